@@ -53,10 +53,19 @@ static uint32_t remember(xp_map *ids, uint64_t key, uint32_t id) {
 }
 
 uint32_t xp_add_op(xp_run *run, const xp_op *op) {
-    const uint64_t words[] = {(uintptr_t)op->name,        (uintptr_t)op->type,       (uintptr_t)op->program,
-                              (uintptr_t)op->instruction, (uintptr_t)op->category,   (uintptr_t)op->source,
-                              (uint64_t)op->flops,        (uint64_t)op->moved_bytes, op->on_device,
-                              (uintptr_t)op->expression,  (uintptr_t)op->scope,      op->turn};
+    const uint64_t words[] = {(uintptr_t)op->name,
+                              (uintptr_t)op->type,
+                              (uintptr_t)op->program,
+                              (uintptr_t)op->instruction,
+                              (uintptr_t)op->category,
+                              (uintptr_t)op->source,
+                              (uint64_t)op->flops,
+                              (uint64_t)op->moved_bytes,
+                              op->on_device,
+                              (uintptr_t)op->expression,
+                              (uintptr_t)op->scope,
+                              op->turn,
+                              op->precision};
     uint64_t key = identity(words, XP_COUNT(words));
     uint32_t id = xp_map_get(&run->op_ids, key);
     return id != XP_NONE || !xp_op_name(op) ? id : remember(&run->op_ids, key, PUSH(&run->ops, *op));
@@ -65,11 +74,19 @@ uint32_t xp_add_op(xp_run *run, const xp_op *op) {
 uint32_t xp_add_symbol(xp_run *run, const xp_symbol *symbol) {
     if (!symbol->name || !symbol->label) return XP_NONE;
     const uint64_t words[] = {
-        (uintptr_t)symbol->name, (uintptr_t)symbol->label, symbol->op,      symbol->repeats, symbol->kind,
-        symbol->dispatch,        symbol->is_kernel,        symbol->detached};
+        (uintptr_t)symbol->name, (uintptr_t)symbol->label, symbol->op,       symbol->repeats, symbol->kind,
+        symbol->dispatch,        symbol->is_kernel,        symbol->detached, symbol->launch};
     uint64_t key = identity(words, XP_COUNT(words));
     uint32_t id = xp_map_get(&run->symbol_ids, key);
     return id != XP_NONE ? id : remember(&run->symbol_ids, key, PUSH(&run->symbols, *symbol));
+}
+
+bool xp_set_launch(xp_run *run, xp_symbol *symbol, const xp_launch *launch) {
+    uint64_t key = xp_text_hash((xp_text){(const char *)launch, sizeof *launch});
+    uint32_t id = xp_map_get(&run->launch_ids, key);
+    if (id == XP_NONE) id = remember(&run->launch_ids, key, PUSH(&run->launches, *launch));
+    symbol->launch = id + 1;
+    return id != XP_NONE;
 }
 
 uint32_t xp_add_allocator(xp_run *run, uint32_t host, uint32_t file, const char *name) {
@@ -210,6 +227,7 @@ bool xp_run_finish(xp_run *run, xp_error *err) {
     for (size_t i = 0; i < run->tracks.count; i++) free_notes(run->tracks.items[i]);
     xp_map_free(&run->op_ids);
     xp_map_free(&run->symbol_ids);
+    xp_map_free(&run->launch_ids);
     xp_map_free(&run->unit_ids);
     return true;
 }

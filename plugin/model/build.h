@@ -54,6 +54,9 @@ uint32_t xp_add_op(xp_run *run, const xp_op *op);
 uint32_t xp_add_symbol(xp_run *run, const xp_symbol *symbol);
 uint32_t xp_add_allocator(xp_run *run, uint32_t host, uint32_t file, const char *name);
 
+/* For a symbol that is yet to be added. */
+bool xp_set_launch(xp_run *run, xp_symbol *symbol, const xp_launch *launch);
+
 /* Takes `host`, `file`, `device`, `process`, `name`, `number` and `stores`. The track never moves. One that ends up
  * with no events and no counters is removed. */
 xp_track *xp_add_track(xp_run *run, xp_track description);

@@ -10,6 +10,27 @@ const char *const xp_kind_names[XP_KIND_COUNT] = {
     [XP_KIND_MEMORY] = "memory",
 };
 
+const char *const xp_precision_names[XP_PRECISION_COUNT] = {
+    [XP_FP64] = "fp64", [XP_FP32] = "fp32", [XP_TF32] = "tf32", [XP_FP16] = "fp16",
+    [XP_BF16] = "bf16", [XP_FP8] = "fp8",   [XP_INT8] = "int8", [XP_FP4] = "fp4",
+};
+
+const xp_launch xp_unknown_launch = {
+    .grid = {XP_UNKNOWN, XP_UNKNOWN, XP_UNKNOWN},
+    .block = {XP_UNKNOWN, XP_UNKNOWN, XP_UNKNOWN},
+    .registers = XP_UNKNOWN,
+    .shared_bytes = XP_UNKNOWN,
+    .occupancy = NAN,
+    .bytes = XP_UNKNOWN,
+    .pageable = XP_UNKNOWN,
+};
+
+xp_precision xp_symbol_precision(const xp_run *run, const xp_symbol *symbol) {
+    if (symbol->precision || symbol->op == XP_NONE) return symbol->precision;
+    xp_precision of_inputs = run->ops.items[symbol->op].precision;
+    return of_inputs == XP_FP32 && symbol->product == XP_PRODUCT_ON_MATRIX_UNITS ? XP_TF32 : of_inputs;
+}
+
 xp_kind xp_kind_named(xp_text name, xp_kind otherwise) {
     for (xp_kind kind = 0; kind < XP_KIND_COUNT; kind++)
         if (xp_text_is(name, xp_kind_names[kind])) return kind;
@@ -25,6 +46,8 @@ void xp_run_free(xp_run *run) {
     free((void *)run->tracks.items);
     free(run->symbols.items);
     free(run->ops.items);
+    free(run->launches.items);
+    xp_map_free(&run->launch_ids);
     free(run->counters.items);
     free(run->allocators.items);
     free(run->units.items);

@@ -33,6 +33,22 @@ static inline bool xp_kind_is_work(xp_kind kind) {
     return kind == XP_KIND_COMPUTE || kind == XP_KIND_COLLECTIVE || kind == XP_KIND_COPY;
 }
 
+/* The arithmetic of an op or kernel. */
+typedef enum {
+    XP_PRECISION_UNKNOWN,
+    XP_FP64,
+    XP_FP32,
+    XP_TF32, /* 32-bit inputs, rounded for the matrix units */
+    XP_FP16,
+    XP_BF16,
+    XP_FP8,
+    XP_INT8,
+    XP_FP4,
+    XP_PRECISION_COUNT
+} xp_precision;
+
+extern const char *const xp_precision_names[XP_PRECISION_COUNT]; /* the first is NULL */
+
 /* Where a trace says which execution of its op launched a kernel: whether the kernel was that execution's first. */
 typedef enum { XP_TURN_UNKNOWN, XP_TURN_FIRST, XP_TURN_LATER } xp_turn;
 
@@ -47,11 +63,26 @@ typedef struct {
     bool on_device;
     uint8_t turn;      /* xp_turn */
     const char *scope; /* the layers around it, parted by '/', if they are no part of its name; else NULL */
+    uint8_t precision; /* xp_precision, of its inputs */
 } xp_op;
 
 static inline const char *xp_op_name(const xp_op *op) { return op->name ? op->name : op->instruction; }
 
 typedef enum { XP_DISPATCH_INHERITED, XP_DISPATCH_EAGER, XP_DISPATCH_GRAPH } xp_dispatch;
+
+/* How a kernel or copy was launched. What the trace does not say is XP_UNKNOWN or NaN. */
+typedef struct {
+    int64_t grid[3], block[3];
+    int64_t registers, shared_bytes; /* of a thread; of a block */
+    double occupancy;                /* the percentage of a core's threads that it could keep resident */
+    int64_t bytes;                   /* copied or filled */
+    int64_t pageable;                /* 1 if it copied to or from host memory that was not pinned, else 0 */
+} xp_launch;
+
+extern const xp_launch xp_unknown_launch;
+
+/* Whether a kernel multiplies matrices, as convolution and attention do too, and with what. */
+typedef enum { XP_NO_PRODUCT, XP_PRODUCT, XP_PRODUCT_ON_CORES, XP_PRODUCT_ON_MATRIX_UNITS } xp_product;
 
 /* What many events have in common. */
 typedef struct {
@@ -61,7 +92,9 @@ typedef struct {
     uint8_t kind;             /* xp_kind */
     uint8_t dispatch;         /* xp_dispatch: how the ops inside it are run */
     bool is_kernel;
-    bool detached; /* asynchronous: neither a parent nor a child */
+    bool detached;              /* asynchronous: neither a parent nor a child */
+    uint8_t product, precision; /* xp_product and xp_precision, of a kernel, as far as its name tells */
+    uint32_t launch;            /* for xp_symbol_launch; 0 if nothing is known */
 } xp_symbol;
 
 typedef struct {
@@ -76,12 +109,20 @@ typedef struct {
 typedef struct {
     uint32_t host;
     const char *name;
-    const char *type;   /* "GPU", "TPU"; NULL if unknown */
-    const char *model;  /* NULL if unknown */
-    int64_t number;     /* among the host's devices, or XP_UNKNOWN */
-    double peak_flops;  /* a second, or NaN */
-    double peak_memory; /* bytes a second, or NaN */
+    const char *type;                         /* "GPU", "TPU"; NULL if unknown */
+    const char *model;                        /* NULL if unknown */
+    int64_t number;                           /* among the host's devices, or XP_UNKNOWN */
+    double peak_flops;                        /* a second, dense and in 16 bits; or NaN */
+    double peak_memory;                       /* bytes a second, or NaN */
+    double peak_flops_in[XP_PRECISION_COUNT]; /* 0 where unknown; see xp_peak_flops */
+    const char *flops_source, *memory_source; /* where the peaks come from, in words; not pooled; NULL if unknown */
 } xp_device;
+
+/* FLOPs a second, or NaN. An unknown precision is held to the 16-bit peak. */
+static inline double xp_peak_flops(const xp_device *device, xp_precision precision) {
+    if (precision == XP_PRECISION_UNKNOWN) return device->peak_flops;
+    return device->peak_flops_in[precision] > 0 ? device->peak_flops_in[precision] : NAN;
+}
 
 /* What a row of the timeline shows. Only the first kinds can be tracks; all after XP_ROW_COUNTER can be derived. */
 typedef enum { XP_ROW_EVENTS, XP_ROW_COUNTER, XP_ROW_STEPS, XP_ROW_MODULES, XP_ROW_SCOPES, XP_ROW_OPS } xp_row_type;
@@ -193,6 +234,7 @@ typedef struct {
     XP_VEC(xp_track *) tracks;
     XP_VEC(xp_symbol) symbols;
     XP_VEC(xp_op) ops;
+    XP_VEC(xp_launch) launches;
     XP_VEC(xp_counter) counters;
     XP_VEC(xp_allocator) allocators;
     XP_VEC(xp_unit) units;
@@ -205,7 +247,7 @@ typedef struct {
     int64_t duration;
     int64_t epoch_ns; /* the Unix time of zero, or XP_UNKNOWN */
     xp_strings strings;
-    xp_map op_ids, symbol_ids, unit_ids, problem_ids; /* only while it is built */
+    xp_map op_ids, symbol_ids, launch_ids, unit_ids, problem_ids; /* only while it is built */
 } xp_run;
 
 void xp_run_free(xp_run *run); /* Accepts NULL. */
@@ -227,6 +269,13 @@ bool xp_event_args(const xp_run *run, xp_event event, xp_arg_visitor *visit, voi
 static inline const xp_symbol *xp_symbol_at(const xp_run *run, const xp_events *events, uint32_t i) {
     return &run->symbols.items[events->symbol[i]];
 }
+
+static inline const xp_launch *xp_symbol_launch(const xp_run *run, const xp_symbol *symbol) {
+    return symbol->launch ? &run->launches.items[symbol->launch - 1] : &xp_unknown_launch;
+}
+
+/* What a kernel's name says, else what its op's inputs do. Matrix units take 32-bit inputs as TF32. */
+xp_precision xp_symbol_precision(const xp_run *run, const xp_symbol *symbol);
 
 typedef struct {
     const xp_link *items;

@@ -16,7 +16,9 @@ uint32_t xa_device(const xa_reader *reader, int64_t number) {
     const char *type = xp_intern(run, xp_text_of("NPU"));
     const char *name = number == XP_UNKNOWN ? type : xp_intern_format(run, "NPU %" PRId64, number);
     if (!type || !name) return XP_NONE;
-    if (id == XP_NONE) return xp_add_device(run, (xp_device){reader->host, name, type, NULL, number, NAN, NAN});
+    if (id == XP_NONE)
+        return xp_add_device(
+            run, (xp_device){reader->host, name, type, .number = number, .peak_flops = NAN, .peak_memory = NAN});
     run->devices.items[id].name = name;
     run->devices.items[id].number = number;
     return id;

@@ -21,7 +21,8 @@ static bool find_device(xc_trace *trace, xp_track *track) {
     xp_text rest = xp_text_of(name + strlen("/device:")), type = xp_text_cut(&rest, ':');
     int64_t number = xj_to_integer(xp_text_cut(&rest, ' '));
     if (xp_text_is(type, "CPU")) return true;
-    xp_device device = {trace->host, track->process, xp_intern(trace->run, type), NULL, number, NAN, NAN};
+    xp_device device = {trace->host,      track->process,    xp_intern(trace->run, type),
+                        .number = number, .peak_flops = NAN, .peak_memory = NAN};
     return (track->device = xp_add_device(trace->run, device)) != XP_NONE;
 }
 

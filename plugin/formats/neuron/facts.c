@@ -76,7 +76,8 @@ static void take_field(void *context, const char *key, xp_value value) {
         xp_device *device = &run->devices.items[i];
         if (strcmp(key, "instance_type") == 0 && value.type == XP_TEXT)
             self->ok &= (device->model = xp_intern(run, xp_text_of(value.text))) != NULL;
-        if (strcmp(key, "hbm_ddr_bandwidth") == 0 && number > 0) device->peak_memory = number;
+        if (strcmp(key, "hbm_ddr_bandwidth") == 0 && number > 0)
+            device->peak_memory = number, device->memory_source = "the trace";
     }
 }
 

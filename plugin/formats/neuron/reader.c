@@ -66,7 +66,7 @@ static bool describe_owner(nr_reader *self, const nr_place *place, int64_t proce
     }
     track->process = xp_intern_format(run, "NeuronCore %" PRId64, place->core);
     track->device = xp_add_device(run, (xp_device){place->host, track->process, xp_intern(run, xp_text_of("Neuron")),
-                                                   NULL, place->core, NAN, NAN});
+                                                   .number = place->core, .peak_flops = NAN, .peak_memory = NAN});
     return track->device != XP_NONE;
 }
 

@@ -1,5 +1,6 @@
 /* Hosts, threads, devices and streams. */
 #include "formats/nsight/reader.h"
+#include "formats/peaks.h"
 
 #include <inttypes.h>
 
@@ -95,12 +96,17 @@ static uint32_t add_device(ns_reader *self, int64_t process, int64_t number) {
                         .number = number,
                         .peak_flops = NAN,
                         .peak_memory = NAN};
-    xd_rows rows = xd_select_where(self->database, "TARGET_INFO_GPU", XD_COLUMNS("name", "memoryBandwidth"), "id",
-                                   physical_id(self, process, number));
+    enum { NAME, BANDWIDTH, MAJOR, MINOR, CORES, CLOCK };
+    xd_rows rows =
+        xd_select_where(self->database, "TARGET_INFO_GPU",
+                        XD_COLUMNS("name", "memoryBandwidth", "computeMajor", "computeMinor", "smCount", "clockRate"),
+                        "id", physical_id(self, process, number));
     bool ok = true;
-    if (xd_next(&rows) && xd_text(&rows, 0)) {
-        ok = (device.model = xp_intern(run, xp_text_of(xd_text(&rows, 0)))) != NULL;
-        if (xd_real(&rows, 1) > 0) device.peak_memory = xd_real(&rows, 1);
+    if (xd_next(&rows) && xd_text(&rows, NAME)) {
+        ok = (device.model = xp_intern(run, xp_text_of(xd_text(&rows, NAME)))) != NULL;
+        device.peak_memory = xd_real(&rows, BANDWIDTH);
+        xp_find_peaks(&device, (xp_chip){xd_real(&rows, MAJOR), xd_real(&rows, MINOR), xd_real(&rows, CORES),
+                                         xd_real(&rows, CLOCK), .is_amd = false});
     }
     return xd_finish(&rows, run, self->file->name) && ok ? xp_add_device(run, device) : XP_NONE;
 }

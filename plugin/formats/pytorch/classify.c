@@ -151,13 +151,15 @@ static bool move_to_device(xc_trace *trace, const xc_event *event, xp_track *tra
     pt_reader *reader = trace->state;
     int64_t id = xj_to_integer(xc_arg_text(event, "device"));
     if (id == XP_UNKNOWN) id = XP_MAX(xj_to_integer(event->pid), 0);
-    const pt_device *known = pt_device_of(reader, id);
+    const pt_device *known = pt_device_like(reader, id);
     xp_text stream = xp_text_after_last(event->tid, " ");
     track->process = xp_intern_format(run, "/device:GPU:%" PRId64, id);
     track->name = xp_intern_format(run, "Stream %.*s", XP_TEXT_ARG(stream));
     track->number = XP_MAX(xj_to_integer(stream), 0);
-    track->device = xp_add_device(run, (xp_device){trace->host, track->process, xp_intern(run, xp_text_of("GPU")),
-                                                   known ? known->model : NULL, id, NAN, NAN});
+    xp_device device = {trace->host, track->process, xp_intern(run, xp_text_of("GPU")), known ? known->model : NULL,
+                        .number = id};
+    xp_find_peaks(&device, known ? known->chip : (xp_chip){0});
+    track->device = xp_add_device(run, device);
     reader->has_devices = true;
     return track->name && track->device != XP_NONE;
 }

@@ -29,12 +29,15 @@ static bool read_job(xc_trace *trace, xj_scanner *json) {
 
 static bool read_device(xc_trace *trace, xj_scanner *json) {
     pt_reader *reader = trace->state;
-    pt_device device = {(int64_t)reader->devices.count, XP_UNKNOWN, NULL};
+    pt_device device = {(int64_t)reader->devices.count, XP_UNKNOWN, .model = NULL};
     for (xp_text key; xj_member(json, &key);) {
         xj_value value = xj_read(json);
         xj_skip(json, value);
         if (xp_text_is(key, "id")) device.id = xj_to_integer(value.text);
         if (xp_text_is(key, "totalGlobalMem")) device.memory_bytes = xj_to_integer(value.text);
+        if (xp_text_is(key, "computeMajor")) device.chip.major = (double)xj_to_integer(value.text);
+        if (xp_text_is(key, "computeMinor")) device.chip.minor = (double)xj_to_integer(value.text);
+        if (xp_text_is(key, "numSms")) device.chip.cores = (double)xj_to_integer(value.text);
         if (xp_text_is(key, "name") && value.text.size && !(device.model = xp_intern(trace->run, value.text)))
             return false;
     }
@@ -62,6 +65,13 @@ const pt_device *pt_device_of(const pt_reader *reader, int64_t id) {
     for (size_t i = 0; i < reader->devices.count; i++)
         if (reader->devices.items[i].id == id) return &reader->devices.items[i];
     return NULL;
+}
+
+const pt_device *pt_device_like(const pt_reader *reader, int64_t id) {
+    const pt_device *known = pt_device_of(reader, id), *all = reader->devices.items;
+    for (size_t i = 1; !known && i < reader->devices.count; i++)
+        if (all[i].model != all->model || all[i].chip.cores != all->chip.cores) return NULL;
+    return known ? known : all;
 }
 
 /* A file is named <worker>.<time>, and a worker by default <machine>_<pid>. */

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "formats/chrome/dialect.h"
+#include "formats/peaks.h"
 
 /* The arguments that `note` gets. */
 enum {
@@ -36,6 +37,7 @@ typedef enum {
 typedef struct {
     int64_t id, memory_bytes;
     const char *model;
+    xp_chip chip;
 } pt_device;
 
 /* An allocator's record, and the event that it was made of. */
@@ -74,6 +76,9 @@ bool pt_read_member(xc_trace *trace, xp_text key, xj_scanner *json);
 bool pt_begin(xc_trace *trace);
 /* NULL if the file does not describe it. */
 const pt_device *pt_device_of(const pt_reader *reader, int64_t id);
+
+/* The same, or else any device if all are of one model: ROCm's events number them in another way. */
+const pt_device *pt_device_like(const pt_reader *reader, int64_t id);
 
 bool pt_classify(xc_trace *trace, const xc_event *event, xc_meaning *meaning);
 /* Sets the op's expression and FLOPs from the event's shapes, if it has any. */

@@ -1,4 +1,5 @@
 /* What planes and lines stand for: the host, its devices, their tracks, and the clock. */
+#include "formats/peaks.h"
 #include "formats/xspace/reader.h"
 
 #include <inttypes.h>
@@ -96,6 +97,13 @@ static uint32_t add_device(planner *self, const xs_plane *plane, const char *typ
     device.peak_flops = xp_value_number(plane_stat(self, plane, "peak_teraflops_per_second")) * 1e12;
     device.peak_memory = xp_value_number(plane_stat(self, plane, "peak_hbm_bw_gigabytes_per_second")) * 1e9;
     if (isnan(device.peak_memory)) device.peak_memory = xp_value_number(plane_stat(self, plane, "memory_bandwidth"));
+    xp_chip chip = {.major = xp_value_number(plane_stat(self, plane, "compute_cap_major")),
+                    .minor = xp_value_number(plane_stat(self, plane, "compute_cap_minor")),
+                    .cores = xp_value_number(plane_stat(self, plane, "core_count")),
+                    .clock_hz = xp_value_number(plane_stat(self, plane, "clock_rate")) * 1e3};
+    xp_value vendor = plane_stat(self, plane, "device_vendor");
+    chip.is_amd = vendor.type == XP_TEXT && strcmp(vendor.text, "AMD") == 0;
+    xp_find_peaks(&device, chip);
     return xp_add_device(self->reader->run, device);
 }
 
