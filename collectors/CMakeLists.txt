@@ -27,3 +27,5 @@ add_library(xplainer_tensorflow_hook MODULE hooks/tensorflow.c)
 xp_make_self_contained(xplainer_tensorflow_hook hooks/tensorflow.map)
 target_compile_definitions(xplainer_tensorflow_hook PRIVATE
   XP_HOOK_FILE_NAME="$<TARGET_FILE_NAME:xplainer_tensorflow_hook>")
+
+add_subdirectory(sources/python)
