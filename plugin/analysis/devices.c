@@ -13,6 +13,7 @@ static const xp_column columns[] = {
     {"copy_us", XP_REAL, "Copies and fills that neither hid"},
     {"all_collective_us", XP_REAL, "All communication, hidden or not"},
     {"kernel_gap_us", XP_REAL, "From its first compute or communication to its last, the time with neither"},
+    {"overlap_percent", XP_REAL, "The share of all communication that compute hid"},
     {0},
 };
 
@@ -94,12 +95,13 @@ static bool run_devices(const xp_run *run, const xp_selection *selection, xp_tab
         if (!xp_selects_host(selection, device->host)) continue;
         if (!measure_selected(&sum, run, selection, i)) return false;
         int64_t busy = sum.time[XP_CAUSE_COMPUTE] + sum.time[XP_CAUSE_COLLECTIVE] + sum.time[XP_CAUSE_COPY];
-        xp_table_add(out, XP_HOST_CELLS(run, device->host), xp_string(device->name), xp_string(device->model),
-                     xp_microseconds(busy), sum.length ? xp_microseconds(sum.length - busy) : xp_null(),
-                     xp_percent((double)busy, (double)sum.length), xp_microseconds(sum.time[XP_CAUSE_COMPUTE]),
-                     xp_microseconds(sum.time[XP_CAUSE_COLLECTIVE]), xp_microseconds(sum.time[XP_CAUSE_COPY]),
-                     xp_microseconds(sum.communication),
-                     sum.kernel_length ? xp_microseconds(sum.kernel_gap) : xp_null());
+        xp_table_add(
+            out, XP_HOST_CELLS(run, device->host), xp_string(device->name), xp_string(device->model),
+            xp_microseconds(busy), sum.length ? xp_microseconds(sum.length - busy) : xp_null(),
+            xp_percent((double)busy, (double)sum.length), xp_microseconds(sum.time[XP_CAUSE_COMPUTE]),
+            xp_microseconds(sum.time[XP_CAUSE_COLLECTIVE]), xp_microseconds(sum.time[XP_CAUSE_COPY]),
+            xp_microseconds(sum.communication), sum.kernel_length ? xp_microseconds(sum.kernel_gap) : xp_null(),
+            xp_percent((double)(sum.communication - sum.time[XP_CAUSE_COLLECTIVE]), (double)sum.communication));
     }
     return true;
 }

@@ -24,6 +24,8 @@ static void print_scaled(xp_buffer *out, double value, double step, const char *
 void xp_render_cell(xp_buffer *out, const char *column, xp_value value) {
     static const char *const times[] = {"ps", "ns", "µs", "ms", "s", NULL};
     static const char *const sizes[] = {"B", "KiB", "MiB", "GiB", "TiB", NULL};
+    static const char *const rates[] = {"B/s", "KiB/s", "MiB/s", "GiB/s", "TiB/s", NULL};
+    static const char *const counts[] = {"", "k", "M", "G", "T", "P", "E", NULL};
     xp_text name = xp_text_of(column);
     double number = xp_value_number(value);
     if (value.type == XP_TEXT) xp_render_plain(out, value.text);
@@ -32,6 +34,8 @@ void xp_render_cell(xp_buffer *out, const char *column, xp_value value) {
     else if (xp_text_ends(name, "_ps")) print_scaled(out, number, 1000, times);
     else if (xp_text_ends(name, "_us")) print_scaled(out, number * 1e6, 1000, times);
     else if (xp_text_ends(name, "_bytes")) print_scaled(out, number, 1024, sizes);
+    else if (xp_text_ends(name, "bytes_per_second")) print_scaled(out, number, 1024, rates);
+    else if (xp_text_ends(name, "_flops")) print_scaled(out, number, 1000, counts);
     else if (xp_text_ends(name, "_percent")) xp_buffer_printf(out, "%.1f%%", number);
     else xp_value_print(out, value);
 }

@@ -15,6 +15,10 @@ static const struct {
     {"Top ops", "SELECT self_us, self_percent, count, side, type, name FROM ops "
                 "WHERE side = (SELECT min(side) FROM ops) LIMIT 8"},
     {"Devices", "SELECT host, name, model, busy_us, busy_percent FROM devices WHERE busy_us LIMIT 4"},
+    {"Devices waited for", "SELECT sum(idle_us) idle_us, sum(count) gaps, cause, meaning FROM idle GROUP BY cause "
+                           "ORDER BY 1 DESC LIMIT 3"},
+    {"Model FLOPs utilisation", "SELECT host, device, mfu_percent, precision, peak_flops, peak_source FROM efficiency "
+                                "WHERE mfu_percent LIMIT 2"},
     {"Memory", "SELECT host, allocator, peak_bytes, capacity_bytes FROM memory LIMIT 4"},
 };
 

@@ -4,6 +4,7 @@
 #include "formats/chrome/chrome.h"
 #include "formats/closed.h"
 #include "formats/folder.h"
+#include "formats/kernel_names.h"
 #include "formats/neuron/neuron.h"
 #include "formats/nsight/nsight.h"
 #include "formats/pytorch/pytorch.h"
@@ -163,7 +164,7 @@ static bool read_files(xp_run *run, const xp_trace_file *files, size_t count, xp
 xp_run *xp_read_run(const xp_trace_file *files, size_t count, xp_error *err) {
     xp_run *run = xp_run_new();
     if (!run) return xp_fail_memory(err), NULL;
-    if (read_files(run, files, count, err) && xp_run_finish(run, err)) return run;
+    if (read_files(run, files, count, err) && xp_describe_kernels(run, err) && xp_run_finish(run, err)) return run;
     xp_run_free(run);
     return NULL;
 }

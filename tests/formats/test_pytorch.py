@@ -90,7 +90,7 @@ def test_ops_and_kernels_know_their_layer_region_and_line(xplainer, tmp_path):
         ("aten::mm", None, "Torch-Compiled Region: 0/0", None),
         ("aten::mm", "Net_0/Linear_3", None, "train.py(9): main"),
         ("gemm", None, "Torch-Compiled Region: 0/0", None),
-        ("gemm", "Net_0/Linear_3", None, None),
+        ("gemm", "Net_0/Linear_3", None, "train.py(9): main"),
     ]
     assert xplainer.tuples(path, "select eager_percent from ops where name = 'aten::mm'") == [(50,), (50,)]
 

@@ -135,7 +135,9 @@ static bool read_export(xp_run *run, xp_input *input, const xp_trace_file *file,
     xp_map_free(&self.symbols);
     xp_map_free(&self.context_devices);
     xp_map_free(&self.launch_ids);
+    xp_map_free(&self.core_ids);
     free(self.launches.items);
+    free(self.cores.items);
     return ok ? xd_check_unchanged(self.database, err) : xp_fail_memory(err);
 }
 

@@ -96,19 +96,27 @@ static uint32_t add_device(ns_reader *self, int64_t process, int64_t number) {
                         .number = number,
                         .peak_flops = NAN,
                         .peak_memory = NAN};
-    enum { NAME, BANDWIDTH, MAJOR, MINOR, CORES, CLOCK };
+    enum { NAME, BANDWIDTH, MAJOR, MINOR, CORES, CLOCK, WARPS, BLOCKS, REGISTERS, SHARED };
     xd_rows rows =
         xd_select_where(self->database, "TARGET_INFO_GPU",
-                        XD_COLUMNS("name", "memoryBandwidth", "computeMajor", "computeMinor", "smCount", "clockRate"),
+                        XD_COLUMNS("name", "memoryBandwidth", "computeMajor", "computeMinor", "smCount", "clockRate",
+                                   "maxWarpsPerSm", "maxBlocksPerSm", "maxRegistersPerSm", "maxShmemPerSm"),
                         "id", physical_id(self, process, number));
     bool ok = true;
+    ns_core core = {0};
     if (xd_next(&rows) && xd_text(&rows, NAME)) {
+        core = (ns_core){xd_real(&rows, MAJOR), xd_real(&rows, WARPS), xd_real(&rows, BLOCKS),
+                         xd_real(&rows, REGISTERS), xd_real(&rows, SHARED)};
         ok = (device.model = xp_intern(run, xp_text_of(xd_text(&rows, NAME)))) != NULL;
         device.peak_memory = xd_real(&rows, BANDWIDTH);
         xp_find_peaks(&device, (xp_chip){xd_real(&rows, MAJOR), xd_real(&rows, MINOR), xd_real(&rows, CORES),
                                          xd_real(&rows, CLOCK), .is_amd = false});
     }
-    return xd_finish(&rows, run, self->file->name) && ok ? xp_add_device(run, device) : XP_NONE;
+    uint32_t id = xd_finish(&rows, run, self->file->name) && ok ? xp_add_device(run, device) : XP_NONE;
+    return id != XP_NONE && xp_map_put(&self->core_ids, id, (uint32_t)self->cores.count) &&
+                   xp_vec_push(&self->cores, core)
+               ? id
+               : XP_NONE;
 }
 
 xp_track *ns_stream(ns_reader *self, int64_t process, int64_t device, int64_t stream) {

@@ -33,6 +33,11 @@ typedef struct {
     xp_turn turn; /* of the next of its kernels to be read */
 } ns_launch;
 
+/* What one core of a GPU has room for. */
+typedef struct {
+    double major, warps, blocks, registers, shared_bytes;
+} ns_core;
+
 typedef struct {
     xp_run *run;
     const xp_trace_file *file;
@@ -46,6 +51,8 @@ typedef struct {
     xp_map tracks;                       /* to ids */
     xp_map symbols;                      /* by what a row says of them */
     xp_map context_devices;              /* by process and context: the device's number */
+    XP_VEC(ns_core) cores;
+    xp_map core_ids; /* by device */
     XP_VEC(ns_launch) launches;
     xp_map launch_ids; /* by ns_link_key */
     const char *call_category;
@@ -85,6 +92,12 @@ uint32_t ns_add_symbol(ns_reader *self, uint64_t key, xp_symbol symbol, const xp
 bool ns_find_launches(ns_reader *self, xp_track *thread); /* which must be sorted */
 /* The innermost range around a call, or NULL. */
 ns_launch *ns_range_around(const ns_reader *self, int64_t process, int64_t correlation);
+
+/* shapes.c. The row has these columns from `first` on. */
+#define NS_SHAPE_COLUMNS                                                                                               \
+    "gridX", "gridY", "gridZ", "blockX", "blockY", "blockZ", "registersPerThread", "staticSharedMemory",               \
+        "dynamicSharedMemory", "bytes", "srcKind", "dstKind"
+xp_launch ns_read_shape(const ns_reader *self, const xd_rows *rows, int first, uint32_t device);
 
 /* args.c */
 enum { NS_ROW_BITS = 35 }; /* an event's source is its table's index, then its row */

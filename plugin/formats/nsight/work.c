@@ -31,8 +31,10 @@ static xp_kind kind_of(ns_content content, xp_text name) {
     return xs_is_collective_kernel(name) ? XP_KIND_COLLECTIVE : XP_KIND_COMPUTE;
 }
 
-static uint32_t symbol_of(ns_reader *self, ns_content content, int64_t detail, int64_t short_name, ns_launch launch) {
+static uint32_t symbol_of(ns_reader *self, ns_content content, int64_t detail, int64_t short_name, ns_launch launch,
+                          const xp_launch *shape) {
     uint64_t key = xp_hash_pair((uint64_t)launch.op << 16 | launch.turn << 8 | content, (uint64_t)detail);
+    key = xp_hash_pair(key, xp_text_hash((xp_text){(const char *)shape, sizeof *shape}));
     uint32_t known = xp_map_get(&self->symbols, key);
     if (known != XP_NONE) return known;
     const char *name = name_of(self, content, detail), *label = xd_name(self->strings, short_name);
@@ -40,6 +42,7 @@ static uint32_t symbol_of(ns_reader *self, ns_content content, int64_t detail, i
     xp_symbol symbol = {name, label && *label ? xp_intern(self->run, xp_text_of(label)) : name,
                         .kind = (uint8_t)kind_of(content, xp_text_of(name)), .is_kernel = content == NS_KERNELS,
                         .detached = true};
+    if (!xp_set_launch(self->run, &symbol, shape)) return XP_NONE;
     xp_op op = {.instruction = name, .flops = XP_UNKNOWN, .moved_bytes = XP_UNKNOWN, .on_device = true};
     if (launch.op != XP_NONE) {
         op.name = op.type = op.category = self->run->ops.items[launch.op].name;
@@ -59,14 +62,15 @@ static bool find_device(ns_reader *self, ns_content content, int64_t process, in
 }
 
 bool ns_read_work(ns_reader *self, const ns_table *table) {
-    enum { DEVICE = NS_OWN_COLUMNS, CONTEXT, STREAM, DETAIL, SHORT_NAME };
+    enum { DEVICE = NS_OWN_COLUMNS, CONTEXT, STREAM, DETAIL, SHORT_NAME, SHAPE };
     static const char *const details[] = {[NS_KERNELS] = "demangledName|shortName",
                                           [NS_GRAPHS] = "graphId",
                                           [NS_COPIES] = "copyKind",
                                           [NS_FILLS] = "memKind",
                                           [NS_WAITS] = "syncType"};
-    xd_rows rows = xd_select(self->database, table->name,
-                             NS_COLUMNS("deviceId", "contextId", "streamId", details[table->content], "shortName"));
+    xd_rows rows = xd_select(
+        self->database, table->name,
+        NS_COLUMNS("deviceId", "contextId", "streamId", details[table->content], "shortName", NS_SHAPE_COLUMNS));
     bool ok = true;
     while (ok && xd_next(&rows)) {
         int64_t process = xd_integer(&rows, NS_OWNER);
@@ -75,10 +79,14 @@ bool ns_read_work(ns_reader *self, const ns_table *table) {
         if (range && table->content != NS_WAITS) launch = *range, range->turn = XP_TURN_LATER;
         self->graphs += table->content == NS_GRAPHS;
         int64_t device = xd_integer(&rows, DEVICE);
-        ok = find_device(self, table->content, process, xd_integer(&rows, CONTEXT), &device) &&
-             ns_add_event(
-                 self, table, &rows, ns_stream(self, process, device, xd_integer(&rows, STREAM)),
-                 symbol_of(self, table->content, xd_integer(&rows, DETAIL), xd_integer(&rows, SHORT_NAME), launch));
+        xp_track *stream = find_device(self, table->content, process, xd_integer(&rows, CONTEXT), &device)
+                               ? ns_stream(self, process, device, xd_integer(&rows, STREAM))
+                               : NULL;
+        if (!(ok = stream)) break;
+        xp_launch shape = ns_read_shape(self, &rows, SHAPE, stream->device);
+        ok = ns_add_event(
+            self, table, &rows, stream,
+            symbol_of(self, table->content, xd_integer(&rows, DETAIL), xd_integer(&rows, SHORT_NAME), launch, &shape));
     }
     return xd_finish(&rows, self->run, self->file->name) && ok;
 }

@@ -1,5 +1,6 @@
 /* What an event takes from those around it. An op is in a layer, perhaps in a compiled region, and below a line of the
- * user's code; an allocation and a launch are in an op; a kernel belongs to the op of its launch. */
+ * user's code; an allocation and a launch are in an op; a kernel belongs to the op of its launch. The
+ * FLOPs of an op go to the longest kernel that was launched within it. */
 #include "formats/pytorch/reader.h"
 
 /* Python calls and ops are timed apart and need not nest in each other, so each sort has its own stack. */
@@ -10,11 +11,19 @@ typedef struct {
     const char *text; /* a layer's path, a region's name or a frame */
     uint32_t op;
     uint32_t launcher; /* an index plus one, once the op has called the runtime */
+    uint32_t cost;     /* an index plus one, if this op or one around it has FLOPs */
 } open_event;
+
+/* One execution of an op whose FLOPs are known. */
+typedef struct {
+    uint32_t op;
+    uint32_t launcher;       /* of its longest kernel */
+    const int64_t *duration; /* that kernel's; NULL until one is met */
+} cost;
 
 /* One execution of an op that called the runtime. */
 typedef struct {
-    uint32_t op;
+    uint32_t op, cost; /* as in an open event */
     bool has_launched;
 } launcher;
 
@@ -26,6 +35,7 @@ typedef struct {
     xp_map paths;        /* from a path and a layer to an index into `texts` */
     xp_map launcher_ids; /* by correlation key */
     XP_VEC(launcher) launchers;
+    XP_VEC(cost) costs;
     XP_VEC(const char *) texts;
     size_t allocation_hint;
 } attributor;
@@ -86,8 +96,13 @@ static void place_allocation(attributor *self, xp_span span, uint64_t source) {
 }
 
 static bool open_in(attributor *self, size_t stack, xp_span span, const char *text, uint32_t op) {
-    innermost(self, stack, span);
-    return xp_vec_push(&self->open[stack], (open_event){span.end, text, op, 0});
+    open_event event = {span.end, text, op, .cost = innermost(self, stack, span).cost};
+    if (stack == OPS && !event.cost && self->run->ops.items[op].flops != XP_UNKNOWN &&
+        ((pt_reader *)self->trace->state)->has_devices) {
+        if (!xp_vec_push(&self->costs, (cost){op, XP_NONE, NULL})) return false;
+        event.cost = (uint32_t)self->costs.count;
+    }
+    return xp_vec_push(&self->open[stack], event);
 }
 
 /* These allocate for the op around them. */
@@ -99,7 +114,7 @@ static bool only_allocates(const char *name) {
 static bool find_launcher(attributor *self, uint32_t call_op, uint32_t *id) {
     open_event call = {.op = call_op}, *op = self->open[OPS].count ? xp_vec_last(&self->open[OPS]) : &call;
     if (!op->launcher) {
-        if (!xp_vec_push(&self->launchers, (launcher){op->op, false})) return false;
+        if (!xp_vec_push(&self->launchers, (launcher){op->op, op->cost, false})) return false;
         op->launcher = (uint32_t)self->launchers.count;
     }
     *id = op->launcher - 1;
@@ -146,10 +161,34 @@ static bool sweep_thread(attributor *self, xp_track *track) {
     return ok;
 }
 
-static bool place_work(attributor *self, launcher *by, uint32_t *symbol) {
+/* NULL unless the note is on work whose launch is known. */
+static launcher *launcher_of(const attributor *self, const xp_track *track, xp_note note) {
+    uint32_t id = xp_map_get(&self->launcher_ids, note.key);
+    bool is_known = id < self->launchers.count && role_of(self, track->events.symbol[note.index]) == PT_WORK;
+    return is_known ? &self->launchers.items[id] : NULL;
+}
+
+static void find_longest_kernels(attributor *self, const xp_track *track) {
+    for (size_t i = 0; i < track->notes->notes.count; i++) {
+        xp_note note = track->notes->notes.items[i];
+        const launcher *by = launcher_of(self, track, note);
+        if (!by || !by->cost || xp_symbol_at(self->run, &track->events, note.index)->kind != XP_KIND_COMPUTE) continue;
+        cost *within = &self->costs.items[by->cost - 1];
+        const int64_t *duration = &track->events.duration[note.index];
+        if (!within->duration || *duration > *within->duration)
+            *within = (cost){within->op, (uint32_t)(by - self->launchers.items), duration};
+    }
+}
+
+static bool place_work(attributor *self, launcher *by, xp_events *events, uint32_t index) {
+    uint32_t *symbol = &events->symbol[index];
     xp_turn turn = by->has_launched ? XP_TURN_LATER : XP_TURN_FIRST;
     by->has_launched = true;
-    uint64_t key = xp_hash_pair((uint64_t)by->op << 8 | turn, *symbol);
+    const cost *within = by->cost ? &self->costs.items[by->cost - 1] : NULL;
+    if (within && within->launcher != (uint32_t)(by - self->launchers.items)) within = NULL;
+    bool is_longest = within && within->duration == &events->duration[index];
+    uint64_t key = xp_hash_pair((uint64_t)by->op << 16 | turn << 8 | is_longest,
+                                (uint64_t)(within ? within->op : XP_NONE) << 32 | *symbol);
     uint32_t known = xp_map_get(&self->variants, key);
     if (known != XP_NONE) return *symbol = known, true;
     const xp_op *on_host = &self->run->ops.items[by->op];
@@ -158,17 +197,23 @@ static bool place_work(attributor *self, launcher *by, uint32_t *symbol) {
     op.type = op.category = on_host->type;
     op.program = on_host->program;
     op.scope = on_host->scope;
+    op.source = on_host->source;
+    op.expression = on_host->expression;
     op.turn = (uint8_t)turn;
+    if (within) {
+        const xp_op *counted = &self->run->ops.items[within->op];
+        op.flops = is_longest ? counted->flops : 0;
+        op.moved_bytes = is_longest || counted->moved_bytes == XP_UNKNOWN ? counted->moved_bytes : 0;
+        op.precision = counted->precision;
+    }
     return add_variant(self, key, &op, symbol);
 }
 
 static bool attribute_stream(attributor *self, xp_track *track) {
     for (size_t i = 0; i < track->notes->notes.count; i++) {
         xp_note note = track->notes->notes.items[i];
-        uint32_t *symbol = &track->events.symbol[note.index], id = xp_map_get(&self->launcher_ids, note.key);
-        if (id < self->launchers.count && role_of(self, *symbol) == PT_WORK &&
-            !place_work(self, &self->launchers.items[id], symbol))
-            return false;
+        launcher *by = launcher_of(self, track, note);
+        if (by && !place_work(self, by, &track->events, note.index)) return false;
     }
     return true;
 }
@@ -179,6 +224,8 @@ bool pt_attribute(xc_trace *trace) {
     bool ok = true;
     for (size_t i = trace->first_track; ok && i < self.run->tracks.count; i++)
         ok = tracks[i]->device != XP_NONE || sweep_thread(&self, tracks[i]);
+    for (size_t i = trace->first_track; ok && self.costs.count && i < self.run->tracks.count; i++)
+        if (tracks[i]->device != XP_NONE) find_longest_kernels(&self, tracks[i]);
     for (size_t i = trace->first_track; ok && i < self.run->tracks.count; i++)
         ok = tracks[i]->device == XP_NONE || attribute_stream(&self, tracks[i]);
     for (size_t i = 0; i < STACKS; i++) free(self.open[i].items);
@@ -186,6 +233,7 @@ bool pt_attribute(xc_trace *trace) {
     xp_map_free(&self.paths);
     xp_map_free(&self.launcher_ids);
     free(self.launchers.items);
+    free(self.costs.items);
     free((void *)self.texts.items);
     return ok;
 }

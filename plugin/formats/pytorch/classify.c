@@ -1,4 +1,5 @@
 /* What an event is, from its category and name. */
+#include "formats/launch_details.h"
 #include "formats/op_names.h"
 #include "formats/pytorch/reader.h"
 
@@ -164,6 +165,20 @@ static bool move_to_device(xc_trace *trace, const xc_event *event, xp_track *tra
     return track->name && track->device != XP_NONE;
 }
 
+static bool describe_launch(xp_run *run, const xc_event *event, xp_symbol *symbol) {
+    xp_launch launch = xp_unknown_launch;
+    xp_parse_extent(xc_arg_text(event, "grid"), launch.grid);
+    xp_parse_extent(xc_arg_text(event, "block"), launch.block);
+    launch.registers = xj_to_integer(xc_arg_text(event, "registers per thread"));
+    launch.shared_bytes = xj_to_integer(xc_arg_text(event, "shared memory"));
+    /* Kineto writes 0 where it cannot tell, as for a kernel that asks for more shared memory than the default. */
+    double occupancy = xj_to_real(xc_arg_text(event, "est. achieved occupancy %"));
+    if (occupancy > 0) launch.occupancy = occupancy;
+    if (!symbol->is_kernel && (xp_text_has(event->name, "Pageable") || xp_text_has(event->name, "Pinned")))
+        launch.pageable = xp_text_has(event->name, "Pageable");
+    return xp_set_launch(run, symbol, &launch);
+}
+
 static bool classify_on_device(xc_trace *trace, const xc_event *event, category of, xc_meaning *meaning) {
     xp_symbol *symbol = &meaning->symbol;
     if (!move_to_device(trace, event, &meaning->track)) return false;
@@ -176,7 +191,7 @@ static bool classify_on_device(xc_trace *trace, const xc_event *event, category 
     symbol->is_kernel = of == KERNEL;
     symbol->kind = of == TRANSFER ? XP_KIND_COPY : is_collective ? XP_KIND_COLLECTIVE : XP_KIND_COMPUTE;
     xp_op op = {.instruction = symbol->label, .flops = XP_UNKNOWN, .moved_bytes = XP_UNKNOWN, .on_device = true};
-    return (symbol->op = xp_add_op(trace->run, &op)) != XP_NONE;
+    return describe_launch(trace->run, event, symbol) && (symbol->op = xp_add_op(trace->run, &op)) != XP_NONE;
 }
 
 static bool classify_slice(xc_trace *trace, const xc_event *event, xc_meaning *meaning) {
@@ -199,21 +214,23 @@ static bool classify_slice(xc_trace *trace, const xc_event *event, xc_meaning *m
     return true;
 }
 
-static bool remember_role(xc_trace *trace, const xc_meaning *meaning) {
+uint32_t pt_add_symbol(xc_trace *trace, const xp_symbol *symbol, pt_role role) {
     pt_reader *reader = trace->state;
-    uint32_t symbol = xp_add_symbol(trace->run, &meaning->symbol);
-    if (symbol == XP_NONE) return false;
-    while (reader->roles.count <= symbol)
-        if (!xp_vec_push(&reader->roles, PT_PLAIN)) return false;
-    reader->roles.items[symbol] = (uint8_t)meaning->role;
-    return true;
+    uint32_t id = xp_add_symbol(trace->run, symbol);
+    if (id == XP_NONE) return id;
+    while (reader->roles.count <= id)
+        if (!xp_vec_push(&reader->roles, PT_PLAIN)) return XP_NONE;
+    reader->roles.items[id] = (uint8_t)role;
+    return id;
 }
 
 bool pt_classify(xc_trace *trace, const xc_event *event, xc_meaning *meaning) {
     /* These flows only draw what the events' own numbers say. */
     static const char *const redundant[] = {"ac2g",      "async",  "async_cpu_to_gpu",
                                             "async_gpu", "fwdbwd", "forward_backward"};
-    if (!strchr("Cstf", event->phase)) return classify_slice(trace, event, meaning) && remember_role(trace, meaning);
+    if (!strchr("Cstf", event->phase))
+        return classify_slice(trace, event, meaning) &&
+               pt_add_symbol(trace, &meaning->symbol, (pt_role)meaning->role) != XP_NONE;
     for (size_t i = 0; event->phase != 'C' && i < XP_COUNT(redundant); i++)
         meaning->ignored |= xp_text_is(event->category, redundant[i]);
     return true;

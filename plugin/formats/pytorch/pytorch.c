@@ -14,8 +14,19 @@ static const char *const numbers[PT_NUMBER_COUNT + 1] = {
     [PT_DEVICE_TYPE] = "Device Type",
     [PT_DEVICE_ID] = "Device Id",
 };
-static const char *const telling[] = {"device",           "Input Dims",  "Input type", "Call stack",
-                                      "Module Hierarchy", "kernel_file", NULL};
+static const char *const telling[] = {"device",
+                                      "Input Dims",
+                                      "Input type",
+                                      "Call stack",
+                                      "Module Hierarchy",
+                                      "kernel_file",
+                                      "Concrete Inputs",
+                                      "grid",
+                                      "block",
+                                      "registers per thread",
+                                      "shared memory",
+                                      "est. achieved occupancy %",
+                                      NULL};
 
 static bool add_note(const xc_trace *trace, const xc_added *added, uint32_t space, int64_t id, xp_note_type type) {
     return id == XP_UNKNOWN ||
@@ -48,6 +59,16 @@ static bool link_passes(const xc_trace *trace, const xc_added *added) {
     return add_note(trace, added, PT_SEQUENCE_KEYS, sequence, XP_NOTE_CAUSE);
 }
 
+/* Sizes are too many to make classes of. */
+static bool add_size(xc_trace *trace, const xc_added *added) {
+    if (added->numbers[PT_BYTES] < 0) return true;
+    uint32_t *id = &added->track->events.symbol[added->index];
+    xp_symbol symbol = trace->run->symbols.items[*id];
+    xp_launch launch = *xp_symbol_launch(trace->run, &symbol);
+    launch.bytes = added->numbers[PT_BYTES];
+    return xp_set_launch(trace->run, &symbol, &launch) && (*id = pt_add_symbol(trace, &symbol, PT_WORK)) != XP_NONE;
+}
+
 static bool note(xc_trace *trace, const xc_added *added) {
     int64_t correlation = added->numbers[PT_CORRELATION];
     switch (added->role) {
@@ -56,6 +77,7 @@ static bool note(xc_trace *trace, const xc_added *added) {
     case PT_REGION: return link_passes(trace, added);
     case PT_CALL: return add_note(trace, added, PT_CORRELATION_KEYS, correlation, XP_NOTE_CAUSE);
     case PT_WORK:
+        return add_size(trace, added) && add_note(trace, added, PT_CORRELATION_KEYS, correlation, XP_NOTE_EFFECT);
     case PT_WAIT: return add_note(trace, added, PT_CORRELATION_KEYS, correlation, XP_NOTE_EFFECT);
     case PT_MEMORY: return pt_add_allocation(trace, added);
     default: return true;

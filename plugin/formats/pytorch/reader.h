@@ -80,8 +80,10 @@ const pt_device *pt_device_of(const pt_reader *reader, int64_t id);
 /* The same, or else any device if all are of one model: ROCm's events number them in another way. */
 const pt_device *pt_device_like(const pt_reader *reader, int64_t id);
 
+/* XP_NONE when out of memory. */
+uint32_t pt_add_symbol(xc_trace *trace, const xp_symbol *symbol, pt_role role);
 bool pt_classify(xc_trace *trace, const xc_event *event, xc_meaning *meaning);
-/* Sets the op's expression and FLOPs from the event's shapes, if it has any. */
+/* Sets the op's expression and costs from the event's shapes, if it has any. */
 bool pt_describe_shapes(xp_run *run, const xc_event *event, xp_op *op);
 /* Whether a frame, "file.py(12): function", is outside PyTorch. */
 bool pt_is_user_frame(xp_text frame);

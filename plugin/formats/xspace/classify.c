@@ -1,4 +1,5 @@
 /* What an event is, from its line, name and stats. Runs once for each distinct combination of them. */
+#include "formats/launch_details.h"
 #include "formats/op_names.h"
 #include "formats/xspace/reader.h"
 
@@ -9,9 +10,9 @@ static const uint64_t identifying =
     XS_BIT(XS_TF_OP) | XS_BIT(XS_ANNOTATION) | XS_BIT(XS_HLO_OP) | XS_BIT(XS_HLO_MODULE) | XS_BIT(XS_PROGRAM_ID) |
     XS_BIT(XS_ASYNC) | XS_BIT(XS_IS_FUNCTION) | XS_BIT(XS_IS_EAGER) | XS_BIT(XS_FUNCTION_CALL) | XS_BIT(XS_ROOT) |
     XS_BIT(XS_INPUT_STAGE_CATEGORY) | XS_BIT(XS_FLOPS) | XS_BIT(XS_BYTES_ACCESSED) | XS_BIT(XS_EXPORTED_KIND) |
-    XS_BIT(XS_EXPORTED_OP) | XS_BIT(XS_EXPORTED_OP_TYPE);
-static const uint64_t telling = XS_BIT(XS_CORRELATION) | XS_BIT(XS_STEP_NUMBER) | XS_BIT(XS_STEP_NAME) |
-                                XS_BIT(XS_KERNEL_DETAILS) | XS_BIT(XS_COPY_DETAILS) | XS_BIT(XS_INPUT_STAGE);
+    XS_BIT(XS_EXPORTED_OP) | XS_BIT(XS_EXPORTED_OP_TYPE) | XS_BIT(XS_KERNEL_DETAILS) | XS_BIT(XS_COPY_DETAILS);
+static const uint64_t telling =
+    XS_BIT(XS_CORRELATION) | XS_BIT(XS_STEP_NUMBER) | XS_BIT(XS_STEP_NAME) | XS_BIT(XS_INPUT_STAGE);
 
 uint64_t xs_class_key(const xs_line *line, const xs_event *event) {
     const xs_stats *stats = &event->stats;
@@ -132,7 +133,9 @@ bool xs_classify(xs_reader *reader, const xs_line *line, const xs_event *event, 
         .detached =
             line->role == XS_STREAM || line->role == XS_ASYNC_OPS || xs_integer(&stats, XS_ASYNC) > 0 || event->summed,
     };
-    if (!symbol.name || !symbol.label) return xp_fail_memory(err);
+    xp_launch launch = xp_parse_launch_details(xs_text(&stats, symbol.is_kernel ? XS_KERNEL_DETAILS : XS_COPY_DETAILS));
+    if (!symbol.name || !symbol.label || (line->role == XS_STREAM && !xp_set_launch(reader->run, &symbol, &launch)))
+        return xp_fail_memory(err);
     if (out->duty == XS_PLAIN && !xs_find_op(reader, line, &stats, &symbol, err)) return false;
     symbol.kind = (uint8_t)xp_kind_named(xs_text(&stats, XS_EXPORTED_KIND), symbol.kind);
     if (event->summed) symbol.kind = XP_KIND_SCOPE; /* it says nothing of when the work was done */

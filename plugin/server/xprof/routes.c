@@ -10,6 +10,7 @@ static const struct {
     {"trace_viewer@", xp_xprof_trace_window, EACH_HOST, false},
     {"trace_viewer", xp_xprof_whole_trace, EACH_HOST, true},
     {"op_profile", xp_xprof_op_profile, EACH_HOST, false},
+    {"kernel_stats", xp_xprof_kernel_stats, EACH_OR_ALL, false},
     {"memory_profile", xp_xprof_memory, EACH_HOST, false},
     {"framework_op_stats", xp_xprof_op_stats, EACH_OR_ALL, false},
 };

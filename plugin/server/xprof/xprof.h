@@ -9,6 +9,7 @@
 bool xp_xprof_overview(xp_request *request, xp_error *err);
 bool xp_xprof_op_stats(xp_request *request, xp_error *err);
 bool xp_xprof_op_profile(xp_request *request, xp_error *err);
+bool xp_xprof_kernel_stats(xp_request *request, xp_error *err);
 bool xp_xprof_memory(xp_request *request, xp_error *err);
 bool xp_xprof_trace_window(xp_request *request, xp_error *err);
 bool xp_xprof_whole_trace(xp_request *request, xp_error *err);
