@@ -216,6 +216,8 @@ typedef struct {
 /* `key` and `value` are borrowed for the call. */
 typedef void xp_arg_visitor(void *context, const char *key, xp_value value);
 
+typedef struct xp_program xp_program; /* see program.h */
+
 /* Arguments are most of a trace and are seldom looked at, so they stay in the file until asked for. */
 typedef struct {
     const char *name;
@@ -225,6 +227,8 @@ typedef struct {
     bool (*read_args)(void *reader, const xp_track *track, uint64_t source, xp_arg_visitor *visit, void *context,
                       xp_error *err);
     void (*close)(void *reader);
+    const xp_program *programs; /* the reader owns them */
+    size_t program_count;
 } xp_file;
 
 typedef struct {

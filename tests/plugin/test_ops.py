@@ -47,7 +47,7 @@ def hlo_program():
     shape = encode_field(2, 11) + encode_field(3, bytes([2, 3]))
     fusion = {1: "fusion.1", 2: "fusion", 3: shape, 7: metadata, 11: "kLoop", 35: 8, 36: bytes([7])}
     instructions = [
-        encode_field(1, "x") + encode_field(35, 7),
+        encode_field(1, "x") + encode_field(3, shape) + encode_field(35, 7),
         b"".join(encode_field(*item) for item in fusion.items()),
     ]
     stacks = encode_field(1, "model.py") + encode_field(3, encode_field(1, 1) + encode_field(3, 12))
@@ -72,7 +72,7 @@ def test_compiled_ops_are_named_from_their_program(xplainer, tmp_path):
             "fusion.1",
             "jit(f)/layer/tanh",
             "tanh",
-            "%fusion.1 = f32[2,3] fusion(%x)",
+            "%fusion.1 = f32[2,3] fusion(f32[2,3] %x), kind=kLoop",
             "model.py:12",
         ),
         ("host", "jit_f(6)", None, "fusion.1", None, None, None, None),

@@ -97,8 +97,8 @@ bool xc_read(xp_run *run, xp_input *input, const xp_trace_file *file, const xc_d
         return xp_fail_memory(err);
     }
     kept->input = *input;
-    uint32_t id =
-        xp_add_file(run, (xp_file){xp_intern(run, xp_text_of(file->name)), XP_UNKNOWN, kept, xc_read_args, close_file});
+    uint32_t id = xp_add_file(
+        run, (xp_file){xp_intern(run, xp_text_of(file->name)), XP_UNKNOWN, kept, xc_read_args, .close = close_file});
     if (id == XP_NONE) return xp_fail_memory(err);
     xc_reader self = {{run, file, id, XP_NONE, .first_track = run->tracks.count, .state = state},
                       dialect,

@@ -1,169 +1,154 @@
 #include "formats/xspace/hlo.h"
 
-#include <inttypes.h>
+#include <dirent.h>
+#include <limits.h>
+#include <stdio.h>
+#include <sys/stat.h>
 
-/* Field numbers, from XLA's hlo.proto and xla_data.proto. */
-enum { PROTO_MODULE = 1 };
-enum { MODULE_COMPUTATION = 3, MODULE_STACK_INDEX = 17 };
-enum { COMPUTATION_INSTRUCTION = 2 };
-enum { NAME = 1, OPCODE = 2, SHAPE = 3, METADATA = 7, FUSION_KIND = 11, WINDOW = 15, ID = 35, OPERANDS = 36 };
-enum { OP_TYPE = 1, OP_NAME = 2, SOURCE_FILE = 3, SOURCE_LINE = 4, STACK_FRAME = 15 };
-enum { ELEMENT_TYPE = 2, DIMENSIONS = 3, TUPLE_SHAPE = 4 };
-enum { WINDOW_DIMENSION = 1, WINDOW_DILATION = 5, BASE_DILATION = 6 };
-enum { INDEX_FILE = 1, INDEX_LOCATION = 3, INDEX_FRAME = 4, FRAME_LOCATION = 1, LOCATION_FILE = 1, LOCATION_LINE = 3 };
+#define SUFFIX ".hlo_proto.pb"
 
-/* Advances to the message's next field of that number that holds bytes. */
-static bool next_bytes(xp_wire *message, unsigned number, xp_wire *out) {
-    for (xp_field f; xp_wire_next(message, &f);)
-        if (f.tag == XP_TAG(number, BYTES)) return *out = f.bytes, true;
-    return false;
+static bool append_extent(const xp_input *input, xs_extent extent, xp_buffer *out, xp_error *err) {
+    if (!extent.size) return true;
+    char *bytes = xp_buffer_extend(out, extent.size);
+    return bytes ? xp_input_read(input, extent.offset, bytes, extent.size, err) : xp_fail_memory(err);
 }
 
-static xp_wire bytes_at(xp_wire message, unsigned number) {
-    xp_wire found = xp_wire_of("", 0);
-    next_bytes(&message, number, &found);
-    return found;
+static bool is_plain_file(const char *path) {
+    struct stat status;
+    return lstat(path, &status) == 0 && S_ISREG(status.st_mode);
 }
 
-static xp_text text_at(xp_wire message, unsigned number) { return xp_wire_text(bytes_at(message, number)); }
-
-static uint64_t number_at(xp_wire message, unsigned number) {
-    for (xp_field f; xp_wire_next(&message, &f);)
-        if (f.tag == XP_TAG(number, VARINT)) return f.value;
-    return 0;
+/* A link could lead out of the logdir, and may have taken a file's place since it was listed. */
+static bool append_bytes(const xs_hlo_source *source, xp_buffer *out, xp_error *err) {
+    if (!source->path)
+        return append_extent(source->input, source->extent, out, err) && xp_input_check_unchanged(source->input, err);
+    xp_input input;
+    if (!is_plain_file(source->path)) return xp_fail(err, XP_IO, "its " SUFFIX " file is gone, or is a link or folder");
+    if (!xp_input_open(&input, source->path, err)) return false;
+    bool ok = append_extent(&input, (xs_extent){0, input.size}, out, err);
+    xp_input_close(&input);
+    return ok;
 }
 
-static bool index_module(xs_hlo *hlo, xp_wire module) {
-    xp_wire stacks = bytes_at(module, MODULE_STACK_INDEX);
-    for (xp_wire computation, instruction; next_bytes(&module, MODULE_COMPUTATION, &computation);)
-        while (next_bytes(&computation, COMPUTATION_INSTRUCTION, &instruction)) {
-            uint32_t index = (uint32_t)hlo->instructions.count;
-            if (!xp_vec_push(&hlo->instructions, instruction) ||
-                !xp_map_put(&hlo->by_id, number_at(instruction, ID), index) ||
-                !xp_map_put(&hlo->by_name, xp_text_hash(text_at(instruction, NAME)), index))
-                return false;
-        }
-    for (xp_field f; xp_wire_next(&stacks, &f);)
-        if ((f.tag == XP_TAG(INDEX_FILE, BYTES) && !xp_vec_push(&hlo->files, f.bytes)) ||
-            (f.tag == XP_TAG(INDEX_LOCATION, BYTES) && !xp_vec_push(&hlo->locations, f.bytes)) ||
-            (f.tag == XP_TAG(INDEX_FRAME, BYTES) && !xp_vec_push(&hlo->frames, f.bytes)))
+static bool index_source(xs_hlo_program *program, xp_error *err) {
+    return append_bytes(program->source, &program->bytes, err) &&
+           (hlo_index(&program->module, xp_buffer_text(&program->bytes)) || xp_fail_memory(err));
+}
+
+static void free_program(xs_hlo_program *program) {
+    hlo_free(&program->module);
+    xp_buffer_free(&program->bytes);
+}
+
+static bool read_graph(const xp_program *program, xp_graph *out, xp_error *err) {
+    xs_hlo_program own = {.source = program->source};
+    bool ok = index_source(&own, err) && (hlo_fill_graph(&own.module, out) || xp_fail_memory(err));
+    free_program(&own);
+    return ok;
+}
+
+static bool write_program(const xp_program *program, xp_program_form form, xp_buffer *out, xp_error *err) {
+    if (form == XP_AS_STORED) return append_bytes(program->source, out, err);
+    xs_hlo_program own = {.source = program->source};
+    bool ok = index_source(&own, err), is_long = form == XP_AS_LONG_TEXT;
+    if (ok) hlo_print_module(out, &own.module, (hlo_style){.percent = is_long, .settings = is_long});
+    free_program(&own);
+    return ok;
+}
+
+/* The first of a name or an id holds. */
+static bool add_program(xs_hlo *self, xs_hlo_source source, const uint64_t *id) {
+    if (!source.name) return false;
+    if (xp_map_get(&self->by_name, (uintptr_t)source.name) != XP_NONE) return true;
+    xs_hlo_source *kept = xp_arena_alloc(&self->layout->arena, 1, sizeof *kept);
+    uint32_t index = (uint32_t)self->programs.count;
+    if (!kept || !xp_vec_push(&self->programs, (xs_hlo_program){.source = kept})) return false;
+    *kept = source;
+    xp_text name = xp_text_of(source.name);
+    return xp_map_put(&self->by_name, (uintptr_t)source.name, index) &&
+           xp_map_put(&self->by_module, xp_text_hash(xp_text_cut(&name, '(')), index) &&
+           (!id || xp_map_get(&self->by_id, *id) != XP_NONE || xp_map_put(&self->by_id, *id, index));
+}
+
+static bool add_file_beside(xs_hlo *self, xp_text folder, xp_text file) {
+    if (!xp_text_ends(file, SUFFIX) || xp_text_is(file, "NO_MODULE" SUFFIX) || xp_text_starts(file, ".")) return true;
+    xp_text name = xp_text_head(file, file.size - strlen(SUFFIX));
+    size_t size = folder.size + file.size + 1;
+    char *path = xp_arena_alloc(&self->layout->arena, size, 1);
+    if (!path) return false;
+    snprintf(path, size, "%.*s%.*s", XP_TEXT_ARG(folder), XP_TEXT_ARG(file));
+    uint64_t id;
+    return add_program(self, (xs_hlo_source){.name = xp_intern(self->run, name), .path = path},
+                       xs_program_id_in(name, &id) ? &id : NULL);
+}
+
+static bool look_beside(xs_hlo *self) {
+    self->has_looked_beside = true;
+    xp_text path = xp_text_of(self->file->path);
+    xp_text folder = xp_text_head(path, path.size - xp_text_after_last(path, "/").size);
+    char listed[PATH_MAX];
+    snprintf(listed, sizeof listed, "%.*s.", XP_TEXT_ARG(folder));
+    DIR *entries = opendir(listed);
+    bool ok = true;
+    // NOLINTNEXTLINE(concurrency-mt-unsafe): the stream is ours
+    for (const struct dirent *entry; ok && entries && (entry = readdir(entries));)
+        ok = add_file_beside(self, folder, xp_text_of(entry->d_name));
+    if (entries) closedir(entries);
+    return ok;
+}
+
+bool xs_hlo_open(xs_hlo *hlo, xp_run *run, xs_layout *layout, const xp_trace_file *file) {
+    *hlo = (xs_hlo){run, layout, file, .has_looked_beside = false};
+    for (size_t i = 0; i < layout->programs.count; i++) {
+        const xs_program *program = &layout->programs.items[i];
+        if (!add_program(hlo, (xs_hlo_source){program->name, &layout->input, program->hlo, NULL}, &program->id))
             return false;
-    return true;
+    }
+    /* A folder may hold thousands of hosts' files, so the others list it only when they miss a program. */
+    return run->files.count > 1 || look_beside(hlo);
 }
 
-bool xs_hlo_load(xs_hlo *hlo, const xp_input *input, xs_extent extent, xp_error *err) {
-    if (hlo->bytes) return true;
-    if (!(hlo->bytes = xp_column_alloc(extent.size, 1))) return xp_fail_memory(err);
-    return xp_input_read(input, extent.offset, hlo->bytes, extent.size, err) &&
-           (index_module(hlo, bytes_at(xp_wire_of(hlo->bytes, extent.size), PROTO_MODULE)) || xp_fail_memory(err));
+static xs_hlo_program *look_up(const xs_hlo *self, const uint64_t *id, xp_text module) {
+    uint32_t index = id ? xp_map_get(&self->by_id, *id) : xp_map_get(&self->by_module, xp_text_hash(module));
+    return index == XP_NONE ? NULL : &self->programs.items[index];
+}
+
+bool xs_hlo_find(xs_hlo *hlo, const uint64_t *id, xp_text module, xs_hlo_program **out) {
+    bool ok = look_up(hlo, id, module) || hlo->has_looked_beside || look_beside(hlo);
+    *out = look_up(hlo, id, module);
+    return ok;
+}
+
+bool xs_hlo_read(xs_hlo *hlo, xs_hlo_program *program, xp_error *err) {
+    if (program->is_read) return true;
+    program->is_read = true;
+    if (index_source(program, err)) return true;
+    if (!program->source->path || err->code == XP_NO_MEMORY) return false;
+    return xp_add_problem(hlo->run, XP_WARNING, hlo->file->name, 1, "the program %s cannot be read: %s",
+                          program->source->name, err->message) ||
+           xp_fail_memory(err);
+}
+
+bool xs_hlo_finish(xs_hlo *hlo, uint32_t file) {
+    xp_program *programs = xp_arena_alloc(&hlo->layout->arena, hlo->programs.count + 1, sizeof *programs);
+    if (!programs) return false;
+    for (size_t i = 0; i < hlo->programs.count; i++) {
+        const xs_hlo_program *program = &hlo->programs.items[i];
+        programs[i] = (xp_program){program->source->name, program->source, read_graph, write_program};
+        if (!xp_add_problem(hlo->run, XP_WARNING, hlo->file->name, program->module.damaged,
+                            "the program %s is cut off or damaged, so some of its ops may lack names and costs",
+                            program->source->name))
+            return false;
+    }
+    hlo->run->files.items[file].programs = programs;
+    hlo->run->files.items[file].program_count = hlo->programs.count;
+    return true;
 }
 
 void xs_hlo_free(xs_hlo *hlo) {
-    free(hlo->bytes);
-    free(hlo->instructions.items);
-    free(hlo->files.items);
-    free(hlo->locations.items);
-    free(hlo->frames.items);
-    xp_map_free(&hlo->by_name);
+    for (size_t i = 0; i < hlo->programs.count; i++) free_program(&hlo->programs.items[i]);
+    free(hlo->programs.items);
     xp_map_free(&hlo->by_id);
-}
-
-static bool listed(xp_text word, const char *words) {
-    for (xp_text rest = xp_text_of(words); rest.size;)
-        if (xp_text_equal(word, xp_text_cut(&rest, ' '))) return true;
-    return false;
-}
-
-static const char *convolution_category(xp_wire window) {
-    bool base = false, dilated = false;
-    for (xp_wire dimension; next_bytes(&window, WINDOW_DIMENSION, &dimension);) {
-        base |= number_at(dimension, BASE_DILATION) > 1;
-        dilated |= number_at(dimension, WINDOW_DILATION) > 1;
-    }
-    if (base) return dilated ? "convolution base-dilated window-dilated" : "convolution base-dilated";
-    return dilated ? "convolution window-dilated" : "convolution";
-}
-
-static xp_text category_of(xp_wire instruction) {
-    static const char elementwise[] =
-        "abs add and atan2 bitcast-convert cbrt ceil clamp compare complex convert cosine count-leading-zeros divide "
-        "erf "
-        "exponential exponential-minus-one floor imag is-finite log log-plus-one logistic maximum minimum multiply "
-        "negate not or popcnt power real reduce-precision remainder round-nearest-afz round-nearest-even rsqrt select "
-        "shift-left shift-right-arithmetic shift-right-logical sign sine sqrt subtract tan tanh xor";
-    xp_text opcode = text_at(instruction, OPCODE), fusion = text_at(instruction, FUSION_KIND);
-    if (xp_text_is(fusion, "kLoop")) return xp_text_of("loop fusion");
-    if (xp_text_is(fusion, "kInput")) return xp_text_of("input fusion");
-    if (xp_text_is(fusion, "kOutput")) return xp_text_of("output fusion");
-    if (xp_text_is(fusion, "kCustom")) return xp_text_of("custom fusion");
-    if (xp_text_is(opcode, "convolution")) return xp_text_of(convolution_category(bytes_at(instruction, WINDOW)));
-    if (listed(opcode, "copy transpose reshape dynamic-reshape")) return xp_text_of("data formatting");
-    return listed(opcode, elementwise) ? xp_text_of("non-fusion elementwise") : opcode;
-}
-
-static void print_array_shape(xp_buffer *out, xp_wire shape) {
-    static const char *const types[] = {
-        "?",    "pred",   "s8",       "s16", "s32",   "s64",           "u8",         "u16",        "u32",
-        "u64",  "f16",    "f32",      "f64", "tuple", "opaque",        "c64",        "bf16",       "token",
-        "c128", "f8e5m2", "f8e4m3fn", "s4",  "u4",    "f8e4m3b11fnuz", "f8e5m2fnuz", "f8e4m3fnuz", "s2",
-        "u2",   "f8e4m3", "f8e3m4",   "s1",  "u1",    "f4e2m1fn",      "f8e8m0fnu",
-    };
-    uint64_t type = number_at(shape, ELEMENT_TYPE), size;
-    xp_buffer_printf(out, "%s[", types[type < XP_COUNT(types) ? type : 0]);
-    for (xp_wire sizes = bytes_at(shape, DIMENSIONS); xp_wire_varint(&sizes, &size);)
-        xp_buffer_printf(out, "%" PRId64 "%s", (int64_t)size, xp_wire_done(sizes) ? "" : ",");
-    xp_buffer_putc(out, ']');
-}
-
-static void print_shape(xp_buffer *out, xp_wire shape) {
-    xp_wire rest = shape, element;
-    size_t count = 0;
-    for (; next_bytes(&rest, TUPLE_SHAPE, &element); count++) {
-        xp_buffer_puts(out, count ? ", " : "(");
-        print_array_shape(out, element);
-    }
-    if (count) xp_buffer_putc(out, ')');
-    else print_array_shape(out, shape);
-}
-
-static void print_expression(xp_buffer *out, const xs_hlo *hlo, xp_wire instruction) {
-    xp_buffer_printf(out, "%%%.*s = ", XP_TEXT_ARG(text_at(instruction, NAME)));
-    print_shape(out, bytes_at(instruction, SHAPE));
-    xp_buffer_printf(out, " %.*s(", XP_TEXT_ARG(text_at(instruction, OPCODE)));
-    uint64_t id;
-    for (xp_wire operands = bytes_at(instruction, OPERANDS); xp_wire_varint(&operands, &id);) {
-        uint32_t index = xp_map_get(&hlo->by_id, id);
-        xp_text name = index == XP_NONE ? xp_text_of("?") : text_at(hlo->instructions.items[index], NAME);
-        xp_buffer_printf(out, "%%%.*s%s", XP_TEXT_ARG(name), xp_wire_done(operands) ? "" : ", ");
-    }
-    xp_buffer_putc(out, ')');
-}
-
-/* The stack index numbers its entries from 1. */
-#define ENTRY(vec, id) ((id) - 1 < (vec).count ? (vec).items[(id) - 1] : xp_wire_of("", 0))
-
-static void print_source(xp_buffer *out, const xs_hlo *hlo, xp_wire metadata) {
-    xp_text file = text_at(metadata, SOURCE_FILE);
-    uint64_t line = number_at(metadata, SOURCE_LINE);
-    if (!file.size) {
-        uint64_t frame_id = number_at(metadata, STACK_FRAME),
-                 location_id = number_at(ENTRY(hlo->frames, frame_id), FRAME_LOCATION);
-        xp_wire location = ENTRY(hlo->locations, location_id);
-        uint64_t file_id = number_at(location, LOCATION_FILE);
-        file = xp_wire_text(ENTRY(hlo->files, file_id));
-        line = number_at(location, LOCATION_LINE);
-    }
-    if (file.size) xp_buffer_printf(out, "%.*s:%" PRId64, XP_TEXT_ARG(file), (int64_t)line);
-}
-
-bool xs_hlo_describe(const xs_hlo *hlo, xp_text name, xs_instruction *out) {
-    uint32_t index = xp_map_get(&hlo->by_name, xp_text_hash(name));
-    if (index == XP_NONE) return false;
-    xp_wire instruction = hlo->instructions.items[index], metadata = bytes_at(instruction, METADATA);
-    out->op_name = text_at(metadata, OP_NAME);
-    out->op_type = text_at(metadata, OP_TYPE);
-    out->category = category_of(instruction);
-    print_expression(&out->expression, hlo, instruction);
-    print_source(&out->source, hlo, metadata);
-    return true;
+    xp_map_free(&hlo->by_module);
+    xp_map_free(&hlo->by_name);
 }

@@ -1,25 +1,42 @@
-/* hlo.h: looking instructions up in a serialised XLA HloProto, without unpacking it. */
+/* hlo.h: the programs of an XSpace: those in it, and the `*.hlo_proto.pb` files beside it. */
 #pragma once
 
+#include "formats/format.h"
+#include "formats/hlo/hlo.h"
 #include "formats/xspace/layout.h"
 
-/* All zeros is one that is not loaded. */
+/* Lives as long as the layout. */
 typedef struct {
-    uint8_t *bytes;
-    XP_VEC(xp_wire) instructions, files, locations, frames;
-    xp_map by_name, by_id;
+    const char *name; /* "module(id)" */
+    const xp_input *input;
+    xs_extent extent;
+    const char *path; /* of its own file, if it has one; then the two above are unused */
+} xs_hlo_source;
+
+typedef struct {
+    const xs_hlo_source *source;
+    bool is_read;
+    xp_buffer bytes;
+    hlo_module module;
+} xs_hlo_program;
+
+/* Only while the file is loaded. All zeros is one with no programs. */
+typedef struct {
+    xp_run *run;
+    xs_layout *layout;
+    const xp_trace_file *file;
+    XP_VEC(xs_hlo_program) programs;
+    xp_map by_id, by_module, by_name;
+    bool has_looked_beside;
 } xs_hlo;
 
-/* Does nothing the second time. A damaged program gives what is whole of it. */
-bool xs_hlo_load(xs_hlo *hlo, const xp_input *input, xs_extent extent, xp_error *err);
+/* These three are false when out of memory. */
+bool xs_hlo_open(xs_hlo *hlo, xp_run *run, xs_layout *layout, const xp_trace_file *file);
+/* By id, or without one by the module's name. `*out` is NULL if there is none, and valid until the next call. */
+bool xs_hlo_find(xs_hlo *hlo, const uint64_t *id, xp_text module, xs_hlo_program **out);
+/* Gives the run's file its programs, and reports those that were read and found damaged. */
+bool xs_hlo_finish(xs_hlo *hlo, uint32_t file);
+
+/* Indexes the program, unless that has been done. One whose own file cannot be read is a problem, and stays empty. */
+bool xs_hlo_read(xs_hlo *hlo, xs_hlo_program *program, xp_error *err);
 void xs_hlo_free(xs_hlo *hlo);
-
-/* Texts borrow from the program; the caller frees the buffers. */
-typedef struct {
-    xp_text op_name, op_type, category;
-    xp_buffer expression; /* "%name = shape opcode(%operands)" */
-    xp_buffer source;     /* "file:line" */
-} xs_instruction;
-
-/* False if the program has no instruction of that name. `out` starts as zeros. */
-bool xs_hlo_describe(const xs_hlo *hlo, xp_text name, xs_instruction *out);

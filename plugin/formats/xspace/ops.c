@@ -33,43 +33,61 @@ static void set_compiled_op(finder *self, xp_text name, xp_text type) {
     xp_buffer_free(&full);
 }
 
-/* Names the program, and returns its index or XP_NONE. */
-static uint32_t find_program(finder *self) {
-    const xs_reader *reader = self->reader;
+/* Names the program, and returns it, or NULL if the trace lacks it. */
+static xs_hlo_program *find_program(finder *self) {
+    xp_run *run = self->reader->run;
     xp_text module = xs_text(self->stats, XS_HLO_MODULE);
     bool has_id = xs_has(self->stats, XS_PROGRAM_ID);
     uint64_t id = (uint64_t)xs_integer(self->stats, XS_PROGRAM_ID);
-    uint32_t index =
-        has_id ? xp_map_get(&reader->program_ids, id) : xp_map_get(&reader->program_names, xp_text_hash(module));
+    xs_hlo_program *program;
+    self->failed |= !xs_hlo_find(&self->reader->hlo, has_id ? &id : NULL, module, &program);
     if (!module.size) module = xp_text_of("program");
-    if (index != XP_NONE) self->op.program = reader->layout->programs.items[index].name;
-    else if (has_id) self->op.program = xp_intern_format(reader->run, "%.*s(%" PRIu64 ")", XP_TEXT_ARG(module), id);
-    else self->op.program = xp_intern(reader->run, module);
+    if (program) self->op.program = program->source->name;
+    else if (has_id) self->op.program = xp_intern_format(run, "%.*s(%" PRIu64 ")", XP_TEXT_ARG(module), id);
+    else self->op.program = xp_intern(run, module);
     self->failed |= !self->op.program;
-    return index;
+    return program;
+}
+
+static int64_t whole(double cost) { return cost >= 0 && cost < 0x1p63 ? (int64_t)cost : XP_UNKNOWN; }
+
+/* What a loop, branch or call runs has events and costs of its own, unless a CPU runs all of it as one kernel. */
+static void estimate_cost(finder *self, hlo_module *module, const hlo_instruction *instruction) {
+    bool is_one_kernel = xp_text_has(hlo_text(instruction->message, ATTRIBUTES), "xla_cpu_small_call");
+    if (hlo_is(instruction, "while conditional call") && !is_one_kernel) return;
+    /* On a CPU the copies of a sort's operands are events of its name too, so its executions cannot be counted. */
+    if (hlo_is(instruction, "sort") && !self->op.on_device) return;
+    hlo_cost cost = hlo_instruction_cost(module, instruction);
+    if (self->op.flops == XP_UNKNOWN && !cost.uncounted) self->op.flops = whole(cost.looped_flops);
+    if (self->op.moved_bytes == XP_UNKNOWN) self->op.moved_bytes = whole(cost.looped_bytes);
+    self->op.precision = (uint8_t)cost.precision;
+}
+
+static void describe_from_program(finder *self, hlo_module *module, const hlo_instruction *instruction) {
+    xp_wire metadata = hlo_field(instruction->message, METADATA);
+    xp_buffer text = {0};
+    set_compiled_op(self, hlo_text(metadata, OP_NAME), hlo_text(metadata, OP_TYPE));
+    self->op.category = keep(self, hlo_category(instruction));
+    hlo_print_instruction(&text, module, instruction, (hlo_style){.percent = true, .operand_shapes = true});
+    self->op.expression = keep(self, xp_buffer_text(&text));
+    text.size = 0;
+    hlo_print_source(&text, module, metadata);
+    self->op.source = keep(self, xp_buffer_text(&text));
+    self->failed |= text.failed;
+    xp_buffer_free(&text);
+    estimate_cost(self, module, instruction);
 }
 
 static bool describe_instruction(finder *self, xp_error *err) {
     xp_text name = xp_text_after_last(xs_text(self->stats, XS_HLO_OP), "::");
     self->op.instruction = keep(self, name);
-    uint32_t program = find_program(self);
-    xs_hlo *hlo = program == XP_NONE ? NULL : &self->reader->modules[program];
-    if (hlo && !xs_hlo_load(hlo, &self->reader->layout->input, self->reader->layout->programs.items[program].hlo, err))
-        return false;
-    xs_instruction found = {0};
-    if (hlo && xs_hlo_describe(hlo, name, &found)) {
-        set_compiled_op(self, found.op_name, found.op_type);
-        self->op.category = keep(self, found.category);
-        self->op.expression = keep(self, xp_buffer_text(&found.expression));
-        self->op.source = keep(self, xp_buffer_text(&found.source));
-    } else if (xs_text(self->stats, XS_NAME).size) {
-        set_compiled_op(self, xs_text(self->stats, XS_NAME), xp_text_of(""));
-    } else if (!xp_text_starts(xs_text(self->stats, XS_TF_OP), "XlaModule")) {
+    xs_hlo_program *program = find_program(self);
+    if (program && !xs_hlo_read(&self->reader->hlo, program, err)) return false;
+    const hlo_instruction *instruction = program ? hlo_find(&program->module, name) : NULL;
+    if (instruction) describe_from_program(self, &program->module, instruction);
+    else if (xs_text(self->stats, XS_NAME).size) set_compiled_op(self, xs_text(self->stats, XS_NAME), xp_text_of(""));
+    else if (!xp_text_starts(xs_text(self->stats, XS_TF_OP), "XlaModule"))
         set_framework_op(self, xs_text(self->stats, XS_TF_OP));
-    }
-    self->failed |= found.expression.failed || found.source.failed;
-    xp_buffer_free(&found.expression);
-    xp_buffer_free(&found.source);
     return true;
 }
 

@@ -18,13 +18,12 @@ typedef struct {
     xs_layout *layout;
     const char *file_name;
     uint32_t file, host;
-    bool has_whole_plane;              /* with events */
-    bool has_devices;                  /* with events */
-    xp_map program_ids, program_names; /* to indexes into the layout's programs */
+    bool has_whole_plane; /* with events */
+    bool has_devices;     /* with events */
 
     pthread_mutex_t lock; /* guards the rest while events are decoded */
     xp_run *run;
-    xs_hlo *modules; /* by program, each read when first needed */
+    xs_hlo hlo;
     xp_map counters;
     xp_map pipeline_calls; /* a set: the functions that tf.data ran */
     XP_VEC(xs_execution) executions, dispatches;

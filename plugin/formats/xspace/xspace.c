@@ -83,19 +83,6 @@ static void close_layout(void *layout) {
     free(layout);
 }
 
-/* Programs are named by id, or in older files by their module's name alone. */
-static bool index_programs(xs_reader *self) {
-    const xs_programs *programs = &self->layout->programs;
-    for (uint32_t i = 0; i < programs->count; i++) {
-        xp_text name = xp_text_of(programs->items[i].name);
-        uint64_t module = xp_text_hash(xp_text_cut(&name, '('));
-        if (xp_map_get(&self->program_ids, programs->items[i].id) != XP_NONE) continue;
-        if (!xp_map_put(&self->program_ids, programs->items[i].id, i) || !xp_map_put(&self->program_names, module, i))
-            return false;
-    }
-    return (self->modules = calloc(programs->count + 1, sizeof *self->modules)) != NULL;
-}
-
 static bool report_faults(const xs_reader *self, const xp_checkpoint *before, xp_error *err) {
     xp_run *run = self->run;
     const xs_layout *layout = self->layout;
@@ -118,13 +105,10 @@ static bool report_faults(const xs_reader *self, const xp_checkpoint *before, xp
 }
 
 static void free_reader(xs_reader *self) {
-    for (size_t i = 0; self->modules && i < self->layout->programs.count; i++) xs_hlo_free(&self->modules[i]);
-    free(self->modules);
+    xs_hlo_free(&self->hlo);
     free(self->executions.items);
     free(self->dispatches.items);
     free(self->runs.items);
-    xp_map_free(&self->program_ids);
-    xp_map_free(&self->program_names);
     xp_map_free(&self->counters);
     xp_map_free(&self->pipeline_calls);
 }
@@ -139,12 +123,12 @@ static bool read_xspace(xp_run *run, xp_input *input, const xp_trace_file *file,
     layout->input = *input;
     xs_reader self = {layout, file->name, .lock = PTHREAD_MUTEX_INITIALIZER, .run = run};
     self.file = xp_add_file(
-        run, (xp_file){xp_intern(run, xp_text_of(file->name)), XP_UNKNOWN, layout, read_args, close_layout});
+        run, (xp_file){xp_intern(run, xp_text_of(file->name)), XP_UNKNOWN, layout, read_args, .close = close_layout});
     if (self.file == XP_NONE) return xp_fail_memory(err);
     bool ok = xs_layout_read(layout, run, file->name, err) && xs_add_tracks(&self, file, err) &&
-              (index_programs(&self) || xp_fail_memory(err)) && xs_decode_events(&self, err) &&
-              (xs_match_executions(&self) || xp_fail_memory(err)) && xp_input_check_unchanged(&layout->input, err) &&
-              report_faults(&self, &before, err);
+              (xs_hlo_open(&self.hlo, run, layout, file) || xp_fail_memory(err)) && xs_decode_events(&self, err) &&
+              ((xs_match_executions(&self) && xs_hlo_finish(&self.hlo, self.file)) || xp_fail_memory(err)) &&
+              xp_input_check_unchanged(&layout->input, err) && report_faults(&self, &before, err);
     free_reader(&self);
     return ok;
 }
