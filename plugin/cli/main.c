@@ -4,7 +4,7 @@
 #include <sys/resource.h>
 
 static const xp_command *const commands[] = {&xp_view_command, &xp_report_command, &xp_query_command,
-                                             &xp_export_command};
+                                             &xp_export_command, &xp_doctor_command};
 
 enum { EXIT_USAGE_OR_UNREADABLE = 2 };
 
@@ -19,8 +19,8 @@ static void print_help(FILE *file) {
 
 static void print_command_help(const xp_command *command) {
     xp_buffer text = {0};
-    xp_buffer_printf(&text, "%s.\n\nUsage: xplainer %s %s [options]\n\nOptions:\n", command->help, command->name,
-                     command->usage);
+    xp_buffer_printf(&text, "%s.\n\nUsage: xplainer %s %s%s", command->help, command->name, command->usage,
+                     command->flags->name ? " [options]\n\nOptions:\n" : "\n");
     for (const xp_flag *flag = command->flags; flag->name; flag++) {
         size_t start = text.size;
         xp_buffer_puts(&text, "  ");
