@@ -7,6 +7,7 @@ import { DataTable } from "../../widgets/data-table";
 import { Loaded } from "../../widgets/loaded";
 import { Note } from "../../widgets/note";
 import { OpLink } from "../../widgets/op-name";
+import { Kernels } from "../kernels/kernels";
 import { Profile } from "./profile";
 import { type ProfileRow, type Side, sidesOf } from "./rows";
 import { Units } from "./units";
@@ -22,20 +23,16 @@ const FORMS = [
 const HINTS = {
   op_profile: "Width is self time. Click a frame to look inside it",
   ops: "Click an op to find it on the timeline",
-  kernels: "Copies and fills are left out",
 };
 
-/** What the three tables share. Kernels have no side. */
+/** What the two tables share. */
 interface Named {
   name: string;
-  side?: Side;
+  side: Side;
 }
 
 function Body({ table, side }: { table: Table<Named>; side: Side }) {
-  const ofSide = useMemo(
-    () => ({ ...table, rows: table.rows.filter((row) => (row.side ?? side) === side) }),
-    [table, side],
-  );
+  const ofSide = useMemo(() => ({ ...table, rows: table.rows.filter((row) => row.side === side) }), [table, side]);
   if (ofSide.rows.length === 0) return <Note text={table.note} />;
   if (table.name === "op_profile") return <Profile table={ofSide as Table<ProfileRow>} />;
   const render = { name: (row: Named) => <OpLink name={row.name} /> };
@@ -55,7 +52,7 @@ function Times({ form }: { form: keyof typeof HINTS }) {
     </>
   );
   return (
-    <Card title="Ops" hint={`On the ${form === "kernels" ? "device" : side}. ${HINTS[form]}`} actions={actions}>
+    <Card title="Ops" hint={`On the ${side}. ${HINTS[form]}`} actions={actions}>
       <Loaded reply={reply}>{(table) => <Body table={table} side={side} />}</Loaded>
     </Card>
   );
@@ -63,5 +60,11 @@ function Times({ form }: { form: keyof typeof HINTS }) {
 
 export function OpsView() {
   const form = chosen("ops.as", FORMS);
-  return <div class="sheet ops">{form === "units" ? <Units actions={formChoice()} /> : <Times form={form} />}</div>;
+  return (
+    <div class="sheet ops">
+      {form === "units" && <Units actions={formChoice()} />}
+      {form === "kernels" && <Kernels actions={formChoice()} />}
+      {(form === "op_profile" || form === "ops") && <Times form={form} />}
+    </div>
+  );
 }

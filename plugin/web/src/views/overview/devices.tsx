@@ -1,5 +1,6 @@
 import { useRun, useTable } from "../../api/hooks";
-import { formatValue } from "../../lib/format";
+import { formatPercent, formatValue } from "../../lib/format";
+import { sum } from "../../lib/numbers";
 import { toTimeline } from "../../state/links";
 import { Card } from "../../widgets/card";
 import { Link } from "../../widgets/link";
@@ -11,6 +12,7 @@ interface Device {
   model: string | null;
   busy_us: number | null;
   busy_percent: number | null;
+  overlap_percent: number | null;
 }
 
 /** Absent from a run without devices, whose work the other cards show. */
@@ -18,6 +20,7 @@ export function Devices() {
   const manyHosts = useRun().hosts.length > 1;
   const devices = useTable<Device>("devices").data?.rows;
   if (!devices?.length) return null;
+  const overlaps = devices.map((device) => device.overlap_percent).filter((percent) => percent !== null);
   return (
     <Card title="Devices" hint="Time busy, from first work to last">
       <ul class="ranking">
@@ -35,6 +38,11 @@ export function Devices() {
           );
         })}
       </ul>
+      {overlaps.length > 0 && (
+        <p class="hint">
+          Compute hides {formatPercent(sum(overlaps, Number) / overlaps.length)} of a device's communication.
+        </p>
+      )}
     </Card>
   );
 }

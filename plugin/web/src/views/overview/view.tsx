@@ -2,7 +2,9 @@ import { useTable } from "../../api/hooks";
 import { Loaded } from "../../widgets/loaded";
 import { Note } from "../../widgets/note";
 import { Devices } from "./devices";
+import { Efficiency } from "./efficiency";
 import { Environment } from "./environment";
+import { Idle } from "./idle";
 import type { StepRow } from "./step-bars";
 import { Steps } from "./steps";
 import { TopOps } from "./top-ops";
@@ -19,9 +21,11 @@ export function OverviewView() {
         }
       </Loaded>
       <Steps reply={steps} />
+      <Idle />
       <div class="side-by-side">
         <TopOps />
         <div>
+          <Efficiency />
           <Devices />
           <Environment />
         </div>
