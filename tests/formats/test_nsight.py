@@ -288,3 +288,21 @@ def test_real_kernels_belong_to_the_range_that_sql_finds(xplainer, shared):
     )
     assert len(expected) > 10
     assert xplainer.tuples(file, query) == expected
+
+
+def test_occupancy_follows_from_the_launch_and_copies_have_sizes(xplainer, path):
+    """Each launch is limited by something else: warps, blocks, registers, their rounding, shared memory."""
+    limits = {"maxWarpsPerSm": 64, "maxBlocksPerSm": 32, "maxRegistersPerSm": 65536, "maxShmemPerSm": 167936}
+    export = Export().add("TARGET_INFO_GPU", id=0, name="NVIDIA A100-SXM4-40GB", computeMajor=8, **limits)
+    launches = [(256, 32, 0, 100), (32, 16, 0, 50), (128, 122, 0, 25), (256, 33, 0, 75), (128, 32, 41984, 18.75)]
+    for i, (threads, registers, shared_bytes, _) in enumerate(launches):
+        shape = {"gridX": 9, "gridY": 2, "gridZ": 1, "blockX": threads // 2, "blockY": 2, "blockZ": 1}
+        memory = {"registersPerThread": registers, "staticSharedMemory": 0, "dynamicSharedMemory": shared_bytes}
+        export.kernel("k", 1000 * i, 1000 * i + 900 - i, **shape, **memory)
+    export.work("CUPTI_ACTIVITY_KIND_MEMCPY", 9000, 10_000, copyKind=1, bytes=4096, srcKind=0, dstKind=2).write(path)
+    assert xplainer.tuples(
+        path, "select grid, block, registers, shared_bytes, occupancy_percent from kernel_launches"
+    ) == [("9,2,1", f"{threads // 2},2,1", *rest) for threads, *rest in launches]
+    assert xplainer.tuples(path, "select name, pageable, bytes_per_second from copies") == [
+        ("Memcpy HtoD", True, 4.096e9)
+    ]
