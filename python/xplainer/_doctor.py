@@ -30,12 +30,15 @@ _LIST_LIBRARIES = "\nprint(open('/proc/self/maps').read())"
 # The hook keeps its failures to itself, so as never to disturb a job.
 _START_JAX = """
 import logging, jax
-class Raise(logging.Handler):
+failures = []
+class Keep(logging.Handler):
     def emit(self, record):
-        raise SystemExit(repr(record.exc_info[1]) if record.exc_info else record.getMessage())
+        failures.append(repr(record.exc_info[1]) if record.exc_info else record.getMessage())
 logging.getLogger("jax_plugins.xplainer").setLevel(logging.DEBUG)
-logging.getLogger("jax_plugins.xplainer").addHandler(Raise())
+logging.getLogger("jax_plugins.xplainer").addHandler(Keep())
 jax.devices()
+if failures:
+    raise SystemExit(failures[0])
 """
 
 
@@ -175,8 +178,8 @@ def _findings() -> Iterator[_Finding]:
         ),
     ]
     with ThreadPoolExecutor() as pool:
-        for found in pool.map(list, checks):
-            yield from found
+        for started in [pool.submit(list, check) for check in checks]:
+            yield from started.result()
 
 
 if __name__ == "__main__":
