@@ -43,4 +43,7 @@ static inline uint32_t xp_map_get(const xp_map *map, uint64_t key) {
 
 /* Adds or replaces; `value` is not XP_NONE. False when out of memory. */
 bool xp_map_put(xp_map *map, uint64_t key, uint32_t value);
+void xp_map_remove(xp_map *map, uint64_t key);
+/* Empties it, and keeps its room. */
+void xp_map_clear(xp_map *map);
 void xp_map_free(xp_map *map);

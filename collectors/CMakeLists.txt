@@ -1,7 +1,5 @@
-# Everything behind the public functions. The libraries below take what they need of it, as do the tests.
+# All of libxplainer. The hooks, the program and the tests take what they need of it.
 file(GLOB sources CONFIGURE_DEPENDS core/*.c sources/*.c)
-set(public_sources ${CMAKE_CURRENT_SOURCE_DIR}/core/capture.c ${CMAKE_CURRENT_SOURCE_DIR}/core/record.c)
-list(REMOVE_ITEM sources ${public_sources})
 add_library(xp_collector STATIC ${sources})
 target_include_directories(xp_collector PUBLIC include)
 target_link_libraries(xp_collector PUBLIC xp_proto)
@@ -18,8 +16,9 @@ function(xp_make_self_contained target map)
   set_target_properties(${target} PROPERTIES LINK_DEPENDS ${map})
 endfunction()
 
-add_library(xplainer_collector SHARED ${public_sources})
+add_library(xplainer_collector SHARED $<TARGET_OBJECTS:xp_collector>)
 xp_make_self_contained(xplainer_collector xplainer.map)
+target_link_options(xplainer_collector PRIVATE LINKER:-Bsymbolic-functions)
 target_include_directories(xplainer_collector PUBLIC include)
 set_target_properties(xplainer_collector PROPERTIES OUTPUT_NAME xplainer SOVERSION 0)
 

@@ -1,4 +1,5 @@
-add_library(xp_proto STATIC wire_writer.c xspace_writer.c)
+file(GLOB sources CONFIGURE_DEPENDS *.c)
+add_library(xp_proto STATIC ${sources})
 target_link_libraries(xp_proto PUBLIC xp_base)
 
 if(XPLAINER_TESTS)

@@ -1,63 +1,42 @@
 #include "proto/xspace_writer.h"
 
+#include "proto/wire.h"
 #include "proto/wire_writer.h"
+#include "proto/xspace_fields.h"
 
 #include <assert.h>
-
-/* Field numbers, from xplane.proto. */
-enum { SPACE_PLANES = 1, SPACE_WARNINGS = 3, SPACE_HOSTNAMES = 4 };
-enum { PLANE_ID = 1, PLANE_NAME, PLANE_LINES, PLANE_EVENT_METADATA, PLANE_STAT_METADATA, PLANE_STATS };
-enum { LINE_ID = 1, LINE_NAME, LINE_TIMESTAMP_NS, LINE_EVENTS };
-enum { EVENT_METADATA_ID = 1, EVENT_OFFSET_PS, EVENT_DURATION_PS, EVENT_STATS };
-enum { STAT_METADATA_ID = 1, STAT_DOUBLE, STAT_UINT64, STAT_INT64, STAT_REF = 7 };
-enum { METADATA_ID = 1, METADATA_NAME, METADATA_DISPLAY_NAME = 4 };
-enum { ENTRY_KEY = 1, ENTRY_VALUE };
 
 /* Values of `depth`. */
 enum { IN_SPACE, IN_PLANE, IN_LINE, IN_EVENT };
 
-static uint64_t id_of(xp_xspace_writer *writer, xp_xspace_names *table, const char *name, const char *label) {
-    xp_xspace_name kept = {xp_strings_add(&writer->pool, xp_text_of(name)),
-                           label ? xp_strings_add(&writer->pool, xp_text_of(label)) : NULL};
-    uint64_t key = label ? xp_hash_pair((uintptr_t)kept.name, (uintptr_t)kept.label) : (uintptr_t)kept.name;
-    uint32_t id = xp_map_get(&table->ids, key);
-    if (id != XP_NONE) return id;
-    if (!kept.name || (label && !kept.label) || !xp_vec_push(&table->names, kept) ||
-        !xp_map_put(&table->ids, key, (uint32_t)table->names.count))
-        writer->bytes.failed = true;
-    return table->names.count;
+static uint64_t id_of(xp_xspace_writer *writer, xp_xspace_names *table, const char *name, const char *label,
+                      bool is_key) {
+    uint64_t id = xp_xspace_names_use(table, name, label, is_key);
+    if (!id) writer->bytes.failed = true;
+    return id;
 }
 
-static void put_names(xp_buffer *out, unsigned field, const xp_xspace_names *table) {
-    for (size_t id = 1; id <= table->names.count; id++) {
+static void put_used_names(xp_buffer *out, unsigned field, xp_xspace_names *table) {
+    for (size_t i = 0; i < table->used.count; i++) {
+        const xp_xspace_name *name = &table->all.items[table->used.items[i]];
         size_t entry = xp_put_begin(out, field);
-        xp_put_varint(out, ENTRY_KEY, id);
+        xp_put_varint(out, ENTRY_KEY, name->id);
         size_t metadata = xp_put_begin(out, ENTRY_VALUE);
-        xp_put_varint(out, METADATA_ID, id);
-        const xp_xspace_name *names = &table->names.items[id - 1];
-        xp_put_string(out, METADATA_NAME, xp_text_of(names->name));
-        if (names->label) xp_put_string(out, METADATA_DISPLAY_NAME, xp_text_of(names->label));
+        xp_put_varint(out, METADATA_ID, name->id);
+        xp_put_string(out, METADATA_NAME, name->name);
+        if (name->label) xp_put_string(out, METADATA_DISPLAY_NAME, xp_text_of(name->label));
         xp_put_end(out, metadata);
         xp_put_end(out, entry);
     }
-}
-
-static void forget_names(xp_xspace_writer *writer) {
-    free(writer->event_names.names.items);
-    free(writer->stat_names.names.items);
-    xp_map_free(&writer->event_names.ids);
-    xp_map_free(&writer->stat_names.ids);
-    xp_strings_free(&writer->pool);
-    writer->event_names = writer->stat_names = (xp_xspace_names){0};
+    xp_xspace_names_end_plane(table);
 }
 
 static void leave_to(xp_xspace_writer *writer, unsigned depth) {
     assert(writer->depth >= depth);
     while (writer->depth > depth) {
         if (writer->depth == IN_PLANE) {
-            put_names(&writer->bytes, PLANE_EVENT_METADATA, &writer->event_names);
-            put_names(&writer->bytes, PLANE_STAT_METADATA, &writer->stat_names);
-            forget_names(writer);
+            put_used_names(&writer->bytes, PLANE_EVENT_METADATA, &writer->event_names);
+            put_used_names(&writer->bytes, PLANE_STAT_METADATA, &writer->stat_names);
         }
         xp_put_end(&writer->bytes, writer->marks[--writer->depth]);
     }
@@ -94,6 +73,7 @@ void xp_xspace_plane(xp_xspace_writer *writer, int64_t id, const char *name) {
 
 void xp_xspace_line(xp_xspace_writer *writer, int64_t id, const char *name, int64_t timestamp_ns) {
     enter(writer, IN_PLANE, PLANE_LINES);
+    writer->line_count++;
     xp_put_varint(&writer->bytes, LINE_ID, (uint64_t)id);
     xp_put_string(&writer->bytes, LINE_NAME, xp_text_of(name));
     xp_put_varint(&writer->bytes, LINE_TIMESTAMP_NS, (uint64_t)timestamp_ns);
@@ -105,16 +85,32 @@ void xp_xspace_event(xp_xspace_writer *writer, const char *name, int64_t offset_
 
 void xp_xspace_labelled_event(xp_xspace_writer *writer, const char *name, const char *label, int64_t offset_ps,
                               int64_t duration_ps) {
-    enter(writer, IN_LINE, LINE_EVENTS);
-    xp_put_varint(&writer->bytes, EVENT_METADATA_ID, id_of(writer, &writer->event_names, name, label));
-    xp_put_varint(&writer->bytes, EVENT_OFFSET_PS, (uint64_t)offset_ps);
-    if (duration_ps) xp_put_varint(&writer->bytes, EVENT_DURATION_PS, (uint64_t)duration_ps);
+    enum { LONGEST = 2 + 3 * 11 };
+    uint64_t id = id_of(writer, &writer->event_names, name, label, false);
+    leave_to(writer, IN_LINE);
+    writer->depth = IN_EVENT;
+
+    /* In one piece, since the collector writes tens of millions of these a second. */
+    uint8_t *first = (uint8_t *)xp_buffer_extend(&writer->bytes, LONGEST), *at = first;
+    if (!first) return;
+    *at++ = XP_TAG(LINE_EVENTS, BYTES);
+    *at++ = 0; /* the length, as xp_put_begin leaves it */
+    writer->marks[IN_LINE] = writer->bytes.size - LONGEST + 2;
+    *at++ = XP_TAG(EVENT_METADATA_ID, VARINT);
+    at += xp_store_varint(at, id);
+    *at++ = XP_TAG(EVENT_OFFSET_PS, VARINT);
+    at += xp_store_varint(at, (uint64_t)offset_ps);
+    if (duration_ps) {
+        *at++ = XP_TAG(EVENT_DURATION_PS, VARINT);
+        at += xp_store_varint(at, (uint64_t)duration_ps);
+    }
+    writer->bytes.size -= LONGEST - (size_t)(at - first);
 }
 
 static size_t begin_stat(xp_xspace_writer *writer, const char *name) {
     if (writer->depth != IN_EVENT) leave_to(writer, IN_PLANE);
     size_t mark = xp_put_begin(&writer->bytes, writer->depth == IN_EVENT ? EVENT_STATS : PLANE_STATS);
-    xp_put_varint(&writer->bytes, STAT_METADATA_ID, id_of(writer, &writer->stat_names, name, NULL));
+    xp_put_varint(&writer->bytes, STAT_METADATA_ID, id_of(writer, &writer->stat_names, name, NULL, true));
     return mark;
 }
 
@@ -133,7 +129,7 @@ void xp_xspace_uint(xp_xspace_writer *writer, const char *name, uint64_t value) 
 }
 
 void xp_xspace_string(xp_xspace_writer *writer, const char *name, const char *value) {
-    put_varint_stat(writer, name, STAT_REF, id_of(writer, &writer->stat_names, value, NULL));
+    put_varint_stat(writer, name, STAT_REF, id_of(writer, &writer->stat_names, value, NULL, false));
 }
 
 void xp_xspace_double(xp_xspace_writer *writer, const char *name, double value) {
@@ -147,8 +143,17 @@ bool xp_xspace_finish(xp_xspace_writer *writer, xp_error *err) {
     return !writer->bytes.failed || xp_fail_memory(err);
 }
 
+void xp_xspace_next_fragment(xp_xspace_writer *writer) {
+    assert(writer->depth == IN_SPACE);
+    if (writer->bytes.failed) xp_buffer_free(&writer->bytes);
+    writer->bytes.size = 0;
+    xp_xspace_names_trim(&writer->event_names);
+    xp_xspace_names_trim(&writer->stat_names);
+}
+
 void xp_xspace_free(xp_xspace_writer *writer) {
-    forget_names(writer);
+    xp_xspace_names_free(&writer->event_names);
+    xp_xspace_names_free(&writer->stat_names);
     xp_buffer_free(&writer->bytes);
     *writer = (xp_xspace_writer){0};
 }

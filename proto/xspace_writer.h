@@ -6,27 +6,14 @@
 #pragma once
 
 #include "base/buffer.h"
-#include "base/map.h"
-#include "base/strings.h"
-#include "base/vec.h"
-
-typedef struct {
-    const char *name, *label;
-} xp_xspace_name;
-
-/* One of a plane's two metadata tables. */
-
-typedef struct {
-    XP_VEC(xp_xspace_name) names; /* by id - 1 */
-    xp_map ids;                   /* by the addresses in the pool */
-} xp_xspace_names;
+#include "proto/xspace_names.h"
 
 typedef struct {
     xp_buffer bytes;
-    xp_strings pool;
     xp_xspace_names event_names, stat_names;
-    size_t marks[3]; /* of the open plane, line and event */
-    unsigned depth;  /* how many of those are open */
+    size_t marks[3];   /* of the open plane, line and event */
+    unsigned depth;    /* how many of those are open */
+    size_t line_count; /* in all fragments */
 } xp_xspace_writer;
 
 /* These end the open plane. */
@@ -49,4 +36,6 @@ void xp_xspace_string(xp_xspace_writer *writer, const char *name, const char *va
 
 /* Ends what is open, which leaves a whole XSpace in `writer->bytes`. */
 bool xp_xspace_finish(xp_xspace_writer *writer, xp_error *err);
+/* After xp_xspace_finish: empties `bytes` for another space, in which no id stands for another name. */
+void xp_xspace_next_fragment(xp_xspace_writer *writer);
 void xp_xspace_free(xp_xspace_writer *writer);

@@ -32,8 +32,21 @@ xp_instant xp_instant_now(void) {
     return best;
 }
 
-int64_t xp_period_offset_ns(const xp_period *period, uint64_t ticks) {
-    if (ticks == period->start.ticks) return 0;
-    double share = (double)(ticks - period->start.ticks) / (double)(period->stop.ticks - period->start.ticks);
-    return (int64_t)(share * (double)xp_period_length_ns(period));
+void xp_timebase_add(xp_timebase *base, xp_instant now) {
+    enum { HALF = XP_COUNT(base->instants) / 2 };
+    if (base->count == 2 * HALF) {
+        base->count = 0;
+        for (size_t i = 0; i < 2 * HALF; i += i < HALF ? 2 : 1) base->instants[base->count++] = base->instants[i];
+    }
+    base->instants[base->count++] = now;
+}
+
+void xp_timebase_seek(xp_timebase *base, uint64_t ticks) {
+    const xp_instant *to = &base->instants[base->count - 1], *from = to - 1;
+    while (from > base->instants && from->ticks > ticks) from--, to--;
+    base->first_tick = from->ticks;
+    base->first_ns = from->monotonic_ns;
+    base->tick_count = to->ticks - from->ticks;
+    base->ns_per_tick =
+        base->tick_count ? (double)(to->monotonic_ns - from->monotonic_ns) / (double)base->tick_count : 0;
 }

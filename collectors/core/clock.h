@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 #include <time.h>
 
@@ -31,18 +32,23 @@ typedef struct {
 
 xp_instant xp_instant_now(void);
 
-/* A capture's extent. Its length is monotonic time, so setting the wall clock meanwhile does no harm. */
+/* Recent instants, between which ticks are turned into monotonic time, so that it follows the kernel's corrections and
+ * never runs backwards. All zeros is an empty one. */
 typedef struct {
-    xp_instant start, stop;
-} xp_period;
+    xp_instant instants[1024]; /* a full table forgets every other one of its older half */
+    size_t count;
+    uint64_t first_tick, tick_count; /* the stretch that was used last */
+    int64_t first_ns;
+    double ns_per_tick;
+} xp_timebase;
 
-static inline int64_t xp_period_length_ns(const xp_period *period) {
-    return period->stop.monotonic_ns - period->start.monotonic_ns;
+void xp_timebase_add(xp_timebase *base, xp_instant now);
+void xp_timebase_seek(xp_timebase *base, uint64_t ticks);
+
+/* For ticks from the first instant to the last, of which there must be two. */
+static inline int64_t xp_timebase_ns(xp_timebase *base, uint64_t ticks) {
+    if (ticks - base->first_tick >= base->tick_count) xp_timebase_seek(base, ticks);
+    return base->first_ns + (int64_t)((double)(int64_t)(ticks - base->first_tick) * base->ns_per_tick);
 }
 
-static inline bool xp_period_holds(const xp_period *period, uint64_t ticks) {
-    return period->start.ticks <= ticks && ticks <= period->stop.ticks;
-}
-
-/* The time from the period's start to `ticks`, which it must hold. */
-int64_t xp_period_offset_ns(const xp_period *period, uint64_t ticks);
+static inline int64_t xp_seconds_to_ns(double seconds) { return (int64_t)(seconds * XP_NS_PER_S); }

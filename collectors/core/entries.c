@@ -1,138 +1,320 @@
 #include "collectors/core/entries.h"
 
-typedef struct {
-    xp_entries *entries;
-    xp_samples *samples;
-    const xp_period *period;
-    int64_t complete_until_ns; /* no end before this was lost */
-    XP_VEC(const xp_chunk *) chunks;
-    xp_map by_id;
-} reader;
+enum { BATCH_CHUNKS = 16, MOST_OPEN_SPANS = 1 << 18 };
 
-typedef bool record_visitor(reader *in, const xp_chunk *chunk, const xp_record *record);
+static void count_unless(bool kept) {
+    if (!kept) xp_log_dropped++;
+}
+
+void xp_entries_begin(xp_entries *entries, xp_instant now) {
+    entries->first_ticks = now.ticks;
+    entries->first_id = xp_log_next_id();
+    xp_timebase_add(&entries->timebase, now);
+}
+
+/* Chunks */
+
+static int by_release(const void *left, const void *right) {
+    const xp_chunk *a = *(xp_chunk *const *)left, *b = *(xp_chunk *const *)right;
+    return XP_ORDER(a->seen.released_at - 1, b->seen.released_at - 1); /* those in use come last */
+}
 
 static int by_thread_and_age(const void *left, const void *right) {
-    const xp_chunk *a = *(const xp_chunk *const *)left, *b = *(const xp_chunk *const *)right;
-    return a->thread_id != b->thread_id ? XP_ORDER(a->thread_id, b->thread_id) : XP_ORDER(a->first_id, b->first_id);
+    const xp_chunk *a = *(xp_chunk *const *)left, *b = *(xp_chunk *const *)right;
+    return a->thread.id != b->thread.id ? XP_ORDER(a->thread.id, b->thread.id) : XP_ORDER(a->first_id, b->first_id);
 }
 
-static bool list_chunks(reader *in, const xp_chunk *chunk) {
-    for (; chunk; chunk = chunk->next)
-        if (!xp_vec_push(&in->chunks, chunk)) return false;
-    xp_vec_sort(&in->chunks, by_thread_and_age);
-    return true;
+static void recycle_chunks(xp_entries *entries) {
+    for (xp_chunk **link = &entries->chunks, *chunk; (chunk = *link);) {
+        if (!chunk->seen.released_at || chunk->seen.done < chunk->seen.used) {
+            link = &chunk->next;
+            continue;
+        }
+        *link = chunk->next;
+        xp_log_recycle(chunk);
+    }
 }
 
-static bool visit_records(reader *in, record_visitor *visit) {
-    for (size_t i = 0; i < in->chunks.count; i++) {
-        const xp_chunk *chunk = in->chunks.items[i];
-        size_t used = atomic_load_explicit(&chunk->used, memory_order_acquire);
-        for (size_t at = 0; at < used;) {
-            const xp_record *record = (const xp_record *)(chunk->records + at);
-            if (!visit(in, chunk, record)) return false;
-            at += record->size;
+/* Lists the chunks, oldest first. One that finds no place waits for the next batch. */
+static void look_at_chunks(xp_entries *entries) {
+    xp_log_collect(&entries->chunks);
+    entries->order.count = 0;
+    for (xp_chunk *chunk = entries->chunks; chunk; chunk = chunk->next) {
+        chunk->seen.released_at = chunk->released_at; /* first: if it is released, `used` is final */
+        chunk->seen.used = atomic_load_explicit(&chunk->used, memory_order_acquire);
+        (void)xp_vec_push(&entries->order, chunk);
+    }
+    xp_vec_sort(&entries->order, by_release);
+}
+
+/* The ticks by which `count` chunks had been filled. */
+static uint64_t horizon(const xp_entries *entries, size_t count) {
+    uint64_t ticks = count < entries->order.count ? entries->order.items[count]->seen.released_at : 0;
+    return ticks ? XP_MAX(ticks, entries->first_ticks) : UINT64_MAX;
+}
+
+/* Details */
+
+static void add_detail(xp_entries *entries, xp_record *record, size_t size) {
+    uint32_t index = (uint32_t)entries->details.count, first = xp_map_get(&entries->first_details, record->subject);
+    if (!xp_vec_push(&entries->details, (xp_detail){record, size, XP_NONE, index})) return;
+    if (first == XP_NONE) {
+        xp_map_put(&entries->first_details, record->subject, index);
+        return;
+    }
+    xp_detail *head = &entries->details.items[first];
+    entries->details.items[head->last].next = index;
+    head->last = index;
+}
+
+/* Looks past the cut, since an argument may follow its event's end. */
+static void gather_details(xp_entries *entries, uint64_t until) {
+    entries->details.count = 0;
+    entries->has_allocations = false;
+    xp_map_clear(&entries->first_details);
+    for (size_t i = 0; i < entries->order.count; i++) {
+        xp_chunk *chunk = entries->order.items[i];
+        for (size_t at = chunk->seen.done, size; at < chunk->seen.used; at += size) {
+            xp_record *record = xp_record_at(chunk, at);
+            size = xp_record_size(chunk, record);
+            if (record->ticks > until) break;
+            entries->has_allocations |= record->kind == XP_RECORD_ALLOCATION;
+            if (record->kind >= XP_RECORD_END && !record->is_taken) add_detail(entries, record, size);
         }
     }
-    return true;
 }
 
-static bool add_entry(reader *in, const xp_chunk *chunk, const xp_record *record) {
-    xp_entries *entries = in->entries;
-    int64_t start_ns = xp_period_offset_ns(in->period, record->ticks);
-    xp_entry entry = {record, start_ns, start_ns, XP_NONE, XP_NONE, XP_NONE, false};
-    if (xp_entry_is_span(&entry)) {
-        entry.unfinished = true;
-        entry.end_ns = XP_MAX(start_ns, in->complete_until_ns);
-    }
-    size_t index = entries->all.count;
-    bool new_thread = !entries->threads.count || xp_vec_last(&entries->threads)->id != chunk->thread_id;
-    if (new_thread && !xp_vec_push(&entries->threads, (xp_entry_thread){.id = chunk->thread_id, .first = index}))
-        return false;
-    xp_vec_last(&entries->threads)->name = chunk->thread_name;
-    xp_vec_last(&entries->threads)->end = index + 1;
-    uint64_t id = chunk->first_id + (uint64_t)((const char *)record - chunk->records);
-    return xp_vec_push(&entries->all, entry) && xp_map_put(&in->by_id, id, (uint32_t)index);
+static xp_detail *detail_at(const xp_entries *entries, uint32_t index) {
+    return index == XP_NONE ? NULL : &entries->details.items[index];
 }
 
-static bool add_sample(reader *in, const xp_record *record) {
-    int64_t offset_ns = xp_period_offset_ns(in->period, record->ticks);
-    return xp_vec_push(in->samples,
-                       (xp_sample){record->text, (xp_counter_unit)record->subject, offset_ns, record->real});
+static xp_detail *first_detail(const xp_entries *entries, uint64_t id) {
+    return detail_at(entries, xp_map_get(&entries->first_details, id));
 }
 
-/* The first pass: records that stand alone. */
-static bool read_event(reader *in, const xp_chunk *chunk, const xp_record *record) {
-    if (!xp_period_holds(in->period, record->ticks)) return true;
-    switch (record->kind) {
-    case XP_RECORD_SPAN:
-    case XP_RECORD_STEP:
-    case XP_RECORD_ALLOCATION:
-    case XP_RECORD_FREE: return add_entry(in, chunk, record);
-    case XP_RECORD_COUNTER: return add_sample(in, record);
-    default: return true;
+/* The earliest of a span's ends counts. 0 is none. */
+static uint64_t earlier_end(uint64_t a, uint64_t b) { return a - 1 < b - 1 ? a : b; }
+
+static uint64_t end_among(const xp_entries *entries, const xp_detail *detail, uint64_t end) {
+    for (; detail; detail = detail_at(entries, detail->next))
+        if (detail->record->kind == XP_RECORD_END) end = earlier_end(end, detail->record->ticks);
+    return end;
+}
+
+static void add_arg(xp_batch *batch, xp_entry *entry, const xp_record *arg) {
+    if (!entry->arg_count) entry->first_arg = (uint32_t)batch->args.count;
+    if (xp_vec_push(&batch->args, arg)) entry->arg_count++;
+    else xp_log_dropped++;
+}
+
+static void take_args(xp_entries *entries, xp_entry *entry, xp_detail *detail) {
+    for (; detail; detail = detail_at(entries, detail->next)) {
+        detail->record->is_taken = true;
+        if (detail->record->kind != XP_RECORD_END) add_arg(&entries->batch, entry, detail->record);
     }
 }
 
-static xp_entry *subject_of(const reader *in, const xp_record *record) {
-    uint32_t index = xp_map_get(&in->by_id, record->subject);
-    return index == XP_NONE ? NULL : &in->entries->all.items[index];
+/* Open spans */
+
+/* Copies a record but for its `end`, which its thread may be writing. `subject` becomes the copy's size. */
+static void copy_record(xp_buffer *to, const xp_record *record, size_t size) {
+    xp_record *copy = (xp_record *)xp_buffer_extend(to, size);
+    if (!copy) return;
+    *copy = (xp_record){.track = record->track,
+                        .kind = record->kind,
+                        .source = record->source,
+                        .subject = size,
+                        .integer = record->integer};
+    memcpy(copy->text, record->text, size - sizeof *record);
 }
 
-static void add_end(const reader *in, const xp_record *record) {
-    xp_entry *span = subject_of(in, record);
-    if (!span || !xp_period_holds(in->period, record->ticks)) return;
-    int64_t end_ns = XP_MAX(span->start_ns, xp_period_offset_ns(in->period, record->ticks));
-    span->end_ns = span->unfinished ? end_ns : XP_MIN(span->end_ns, end_ns);
-    span->unfinished = false;
-}
-
-static bool add_arg(const reader *in, const xp_record *record) {
-    xp_entry *entry = subject_of(in, record);
-    if (!entry) return true;
-    uint32_t index = (uint32_t)in->entries->args.count;
-    if (!xp_vec_push(&in->entries->args, (xp_entry_arg){record, XP_NONE})) return false;
-    if (entry->last_arg == XP_NONE) entry->first_arg = index;
-    else in->entries->args.items[entry->last_arg].next = index;
-    entry->last_arg = index;
-    return true;
-}
-
-/* The second pass: records about an event, which may be any thread's. */
-static bool read_detail(reader *in, const xp_chunk *chunk, const xp_record *record) {
-    (void)chunk;
-    switch (record->kind) {
-    case XP_RECORD_END: add_end(in, record); return true;
-    case XP_RECORD_INT:
-    case XP_RECORD_DOUBLE:
-    case XP_RECORD_STRING: return add_arg(in, record);
-    default: return true;
+static void update_open_span(xp_entries *entries, xp_open_span *span) {
+    if (span->chunk) {
+        const xp_record *record = xp_record_at(span->chunk, span->id - span->chunk->first_id);
+        span->end = earlier_end(span->end, atomic_load_explicit(&record->end, memory_order_relaxed));
+        if (span->chunk->seen.released_at) span->chunk = NULL;
+    }
+    xp_detail *detail = first_detail(entries, span->id);
+    span->end = end_among(entries, detail, span->end);
+    for (; detail; detail = detail_at(entries, detail->next)) {
+        detail->record->is_taken = true;
+        if (detail->record->kind == XP_RECORD_END) continue;
+        copy_record(&span->records, detail->record, detail->size);
+        count_unless(!span->records.failed);
     }
 }
 
-static void link_enclosing_spans(xp_entry *all, const xp_entry_thread *thread) {
-    uint32_t open = XP_NONE;
-    for (size_t i = thread->first; i < thread->end; i++) {
-        while (open != XP_NONE && all[open].end_ns < all[i].start_ns) open = all[open].enclosing;
-        all[i].enclosing = open;
-        if (xp_entry_is_span(&all[i])) open = (uint32_t)i;
+static void keep_open(xp_entries *entries, xp_chunk *chunk, const xp_record *record, uint64_t id, int64_t start_ns) {
+    xp_open_span span = {id, .chunk = chunk, .thread = chunk->thread, .start_ns = start_ns};
+    if (entries->open.count < MOST_OPEN_SPANS) copy_record(&span.records, record, xp_record_size(chunk, record));
+    if (span.records.size && xp_vec_push(&entries->open, span)) {
+        update_open_span(entries, xp_vec_last(&entries->open));
+        return;
+    }
+    xp_buffer_free(&span.records);
+    xp_log_dropped++;
+}
+
+static void forget_done_spans(xp_entries *entries) {
+    size_t kept = 0;
+    for (size_t i = 0; i < entries->open.count; i++) {
+        if (entries->open.items[i].is_done) xp_buffer_free(&entries->open.items[i].records);
+        else entries->open.items[kept++] = entries->open.items[i];
+    }
+    entries->open.count = kept;
+}
+
+static int64_t end_ns_of(xp_entries *entries, uint64_t end, int64_t start_ns, uint64_t cut) {
+    int64_t end_ns = end && end <= cut ? xp_timebase_ns(&entries->timebase, end) : entries->batch.cut_ns;
+    return XP_MAX(end_ns, start_ns);
+}
+
+static void list_open_spans(xp_entries *entries, uint64_t cut) {
+    xp_batch *batch = &entries->batch;
+    for (size_t i = 0; i < entries->open.count; i++) {
+        xp_open_span *span = &entries->open.items[i];
+        const char *at = span->records.data, *end = at + span->records.size;
+        xp_entry entry = {(const xp_record *)at, &span->thread, span->start_ns,
+                          .end_ns = end_ns_of(entries, span->end, span->start_ns, cut)};
+        while ((at += ((const xp_record *)at)->subject) < end) add_arg(batch, &entry, (const xp_record *)at);
+        span->is_done = span->end && span->end <= cut;
+        batch->step_count += span->is_done && entry.record->kind == XP_RECORD_STEP;
+        xp_entry_list *list = span->is_done ? &entries->loose : &batch->open_spans;
+        count_unless(xp_vec_push(list, entry));
     }
 }
 
-bool xp_entries_read(xp_entries *entries, xp_samples *samples, const xp_log_contents *log, const xp_period *period) {
-    uint64_t complete_until =
-        xp_period_holds(period, log->first_dropped_end) ? log->first_dropped_end : period->stop.ticks;
-    reader in = {entries, samples, period, .complete_until_ns = xp_period_offset_ns(period, complete_until)};
-    bool ok = list_chunks(&in, log->chunks) && visit_records(&in, read_event) && visit_records(&in, read_detail);
-    for (size_t i = 0; ok && i < entries->threads.count; i++)
-        link_enclosing_spans(entries->all.items, &entries->threads.items[i]);
-    free((void *)in.chunks.items);
-    xp_map_free(&in.by_id);
-    return ok;
+/* The spans around an allocation */
+
+static void leave_spans_before(xp_entries *entries, int64_t time_ns) {
+    while (entries->enclosing.count && xp_vec_last(&entries->enclosing)->end_ns < time_ns) entries->enclosing.count--;
 }
 
-void xp_entries_free(xp_entries *entries) {
-    free(entries->all.items);
-    free(entries->args.items);
-    free(entries->threads.items);
-    *entries = (xp_entries){0};
+static void enter_span(xp_entries *entries, const xp_record *record, int64_t start_ns, int64_t end_ns) {
+    if (record->track != XP_OWN_THREAD) return;
+    leave_spans_before(entries, start_ns);
+    (void)xp_vec_push(&entries->enclosing, (xp_entry){record, .end_ns = end_ns});
+}
+
+static void enter_thread(xp_entries *entries, int32_t id, uint64_t cut) {
+    entries->enclosing.count = 0;
+    for (size_t i = 0; i < entries->open.count; i++) {
+        const xp_open_span *span = &entries->open.items[i];
+        if (span->thread.id != id) continue;
+        enter_span(entries, (const xp_record *)span->records.data, span->start_ns,
+                   end_ns_of(entries, span->end, span->start_ns, cut));
+    }
+}
+
+/* Records */
+
+static int64_t time_of(xp_entries *entries, const xp_record *record) {
+    if (!record->is_dated) return xp_timebase_ns(&entries->timebase, record->ticks);
+    int64_t time_ns;
+    memcpy(&time_ns, record->text + strlen(record->text) + 1, sizeof time_ns);
+    return time_ns;
+}
+
+static void read_span(xp_entries *entries, xp_chunk *chunk, xp_entry *entry, uint64_t id, uint64_t cut) {
+    const xp_record *record = entry->record;
+    xp_detail *details = first_detail(entries, id);
+    uint64_t end = atomic_load_explicit(&record->end, memory_order_relaxed);
+    if (record->is_dated) {
+        entry->end_ns = (int64_t)end;
+    } else {
+        end = end_among(entries, details, end);
+        entry->end_ns = end_ns_of(entries, end, entry->start_ns, cut);
+        if (entries->has_allocations) enter_span(entries, record, entry->start_ns, entry->end_ns);
+        if (!end || end > cut) {
+            keep_open(entries, chunk, record, id, entry->start_ns);
+            return;
+        }
+    }
+    take_args(entries, entry, details);
+    entries->batch.step_count += record->kind == XP_RECORD_STEP;
+    xp_entry_list *list = record->is_dated || record->track ? &entries->loose : &entries->batch.spans;
+    count_unless(xp_vec_push(list, *entry));
+}
+
+static void read_record(xp_entries *entries, xp_chunk *chunk, const xp_record *record, uint64_t id, uint64_t cut) {
+    if (record->kind >= XP_RECORD_END) { /* if it is not taken, its event has been written already */
+        count_unless(record->is_taken || record->kind == XP_RECORD_END || record->subject < entries->first_id);
+        return;
+    }
+    xp_entry entry = {record, &chunk->thread, .start_ns = time_of(entries, record)};
+    if (record->kind <= XP_RECORD_STEP) {
+        read_span(entries, chunk, &entry, id, cut);
+    } else if (record->kind == XP_RECORD_ALLOCATION || record->kind == XP_RECORD_FREE) {
+        leave_spans_before(entries, entry.start_ns);
+        entry.enclosing = entries->enclosing.count ? xp_vec_last(&entries->enclosing)->record->text : NULL;
+        take_args(entries, &entry, first_detail(entries, id));
+        count_unless(xp_vec_push(&entries->batch.heap_changes, entry));
+    } else {
+        count_unless(xp_vec_push(&entries->batch.others, entry));
+    }
+}
+
+static void read_chunks(xp_entries *entries, uint64_t cut) {
+    entries->enclosing.count = 0;
+    for (size_t i = 0; i < entries->order.count; i++) {
+        xp_chunk *chunk = entries->order.items[i];
+        if (entries->has_allocations && (!i || entries->order.items[i - 1]->thread.id != chunk->thread.id))
+            enter_thread(entries, chunk->thread.id, cut);
+        while (chunk->seen.done < chunk->seen.used) {
+            const xp_record *record = xp_record_at(chunk, chunk->seen.done);
+            if (record->ticks > cut) break;
+            if (record->ticks >= entries->first_ticks)
+                read_record(entries, chunk, record, chunk->first_id + chunk->seen.done, cut);
+            chunk->seen.done += xp_record_size(chunk, record);
+        }
+    }
+}
+
+static int by_time(const void *left, const void *right) {
+    const xp_entry *a = left, *b = right;
+    return a->start_ns != b->start_ns ? XP_ORDER(a->start_ns, b->start_ns)
+                                      : XP_ORDER(a->record->ticks, b->record->ticks);
+}
+
+static int by_line_and_time(const void *left, const void *right) {
+    const xp_entry *a = left, *b = right;
+    if (a->record->track != b->record->track) return XP_ORDER(a->record->track, b->record->track);
+    if (!a->record->track && a->thread->id != b->thread->id) return XP_ORDER(a->thread->id, b->thread->id);
+    return a->start_ns != b->start_ns ? XP_ORDER(a->start_ns, b->start_ns) : XP_ORDER(b->end_ns, a->end_ns);
+}
+
+uint64_t xp_entries_read(xp_entries *entries, uint64_t until) {
+    xp_batch *batch = &entries->batch;
+    batch->spans.count = batch->open_spans.count = batch->heap_changes.count = batch->others.count = 0;
+    batch->args.count = batch->step_count = entries->loose.count = 0;
+    recycle_chunks(entries);
+    forget_done_spans(entries);
+
+    look_at_chunks(entries);
+    uint64_t cut = XP_MIN(until, horizon(entries, BATCH_CHUNKS)), look_until = horizon(entries, BATCH_CHUNKS + 4);
+    batch->cut_ns = xp_timebase_ns(&entries->timebase, cut);
+    xp_vec_sort(&entries->order, by_thread_and_age);
+    gather_details(entries, look_until);
+    for (size_t i = 0; i < entries->open.count; i++) update_open_span(entries, &entries->open.items[i]);
+    read_chunks(entries, cut);
+    list_open_spans(entries, cut);
+
+    xp_vec_sort(&entries->loose, by_line_and_time);
+    xp_vec_sort(&batch->open_spans, by_line_and_time);
+    xp_vec_sort(&batch->heap_changes, by_time);
+    if (!xp_vec_take(&batch->spans, &entries->loose)) xp_log_dropped += entries->loose.count;
+    return cut;
+}
+
+void xp_entries_end(xp_entries *entries) {
+    recycle_chunks(entries);
+    for (size_t i = 0; i < entries->open.count; i++) xp_buffer_free(&entries->open.items[i].records);
+    xp_batch *batch = &entries->batch;
+    void *arrays[] = {batch->spans.items,      batch->open_spans.items,      batch->heap_changes.items,
+                      batch->others.items,     (void *)batch->args.items,    entries->open.items,
+                      entries->loose.items,    (void *)entries->order.items, entries->details.items,
+                      entries->enclosing.items};
+    for (size_t i = 0; i < XP_COUNT(arrays); i++) free(arrays[i]);
+    xp_map_free(&entries->first_details);
+    *entries = (xp_entries){.chunks = entries->chunks};
 }

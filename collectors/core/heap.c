@@ -1,56 +1,63 @@
 #include "collectors/core/heap.h"
 
-/* Both lead to the index of the latest change: of each allocator, and of each of its addresses. */
-typedef struct {
-    xp_map allocators, blocks;
-} history;
+enum { MOST_OPS = 1 << 16 };
 
-static int by_entry(const void *left, const void *right) {
-    const xp_heap_change *a = left, *b = right;
-    return XP_ORDER(a->entry, b->entry);
+static void remove_block(xp_heap *heap, uint64_t key, xp_heap_totals *totals, xp_heap_change *change) {
+    uint32_t index = xp_map_get(&heap->block_ids, key);
+    if (index == XP_NONE) return;
+    xp_heap_block *block = &heap->blocks.items[index];
+    change->bytes = block->bytes;
+    change->op = block->op;
+    totals->bytes_in_use -= (uint64_t)block->bytes;
+
+    xp_map_remove(&heap->block_ids, key);
+    block->next_unused = heap->first_unused;
+    heap->first_unused = index;
+    heap->unused_count++;
 }
 
-static int by_time(const void *left, const void *right) {
-    const xp_heap_change *a = left, *b = right;
-    int order = XP_ORDER(a->entry->record->ticks, b->entry->record->ticks);
-    return order ? order : by_entry(left, right);
-}
-
-static bool apply(history *past, xp_heap_change *changes, uint32_t index) {
-    xp_heap_change *change = &changes[index];
-    const xp_record *record = change->entry->record;
-    uint64_t allocator = xp_text_hash(xp_text_of(record->text)), block = xp_hash_pair(allocator, record->subject);
-
-    uint32_t previous = xp_map_get(&past->allocators, allocator);
-    if (previous != XP_NONE) {
-        change->bytes_in_use = changes[previous].bytes_in_use;
-        change->peak_bytes = changes[previous].peak_bytes;
+static bool add_block(xp_heap *heap, uint64_t key, xp_heap_totals *totals, xp_heap_change *change) {
+    change->bytes = change->entry->record->integer;
+    change->op = change->entry->enclosing;
+    if (!heap->unused_count) {
+        if (!xp_vec_push(&heap->blocks, (xp_heap_block){0})) return false;
+        heap->first_unused = (uint32_t)heap->blocks.count - 1;
+        heap->unused_count = 1;
     }
+    if (!xp_map_put(&heap->block_ids, key, heap->first_unused)) return false;
+    xp_heap_block *block = &heap->blocks.items[heap->first_unused];
+    heap->first_unused = block->next_unused;
+    heap->unused_count--;
+
+    bool keeps_op = change->op && heap->ops.count < MOST_OPS; /* only the block's free needs it */
+    *block = (xp_heap_block){change->bytes, keeps_op ? xp_strings_add(&heap->ops, xp_text_of(change->op)) : NULL, 0};
+    totals->bytes_in_use += (uint64_t)change->bytes;
+    totals->peak_bytes = XP_MAX(totals->peak_bytes, totals->bytes_in_use);
+    return true;
+}
+
+bool xp_heap_apply(xp_heap *heap, const xp_entry *entry, xp_heap_change *change) {
+    const xp_record *record = entry->record;
+    uint64_t allocator = xp_text_hash(xp_text_of(record->text)), key = xp_hash_pair(allocator, record->subject);
+    if (xp_map_get(&heap->allocator_ids, allocator) == XP_NONE &&
+        !(xp_vec_push(&heap->totals, (xp_heap_totals){0}) &&
+          xp_map_put(&heap->allocator_ids, allocator, (uint32_t)heap->totals.count - 1)))
+        return false;
+    xp_heap_totals *totals = &heap->totals.items[xp_map_get(&heap->allocator_ids, allocator)];
+
+    *change = (xp_heap_change){entry, .bytes = -1};
     /* Whatever lived at this address is gone, also if the address is being handed out again with no free between. */
-    uint32_t occupant = xp_map_get(&past->blocks, block);
-    if (occupant != XP_NONE && changes[occupant].entry->record->kind == XP_RECORD_ALLOCATION) {
-        change->allocation = changes[occupant].entry;
-        change->bytes_in_use -= (uint64_t)change->allocation->record->integer;
-    }
-    if (record->kind == XP_RECORD_ALLOCATION) {
-        change->allocation = change->entry;
-        change->bytes_in_use += (uint64_t)record->integer;
-        change->peak_bytes = XP_MAX(change->peak_bytes, change->bytes_in_use);
-    }
-    return xp_map_put(&past->allocators, allocator, index) && xp_map_put(&past->blocks, block, index);
+    remove_block(heap, key, totals, change);
+    if (record->kind == XP_RECORD_ALLOCATION && !add_block(heap, key, totals, change)) return false;
+    change->bytes_in_use = totals->bytes_in_use;
+    change->peak_bytes = totals->peak_bytes;
+    return true;
 }
 
-bool xp_heap_replay(xp_heap_changes *changes, const xp_entries *entries) {
-    for (size_t i = 0; i < entries->all.count; i++) {
-        const xp_entry *entry = &entries->all.items[i];
-        if (!xp_entry_is_span(entry) && !xp_vec_push(changes, (xp_heap_change){.entry = entry})) return false;
-    }
-    xp_vec_sort(changes, by_time);
-    history past = {0};
-    bool ok = true;
-    for (uint32_t i = 0; ok && i < changes->count; i++) ok = apply(&past, changes->items, i);
-    xp_map_free(&past.allocators);
-    xp_map_free(&past.blocks);
-    xp_vec_sort(changes, by_entry);
-    return ok;
+void xp_heap_free(xp_heap *heap) {
+    free(heap->blocks.items);
+    free(heap->totals.items);
+    xp_map_free(&heap->block_ids);
+    xp_map_free(&heap->allocator_ids);
+    xp_strings_free(&heap->ops);
 }

@@ -1,17 +1,36 @@
-/* heap.h: replays allocations and frees in order of time, to give each its allocator's totals. */
+/* heap.h: follows allocations and frees in order of time, to give each its allocator's totals. */
 #pragma once
 
+#include "base/strings.h"
 #include "collectors/core/entries.h"
 
 /* What an allocation or free did. The totals count only blocks that were allocated during the capture. */
 typedef struct {
     const xp_entry *entry;
-    const xp_entry *allocation; /* of the block; NULL if it was not recorded */
+    int64_t bytes;  /* of the block; negative if its allocation was not recorded */
+    const char *op; /* the span that allocated it, or NULL */
     uint64_t bytes_in_use, peak_bytes;
 } xp_heap_change;
 
-/* In the order of `entries->all`. Release with free(items). */
-typedef XP_VEC(xp_heap_change) xp_heap_changes;
+typedef struct {
+    int64_t bytes;
+    const char *op;
+    uint32_t next_unused;
+} xp_heap_block;
+
+typedef struct {
+    uint64_t bytes_in_use, peak_bytes;
+} xp_heap_totals;
+
+/* All zeros is an empty one. Its memory follows the number of live blocks. */
+typedef struct {
+    XP_VEC(xp_heap_block) blocks;
+    XP_VEC(xp_heap_totals) totals;
+    xp_map block_ids, allocator_ids;
+    uint32_t unused_count, first_unused;
+    xp_strings ops;
+} xp_heap;
 
 /* False when out of memory. */
-bool xp_heap_replay(xp_heap_changes *changes, const xp_entries *entries);
+bool xp_heap_apply(xp_heap *heap, const xp_entry *entry, xp_heap_change *change);
+void xp_heap_free(xp_heap *heap);

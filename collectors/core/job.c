@@ -3,12 +3,13 @@
 #include "base/error.h"
 #include "base/text.h"
 
+#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/utsname.h>
 #include <time.h>
 
-static void copy_as_file_name(char *name, size_t size, const char *text) {
+void xp_copy_as_file_name(char *name, size_t size, const char *text) {
     snprintf(name, size, "%s", text);
     for (char *at = name; *at; at++)
         if (*at == '/' || *at == ':' || (*at == '.' && at == name)) *at = '_';
@@ -16,22 +17,25 @@ static void copy_as_file_name(char *name, size_t size, const char *text) {
 
 void xp_job_host(char *name, size_t size) {
     struct utsname machine;
-    copy_as_file_name(name, size, uname(&machine) == 0 && *machine.nodename ? machine.nodename : "localhost");
+    xp_copy_as_file_name(name, size, uname(&machine) == 0 && *machine.nodename ? machine.nodename : "localhost");
 }
 
-void xp_job_name(char *name, size_t size) {
+bool xp_job_name(char *name, size_t size) {
     static const char *const variables[] = {"TORCHELASTIC_RUN_ID", "SLURM_JOB_ID"};
     for (size_t i = 0; i < XP_COUNT(variables); i++) {
         const char *id = getenv(variables[i]);
         if (!id || !*id || strcmp(id, "none") == 0) continue; /* "none" is torchrun's default, for every job */
-        copy_as_file_name(name, size, id);
-        return;
+        xp_copy_as_file_name(name, size, id);
+        return true;
     }
     time_t now = time(NULL);
     struct tm local = {0};
     localtime_r(&now, &local);
     strftime(name, size, "%Y_%m_%d_%H_%M_%S", &local);
+    return false;
 }
+
+void xp_job_program(char *name, size_t size) { snprintf(name, size, "%s", program_invocation_short_name); }
 
 int64_t xp_job_rank(void) {
     static const char *const variables[] = {"RANK", "SLURM_PROCID", "OMPI_COMM_WORLD_RANK"};

@@ -1,13 +1,19 @@
 /* job.h: who this process is, as the machine and the job's launcher tell it. Names are fit for a file's. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
 void xp_job_host(char *name, size_t size);
 
-/* A name that all ranks share: the launcher's id for the job. With no launcher, the local time. */
-void xp_job_name(char *name, size_t size);
+/* A name that all ranks share: the launcher's id for the job. With no launcher, the local time, and false. */
+bool xp_job_name(char *name, size_t size);
+
+/* The program's name, as `ps` shows it. */
+void xp_job_program(char *name, size_t size);
+
+void xp_copy_as_file_name(char *name, size_t size, const char *text);
 
 /* Negative if no launcher gave one. */
 int64_t xp_job_rank(void);

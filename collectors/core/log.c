@@ -2,130 +2,122 @@
 
 #include "base/vec.h"
 #include "collectors/core/clock.h"
+#include "collectors/core/thread.h"
 
 #include <errno.h>
-#include <pthread.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
-/* Chunks double, so that a thread that records little takes little. */
-enum { FIRST_CHUNK_BYTES = 1 << 10, LARGEST_CHUNK_BYTES = 64 << 10 };
+/* A thread that records little takes little. */
+enum { SMALL_BYTES = 4 << 10, USUAL_BYTES = 64 << 10, PILE_BYTES = 2 << 20, LARGEST_RECORD = 16 << 20 };
 
-atomic_bool xp_log_open_flag;
+_Thread_local xp_pen xp_own_pen;
+_Atomic uint64_t xp_log_dropped;
 
-static atomic_bool claimed;
-static _Atomic(xp_chunk *) chunks;
-static atomic_size_t budget;
-static _Atomic uint64_t next_id = 1, dropped, first_dropped_end;
+static _Atomic(xp_chunk *) new_chunks;
+static _Atomic uint64_t next_id = XP_RECORD_WORD;
+static atomic_size_t budget, waiting_bytes;
+static xp_bell bell;
 
-static _Thread_local xp_chunk *own;
+/* Reused, since a new page costs more than the records in it. Whoever finds the list in use does without. */
+static xp_chunk *spares;
+static atomic_flag spares_in_use = ATOMIC_FLAG_INIT;
+
 static pthread_key_t thread_exit; /* only there for its destructor */
-static bool watching_exits;
+static atomic_bool watching_exits;
 
-static void push(xp_chunk *chunk) {
-    xp_chunk *head = atomic_load(&chunks);
+static xp_chunk *take_spare(void) {
+    if (atomic_flag_test_and_set(&spares_in_use)) return NULL;
+    xp_chunk *chunk = spares;
+    if (chunk) spares = chunk->next;
+    atomic_flag_clear(&spares_in_use);
+    return chunk;
+}
+
+void xp_log_recycle(xp_chunk *chunk) {
+    waiting_bytes -= chunk->bytes;
+    if (chunk->bytes != USUAL_BYTES || atomic_flag_test_and_set(&spares_in_use)) {
+        munmap(chunk, chunk->bytes);
+        return;
+    }
+    chunk->next = spares;
+    spares = chunk;
+    atomic_flag_clear(&spares_in_use);
+}
+
+static void release(xp_pen *pen) {
+    if (!pen->chunk) return;
+    size_t waiting = waiting_bytes += pen->chunk->bytes;
+    atomic_store(&pen->chunk->released_at, xp_ticks());
+    pen->chunk = NULL;
+    pen->used = pen->limit = 0;
+    if (waiting >= XP_MIN(PILE_BYTES, budget / 4)) xp_log_wake();
+}
+
+static void release_at_exit(void *pen) { release(pen); }
+
+static bool begin_chunk(xp_pen *pen, size_t bytes) {
+    xp_chunk *chunk = bytes == USUAL_BYTES ? take_spare() : NULL;
+    if (!chunk) chunk = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (chunk == MAP_FAILED) return false;
+    *chunk = (xp_chunk){.first_id = atomic_fetch_add(&next_id, bytes), .bytes = bytes};
+    chunk->thread.id = (int32_t)syscall(SYS_gettid);
+    prctl(PR_GET_NAME, chunk->thread.name);
+
+    if (!pen->chunk && watching_exits) pthread_setspecific(thread_exit, pen);
+    release(pen);
+    pen->chunk = chunk;
+    xp_chunk *head = new_chunks;
     do chunk->next = head;
-    while (!atomic_compare_exchange_weak(&chunks, &head, chunk));
+    while (!atomic_compare_exchange_weak(&new_chunks, &head, chunk));
+    return true;
 }
 
-static void release_own(void *unused) {
-    (void)unused;
-    if (own) atomic_store(&own->released, true);
-    own = NULL;
-}
+static size_t room_in(const xp_chunk *chunk) { return chunk ? chunk->bytes - sizeof *chunk : 0; }
 
-static bool spend(size_t bytes) {
-    size_t left = atomic_load(&budget);
-    while (left >= bytes)
-        if (atomic_compare_exchange_weak(&budget, &left, left - bytes)) return true;
-    return false;
-}
-
-__attribute__((cold, noinline)) static bool take_chunk(size_t needed) {
-    size_t usual = own ? XP_MIN(2 * own->capacity, LARGEST_CHUNK_BYTES) : FIRST_CHUNK_BYTES;
-    size_t capacity = XP_MAX(usual, needed);
-    if (needed > UINT32_MAX || !spend(sizeof(xp_chunk) + capacity)) return false;
-
+__attribute__((cold)) bool xp_log_make_room(xp_pen *pen, xp_record_kind kind, size_t size) {
     int callers_errno = errno;
-    xp_chunk *chunk = malloc(sizeof *chunk + capacity);
-    if (chunk) {
-        *chunk = (xp_chunk){
-            .first_id = atomic_fetch_add(&next_id, capacity),
-            .capacity = capacity,
-            .thread_id = (int32_t)syscall(SYS_gettid),
-        };
-        prctl(PR_GET_NAME, chunk->thread_name);
-        push(chunk);
-        release_own(NULL);
-        own = chunk;
-        if (watching_exits) pthread_setspecific(thread_exit, chunk);
-    }
+    /* Ends go over the budget, so that no span is left open. They are few, since no more spans begin. */
+    bool is_over = waiting_bytes >= budget, is_vital = kind == XP_RECORD_END || kind == XP_RECORD_WARNING;
+    size_t usual = pen->chunk && !is_over ? USUAL_BYTES : SMALL_BYTES;
+    bool ok = (!is_over || (is_vital && waiting_bytes < 2 * budget)) && size <= LARGEST_RECORD &&
+              (pen->used + size <= room_in(pen->chunk) || begin_chunk(pen, XP_MAX(usual, sizeof(xp_chunk) + size)));
+    pen->limit = is_over ? 0 : room_in(pen->chunk);
+    if (!ok) atomic_fetch_add_explicit(&xp_log_dropped, 1, memory_order_relaxed);
     errno = callers_errno;
-    return chunk != NULL;
+    return ok;
 }
 
-static void count_drop(xp_record_kind kind) {
-    atomic_fetch_add_explicit(&dropped, 1, memory_order_relaxed);
-    uint64_t none = 0;
-    if (kind == XP_RECORD_END) atomic_compare_exchange_strong(&first_dropped_end, &none, xp_ticks());
+void xp_log_set_budget(size_t bytes) {
+    if (!watching_exits) watching_exits = pthread_key_create(&thread_exit, release_at_exit) == 0;
+    budget = bytes;
+    for (xp_chunk *chunk; !bytes && (chunk = take_spare());) munmap(chunk, chunk->bytes);
 }
 
-static size_t own_used(void) { return atomic_load_explicit(&own->used, memory_order_relaxed); }
-
-xp_record *xp_log_reserve(xp_record_kind kind, size_t text_size) {
-    size_t size = (sizeof(xp_record) + text_size + _Alignof(xp_record) - 1) & -_Alignof(xp_record);
-    if ((!own || size > own->capacity - own_used()) && !take_chunk(size)) {
-        count_drop(kind);
-        return NULL;
+void xp_log_collect(xp_chunk **list) {
+    for (xp_chunk *chunk = atomic_exchange(&new_chunks, NULL), *next; chunk; chunk = next) {
+        next = chunk->next;
+        chunk->next = *list;
+        *list = chunk;
     }
-    xp_record *record = (xp_record *)(own->records + own_used());
-    *record = (xp_record){.size = (uint32_t)size, .kind = kind};
-    return record;
 }
 
-uint64_t xp_log_publish(const xp_record *record) {
-    size_t offset = own_used();
-    atomic_store_explicit(&own->used, offset + record->size, memory_order_release);
-    return own->first_id + offset;
+uint64_t xp_log_next_id(void) { return next_id; }
+
+void xp_log_wait(int64_t until_ns) {
+    bool is_filling = waiting_bytes > budget / 2; /* once it is full, no chunk is released, and nobody rings */
+    xp_bell_wait(&bell, is_filling ? XP_MIN(until_ns, xp_clock_ns(CLOCK_MONOTONIC) + XP_NS_PER_MS) : until_ns);
 }
+
+void xp_log_wake(void) { xp_bell_ring(&bell); }
 
 /* The chunks are abandoned, not freed: the child shares their pages with the parent until it touches them. */
-static void reset_in_child(void) {
-    atomic_store(&xp_log_open_flag, false);
-    atomic_store(&claimed, false);
-    atomic_store(&chunks, NULL);
-    own = NULL;
-}
-
-static void watch_forks_and_exits(void) {
-    pthread_atfork(NULL, NULL, reset_in_child);
-    watching_exits = pthread_key_create(&thread_exit, release_own) == 0;
-}
-
-bool xp_log_claim(void) {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, watch_forks_and_exits);
-    return !atomic_exchange(&claimed, true);
-}
-
-void xp_log_open(size_t bytes) {
-    atomic_store(&budget, bytes);
-    atomic_store(&dropped, 0);
-    atomic_store(&first_dropped_end, 0);
-    atomic_store(&xp_log_open_flag, true);
-}
-
-xp_log_contents xp_log_close(void) {
-    atomic_store(&xp_log_open_flag, false);
-    return (xp_log_contents){atomic_load(&chunks), atomic_load(&dropped), atomic_load(&first_dropped_end)};
-}
-
-void xp_log_release(void) {
-    for (xp_chunk *chunk = atomic_exchange(&chunks, NULL), *next; chunk; chunk = next) {
-        next = chunk->next;
-        if (atomic_load(&chunk->released)) free(chunk);
-        else push(chunk);
-    }
-    atomic_store(&claimed, false);
+void xp_log_reset_in_child(void) {
+    new_chunks = NULL;
+    spares = NULL;
+    atomic_flag_clear(&spares_in_use);
+    budget = waiting_bytes = 0;
+    xp_own_pen = (xp_pen){0};
 }

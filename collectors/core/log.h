@@ -1,32 +1,40 @@
-/* log.h: where threads put their records, without locks.
+/* log.h: where threads put their records, without locks and without malloc.
  *
- * Each thread appends to a chunk of its own, and publishes each record by moving the chunk's `used` past it. Nothing
- * published ever changes, and a chunk is freed only once its thread has let go of it. So the one reader may read at
- * any time, and closing the log waits for nobody. The price is that a thread keeps its last chunk from one capture to
- * the next: the reader tells old records by their time. */
+ * Each thread appends to a chunk of its own, and publishes each record by moving the chunk's `used` past it. A chunk is
+ * reused only once its thread has let go of it, so the one reader may read at any time and waits for nobody. The price
+ * is that a thread keeps its last chunk from one capture to the next: the reader tells old records by their time. */
 #pragma once
 
-#include <stdatomic.h>
-#include <stdbool.h>
+#include "collectors/core/private.h"
+
 #include <stddef.h>
-#include <stdint.h>
 
 typedef enum {
-    XP_RECORD_SPAN,       /* text: name */
-    XP_RECORD_STEP,       /* text: name; integer: number */
-    XP_RECORD_END,        /* subject: the span */
-    XP_RECORD_INT,        /* text: key; subject: the event; integer */
-    XP_RECORD_DOUBLE,     /* text: key; subject: the event; real */
-    XP_RECORD_STRING,     /* text: key, and then the value; subject: the event */
+    XP_RECORD_SPAN,       /* text: name; end */
+    XP_RECORD_STEP,       /* text: name; end; integer: number */
     XP_RECORD_COUNTER,    /* text: name; subject: unit; real */
     XP_RECORD_ALLOCATION, /* text: allocator; subject: address; integer: bytes */
     XP_RECORD_FREE,       /* text: allocator; subject: address */
+    XP_RECORD_WARNING,    /* text */
+    /* The rest are details of the event that is their subject. */
+    XP_RECORD_END,
+    XP_RECORD_INT,    /* text: key; integer */
+    XP_RECORD_UINT,   /* text: key; integer */
+    XP_RECORD_DOUBLE, /* text: key; real */
+    XP_RECORD_STRING, /* text: key, and then the value */
 } xp_record_kind;
 
 typedef struct {
-    uint32_t size; /* with the text and its padding */
-    xp_record_kind kind;
-    uint64_t ticks, subject;
+    uint16_t size_words; /* with the text and its padding; 0 if it fills a chunk of its own */
+    xp_track track;
+    uint8_t kind, source;
+    bool is_dated; /* it tells of an earlier time: a nanosecond count follows the text, and `end` is one too */
+    bool is_taken; /* the reader's mark */
+    uint64_t ticks;
+    union {
+        _Atomic uint64_t end; /* 0 until its own thread ends it; once the chunk is full, an END record does */
+        uint64_t subject;
+    };
     union {
         int64_t integer;
         double real;
@@ -34,40 +42,90 @@ typedef struct {
     char text[];
 } xp_record;
 
+typedef struct {
+    int32_t id;
+    char name[16];
+} xp_thread;
+
 typedef struct xp_chunk {
     struct xp_chunk *next;
     uint64_t first_id; /* a record's id is this plus its offset: unique in the process, and never 0 */
-    size_t capacity;
+    size_t bytes;      /* with this header */
+    xp_thread thread;
     atomic_size_t used;
-    atomic_bool released;
-    int32_t thread_id;
-    char thread_name[16];
+    _Atomic uint64_t released_at; /* in ticks; 0 while its thread has it */
+    struct {                      /* the reader's */
+        size_t done, used;
+        uint64_t released_at;
+    } seen;
     _Alignas(xp_record) char records[];
 } xp_chunk;
 
+enum { XP_RECORD_WORD = _Alignof(xp_record) };
+
+static inline xp_record *xp_record_at(xp_chunk *chunk, size_t offset) { return (xp_record *)(chunk->records + offset); }
+
+static inline size_t xp_record_size(const xp_chunk *chunk, const xp_record *record) {
+    return record->size_words ? (size_t)record->size_words * XP_RECORD_WORD : chunk->seen.used;
+}
+
 /* Writing */
 
-extern atomic_bool xp_log_open_flag;
+/* A thread's place in the log. */
+typedef struct {
+    xp_chunk *chunk;
+    size_t used, limit, reserved;
+    volatile bool is_busy; /* in mid-record: a signal handler's system call must not start another */
+    bool is_ours;          /* the thread is doing the collector's work, which is not the job's */
+} xp_pen;
 
-static inline bool xp_log_is_open(void) { return atomic_load_explicit(&xp_log_open_flag, memory_order_acquire); }
+extern _Thread_local xp_pen xp_own_pen;
+
+bool xp_log_make_room(xp_pen *pen, xp_record_kind kind, size_t size);
 
 /* Room for one record, to be filled and then published. NULL if the record must be dropped, which is counted. */
-xp_record *xp_log_reserve(xp_record_kind kind, size_t text_size);
+static inline xp_record *xp_log_reserve(xp_pen *pen, xp_record_kind kind, size_t text_size) {
+    size_t size = (sizeof(xp_record) + text_size + XP_RECORD_WORD - 1) / XP_RECORD_WORD * XP_RECORD_WORD;
+    if (pen->is_busy) return NULL;
+    pen->is_busy = true;
+    atomic_signal_fence(memory_order_seq_cst);
+    if (pen->used + size > pen->limit && !xp_log_make_room(pen, kind, size)) {
+        pen->is_busy = false;
+        return NULL;
+    }
+    pen->reserved = size;
+    xp_record *record = xp_record_at(pen->chunk, pen->used);
+    *record = (xp_record){size / XP_RECORD_WORD > UINT16_MAX ? 0 : (uint16_t)(size / XP_RECORD_WORD), .kind = kind};
+    return record;
+}
+
 /* Returns the record's id. */
-uint64_t xp_log_publish(const xp_record *record);
+static inline uint64_t xp_log_publish(xp_pen *pen) {
+    uint64_t id = pen->chunk->first_id + pen->used;
+    pen->used += pen->reserved;
+    atomic_store_explicit(&pen->chunk->used, pen->used, memory_order_release);
+    atomic_signal_fence(memory_order_seq_cst);
+    pen->is_busy = false;
+    return id;
+}
 
-/* Reading */
+/* Reading, by one thread at a time */
 
-typedef struct {
-    const xp_chunk *chunks;
-    uint64_t dropped;
-    uint64_t first_dropped_end; /* the ticks at which a span first lost its end, or 0 */
-} xp_log_contents;
+/* Lets up to `bytes` of full chunks wait for the reader. With 0, gives spare chunks back to the system. */
+void xp_log_set_budget(size_t bytes);
+/* Moves the chunks that threads have begun since the last call to the front of `*list`. */
+void xp_log_collect(xp_chunk **list);
+/* Takes back a released chunk. */
+void xp_log_recycle(xp_chunk *chunk);
+/* The ids given out so far are below this. */
+uint64_t xp_log_next_id(void);
 
-/* Makes the caller the log's one reader, until xp_log_release. False if there is one already. */
-bool xp_log_claim(void);
-/* Lets threads write, and take up to `bytes` in new chunks. */
-void xp_log_open(size_t bytes);
-/* The contents are borrowed until xp_log_release. Threads caught in mid-record may still add to them. */
-xp_log_contents xp_log_close(void);
-void xp_log_release(void);
+/* Returns when chunks are piling up, after xp_log_wake, or at this monotonic time. */
+void xp_log_wait(int64_t until_ns);
+/* A signal handler may call this. */
+void xp_log_wake(void);
+
+/* Since the process began. */
+extern _Atomic uint64_t xp_log_dropped;
+
+void xp_log_reset_in_child(void);

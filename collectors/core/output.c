@@ -1,6 +1,5 @@
 #include "collectors/core/output.h"
 
-#include "base/buffer.h"
 #include "collectors/core/job.h"
 
 #include <errno.h>
@@ -23,14 +22,15 @@ static bool make_folders(const char *folder, xp_error *err) {
     return access(path, W_OK | X_OK) == 0 || xp_fail_errno(err, "cannot write to %s", folder);
 }
 
-bool xp_output_prepare(xp_output *output, const xp_options *options, xp_error *err) {
-    xp_job_host(output->host, sizeof output->host);
-    output->rank = xp_job_rank();
-    char job[NAME_MAX + 1];
-    xp_job_name(job, sizeof job);
+bool xp_output_prepare(xp_output *output, const char *logdir, const char *run, xp_error *err) {
+    xp_job_host(output->host, HOST_NAME_MAX + 1);
+    size_t length = strlen(output->host);
+    int64_t rank = xp_job_rank();
+    if (rank >= 0) snprintf(output->host + length, sizeof output->host - length, "_r%" PRId64, rank);
 
     xp_buffer path = {0};
-    xp_buffer_printf(&path, "%s/plugins/profile/%s", options->logdir, *options->run ? options->run : job);
+    xp_buffer_puts(&path, logdir);
+    if (run) xp_buffer_printf(&path, "/plugins/profile/%s", run);
     const char *folder = xp_buffer_string(&path);
     bool ok = path.failed ? xp_fail_memory(err) : make_folders(folder, err);
     ok = ok && (realpath(folder, output->folder) || xp_fail_errno(err, "cannot find %s", folder));
@@ -38,60 +38,91 @@ bool xp_output_prepare(xp_output *output, const xp_options *options, xp_error *e
     return ok;
 }
 
-typedef struct {
-    xp_buffer final, partial;
-} file_paths;
-
-static bool name_file(file_paths *paths, const xp_output *output, unsigned attempt) {
-    paths->final.size = paths->partial.size = 0;
-    xp_buffer_printf(&paths->final, "%s/%s", output->folder, output->host);
-    if (output->rank >= 0) xp_buffer_printf(&paths->final, "_r%" PRId64, output->rank);
-    if (attempt >= 1) xp_buffer_printf(&paths->final, "_p%d", getpid());
-    if (attempt >= 2) xp_buffer_printf(&paths->final, "_%u", attempt);
-    xp_buffer_puts(&paths->final, ".xplane.pb");
-    xp_buffer_printf(&paths->partial, "%s.partial", xp_buffer_string(&paths->final));
-    xp_buffer_string(&paths->partial);
-    return !paths->final.failed && !paths->partial.failed;
+xp_path xp_output_partial(const xp_output *output, unsigned part) {
+    char number[16] = "";
+    if (part > 1) snprintf(number, sizeof number, "_part%u", part);
+    xp_path path;
+    snprintf(path.text, sizeof path.text, "%s/%s%s.xplane.pb" XP_PARTIAL_SUFFIX, output->folder, output->stem, number);
+    return path;
 }
 
-/* These return 0 or an errno value, which is EEXIST if the name is taken. */
+static xp_path with_suffix(const char *partial, const char *suffix) {
+    xp_path path;
+    snprintf(path.text, sizeof path.text, "%.*s%s", (int)(strlen(partial) - strlen(XP_PARTIAL_SUFFIX)), partial,
+             suffix);
+    return path;
+}
 
-static int write_all(int file, xp_text bytes) {
+static void name_stem(xp_output *output, unsigned attempt) {
+    if (!attempt) snprintf(output->stem, sizeof output->stem, "%s", output->host);
+    else if (attempt == 1) snprintf(output->stem, sizeof output->stem, "%s_p%d", output->host, getpid());
+    else snprintf(output->stem, sizeof output->stem, "%s_p%d_%u", output->host, getpid(), attempt);
+}
+
+/* A partial file is removed only once the finished one exists, so a name is never free in between. */
+bool xp_output_claim(xp_output *output, xp_stems stems, xp_error *err) {
+    if (!make_folders(output->folder, err)) return false;
+    for (unsigned attempt = !(stems & XP_HOST_ALONE); !attempt || stems & XP_HOST_AND_PID; attempt++) {
+        name_stem(output, attempt);
+        xp_path partial = xp_output_partial(output, 1), finished = with_suffix(partial.text, "");
+        if (access(finished.text, F_OK) == 0) continue;
+        int file = open(partial.text, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+        if (file < 0 && errno == EEXIST) continue;
+        if (file < 0) return xp_fail_errno(err, "cannot create %s", partial.text);
+        close(file);
+        if (access(finished.text, F_OK) != 0) return true;
+        unlink(partial.text);
+    }
+    return xp_fail(err, XP_LIMIT, "%s has a file of this host already", output->folder);
+}
+
+static bool write_all(int file, xp_text bytes) {
     while (bytes.size) {
         ssize_t written = TEMP_FAILURE_RETRY(write(file, bytes.data, bytes.size));
-        if (written <= 0) return written ? errno : ENOSPC;
+        if (written <= 0) return false;
         bytes = xp_text_from(bytes, (size_t)written);
     }
-    return 0;
+    return true;
 }
 
-static int rename_to_new(const char *from, const char *to) {
-    if (renameat2(AT_FDCWD, from, AT_FDCWD, to, RENAME_NOREPLACE) == 0) return 0;
-    if (errno == EEXIST) return EEXIST;
-    /* Network file systems lack the flag. There, owning the partial file is what keeps other captures away. */
-    return rename(from, to) == 0 ? 0 : errno;
+/* Opens the file each time: a descriptor that we kept could be closed, and its number reused, by the job. */
+bool xp_output_append(const xp_output *output, unsigned part, xp_text bytes, uint64_t *size, xp_error *err) {
+    enum { FLAGS = O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC };
+    xp_path path = xp_output_partial(output, part);
+    int file = open(path.text, FLAGS, 0666);
+    if (file < 0 && errno == ENOENT) { /* some jobs clear their logdir as they go */
+        if (!make_folders(output->folder, err)) return false;
+        file = open(path.text, FLAGS, 0666);
+    }
+    if (file < 0) return xp_fail_errno(err, "cannot write %s", path.text);
+    off_t before = lseek(file, 0, SEEK_END);
+    bool ok = (before >= 0 && write_all(file, bytes)) || xp_fail_errno(err, "cannot write %s", path.text);
+    if (ok) *size = (uint64_t)before + bytes.size;
+    else if (before >= 0 && ftruncate(file, before) != 0) xp_error_set_errno(err, "cannot mend %s", path.text);
+    return (close(file) == 0 || xp_fail_errno(err, "cannot write %s", path.text)) && ok;
 }
 
-static int write_new(const char *partial, const char *final, xp_text bytes) {
-    int file = open(partial, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-    if (file < 0) return errno;
-    int failure = access(final, F_OK) == 0 ? EEXIST : write_all(file, bytes);
-    if (close(file) != 0 && !failure) failure = errno;
-    if (!failure) failure = rename_to_new(partial, final);
-    if (failure) unlink(partial);
-    return failure;
+bool xp_output_merge(const char *partial, const xp_fragments *fragments, xp_error *err) {
+    xp_path finished = with_suffix(partial, ""), draft = with_suffix(partial, ".merging");
+    int file = open(draft.text, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
+    if (file < 0) return xp_fail_errno(err, "cannot create %s", draft.text);
+    bool ok = xp_fragments_merge(fragments, file, err);
+    ok = (close(file) == 0 || xp_fail_errno(err, "cannot write it")) && ok;
+    ok = ok && (rename(draft.text, finished.text) == 0 || xp_fail_errno(err, "cannot name it"));
+    unlink(ok ? partial : draft.text);
+    return ok || xp_context(err, "%s", finished.text);
 }
 
-bool xp_output_write(const xp_output *output, xp_text bytes, xp_error *err) {
-    if (!make_folders(output->folder, err)) return false; /* some jobs clear their logdir as they go */
-    file_paths paths = {0};
-    int failure = EEXIST;
-    for (unsigned attempt = 0; failure == EEXIST && name_file(&paths, output, attempt); attempt++)
-        failure = write_new(paths.partial.data, paths.final.data, bytes);
-    errno = failure;
-    if (failure == EEXIST) xp_fail_memory(err);
-    else if (failure) xp_fail_errno(err, "cannot write %s", paths.final.data);
-    xp_buffer_free(&paths.final);
-    xp_buffer_free(&paths.partial);
-    return !failure;
+xp_fragment_file xp_output_open(const char *partial) {
+    int file = open(partial, O_RDONLY | O_CLOEXEC);
+    off_t size = file < 0 ? 0 : lseek(file, 0, SEEK_END);
+    return (xp_fragment_file){file, size < 0 ? 0 : (uint64_t)size};
+}
+
+bool xp_output_finish(const char *partial, bool goes_on, xp_error *err) {
+    xp_fragment_file file = xp_output_open(partial);
+    if (file.fd < 0) return xp_fail_errno(err, "cannot read %s", partial);
+    bool ok = xp_output_merge(partial, &(xp_fragments){&file, 1, goes_on, INT64_MIN}, err);
+    close(file.fd);
+    return ok;
 }

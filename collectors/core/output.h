@@ -1,17 +1,41 @@
-/* output.h: where a capture's file goes, and putting it there whole. */
+/* output.h: the names of a capture's files, and the few things that are done to them. */
 #pragma once
 
-#include "base/text.h"
-#include "collectors/core/options.h"
+#include "proto/fragments.h"
+
+#include <limits.h>
+
+enum { XP_HOST_BYTES = HOST_NAME_MAX + 48 };
 
 typedef struct {
-    char folder[PATH_MAX]; /* absolute, since the job may change directory */
-    char host[HOST_NAME_MAX + 1];
-    int64_t rank; /* negative if the job has none */
+    char folder[PATH_MAX];    /* the run's; absolute, since the job may change directory */
+    char host[XP_HOST_BYTES]; /* with any rank */
+    char stem[XP_HOST_BYTES + 32];
 } xp_output;
 
-/* Makes the run's folder, so that a bad logdir is known before the job runs. */
-bool xp_output_prepare(xp_output *output, const xp_options *options, xp_error *err);
+/* Makes the run's folder, so that a bad logdir is known before the job runs. With no `run`, it is `logdir`. */
+bool xp_output_prepare(xp_output *output, const char *logdir, const char *run, xp_error *err);
 
-/* Writes <host>[_r<rank>][_p<pid>][_<part>].xplane.pb, under the shortest of those names that is free. */
-bool xp_output_write(const xp_output *output, xp_text bytes, xp_error *err);
+typedef enum { XP_HOST_ALONE = 1, XP_HOST_AND_PID = 2, XP_ANY_STEM = 3 } xp_stems;
+
+/* Takes the shortest free one of <host>, <host>_p<pid>, <host>_p<pid>_2 and so on, by creating its first partial file.
+ * If none that `stems` allows is free, the error's code is XP_LIMIT. */
+bool xp_output_claim(xp_output *output, xp_stems stems, xp_error *err);
+
+typedef struct {
+    char text[PATH_MAX + NAME_MAX];
+} xp_path;
+
+/* <stem>.xplane.pb.partial for part 1, and then <stem>_part2.xplane.pb.partial. */
+xp_path xp_output_partial(const xp_output *output, unsigned part);
+
+/* All or nothing. Sets `*size` to the file's. */
+bool xp_output_append(const xp_output *output, unsigned part, xp_text bytes, uint64_t *size, xp_error *err);
+
+/* Writes the file that `partial` stands for, from these fragments, and removes `partial`. */
+bool xp_output_merge(const char *partial, const xp_fragments *fragments, xp_error *err);
+/* The same from the file's own fragments. After a failure it stays, and xplainer still reads it. */
+bool xp_output_finish(const char *partial, bool goes_on, xp_error *err);
+
+/* The descriptor is negative if the file cannot be opened. */
+xp_fragment_file xp_output_open(const char *partial);

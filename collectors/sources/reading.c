@@ -38,16 +38,21 @@ static void settle_thread_clocks(const char *proc) {
     close(folder);
 }
 
-static void read_machine_cpu(xp_reading *reading, xp_text stat) {
+bool xp_reading_ticks(xp_text counts, int64_t *busy, int64_t *all) {
     enum { USER, NICE, SYSTEM, IDLE, IOWAIT, IRQ, SOFTIRQ, STEAL, COLUMNS }; /* the later ones are parts of these */
-    xp_text line = xp_file_line(stat, "cpu");
-    int64_t all = 0, busy = 0;
+    *all = *busy = 0;
     for (int column = 0; column < COLUMNS; column++) {
-        int64_t ticks = xp_file_count(&line);
-        if (ticks < 0) return;
-        all += ticks;
-        if (column != IDLE && column != IOWAIT) busy += ticks;
+        int64_t ticks = xp_file_count(&counts);
+        if (ticks < 0) return false;
+        *all += ticks;
+        if (column != IDLE && column != IOWAIT) *busy += ticks;
     }
+    return true;
+}
+
+static void read_machine_cpu(xp_reading *reading, xp_text stat) {
+    int64_t busy, all;
+    if (!xp_reading_ticks(xp_file_line(stat, "cpu"), &busy, &all)) return;
     reading->of[XP_MACHINE_BUSY_TICKS] = busy;
     reading->of[XP_MACHINE_TICKS] = all;
 }
@@ -96,13 +101,16 @@ static const struct {
     {"meminfo", read_machine_memory},    {"vmstat", read_machine_disk},  {"self/net/dev", read_network},
 };
 
-xp_reading xp_reading_take(const char *proc, xp_buffer *scratch) {
+enum { PROCESS_FILES = 2 }; /* the first ones */
+
+xp_reading xp_reading_take(const char *proc, bool with_machine, xp_buffer *scratch) {
     xp_reading reading;
     for (size_t i = 0; i < XP_QUANTITY_COUNT; i++) reading.of[i] = -1;
     settle_thread_clocks(proc);
     reading.of[XP_TIME_NS] = xp_clock_ns(CLOCK_MONOTONIC);
     reading.of[XP_READER_CPU_NS] = xp_clock_ns(CLOCK_THREAD_CPUTIME_ID);
     reading.of[XP_PROCESS_CPU_NS] = xp_clock_ns(CLOCK_PROCESS_CPUTIME_ID);
-    for (size_t i = 0; i < XP_COUNT(files); i++) files[i].read(&reading, xp_file_read(scratch, proc, files[i].name));
+    for (size_t i = 0; i < (with_machine ? XP_COUNT(files) : PROCESS_FILES); i++)
+        files[i].read(&reading, xp_file_read(scratch, proc, files[i].name));
     return reading;
 }

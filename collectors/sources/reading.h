@@ -26,4 +26,7 @@ typedef struct {
 } xp_reading;
 
 /* `proc` is where the proc file system is mounted. */
-xp_reading xp_reading_take(const char *proc, xp_buffer *scratch);
+xp_reading xp_reading_take(const char *proc, bool with_machine, xp_buffer *scratch);
+
+/* Reads the numbers of a line for a CPU in the file "stat". */
+bool xp_reading_ticks(xp_text counts, int64_t *busy, int64_t *all);

@@ -3,6 +3,7 @@
 #include "collectors/core/clock.h"
 
 #define MS(count) ((int64_t)(count) * XP_NS_PER_MS)
+#define LONGEST_WINDOW_NS MS(50) /* the kernel counts the machine's time in ticks of 10 ms */
 
 void xp_series_add(xp_series *series, const xp_reading *reading) {
     if (series->count == XP_SERIES_CAPACITY) {
@@ -10,13 +11,14 @@ void xp_series_add(xp_series *series, const xp_reading *reading) {
         series->halvings++;
         for (size_t i = 1; i < series->count; i++) series->readings[i] = series->readings[2 * i];
     }
+    if (!series->count) series->started_ns = reading->of[XP_TIME_NS];
     series->readings[series->count++] = *reading;
 }
 
 /* A short capture gets a point every 2 ms. As one grows, the pause stays a small part of its length so far. Where
  * reading is slow, as with hundreds of cores or threads, it is held to a tenth of one core. */
 int64_t xp_series_pause_ns(const xp_series *series, int64_t cost_ns) {
-    int64_t elapsed_ns = series->readings[series->count - 1].of[XP_TIME_NS] - series->readings[0].of[XP_TIME_NS];
+    int64_t elapsed_ns = series->readings[series->count - 1].of[XP_TIME_NS] - series->started_ns;
     int64_t pause_ns = XP_MIN(XP_MAX(elapsed_ns / 32, MS(2)), MS(100) << series->halvings);
     return XP_MAX(pause_ns, 9 * cost_ns);
 }
@@ -32,7 +34,7 @@ typedef struct {
 
 static const counter counters[] = {
     {"Process CPU", XP_UNIT_PERCENT, XP_PROCESS_CPU_NS, XP_TIME_NS, MS(1)},
-    {"Machine CPU", XP_UNIT_PERCENT, XP_MACHINE_BUSY_TICKS, XP_MACHINE_TICKS, MS(50)}, /* a tick is 10 ms */
+    {"Machine CPU", XP_UNIT_PERCENT, XP_MACHINE_BUSY_TICKS, XP_MACHINE_TICKS, LONGEST_WINDOW_NS},
     {"Process memory", XP_UNIT_BYTES, .quantity = XP_PROCESS_MEMORY},
     {"Machine memory", XP_UNIT_BYTES, .quantity = XP_MACHINE_MEMORY},
     {"Process disk read", XP_UNIT_BYTES_PER_SECOND, XP_PROCESS_DISK_READ, XP_TIME_NS, MS(1)},
@@ -47,6 +49,7 @@ typedef struct {
     const xp_reading *first, *last;
     int64_t start_ns;
     xp_samples *samples;
+    bool goes_on; /* from `last` */
 } sampling;
 
 static bool add_sample(const sampling *job, const counter *self, const xp_reading *at, double value) {
@@ -54,7 +57,7 @@ static bool add_sample(const sampling *job, const counter *self, const xp_readin
 }
 
 static bool add_levels(const sampling *job, const counter *self) {
-    for (const xp_reading *at = job->first; at <= job->last; at++)
+    for (const xp_reading *at = job->first; at < job->last + !job->goes_on; at++)
         if (at->of[self->quantity] >= 0 && !add_sample(job, self, at, (double)at->of[self->quantity])) return false;
     return true;
 }
@@ -72,18 +75,33 @@ static bool add_rates(const sampling *job, const counter *self) {
         int64_t amount = growth(from, to, self->quantity), per = growth(from, to, self->per);
         if (amount >= 0 && per > 0) { /* a total falls when, say, a network interface goes away */
             double rate = scale * (double)amount / (double)per;
-            if (!add_sample(job, self, from, rate) || (to == job->last && !add_sample(job, self, to, rate)))
-                return false;
+            bool is_last = to == job->last && !job->goes_on;
+            if (!add_sample(job, self, from, rate) || (is_last && !add_sample(job, self, to, rate))) return false;
         }
         from = to;
     }
     return true;
 }
 
-bool xp_series_samples(const xp_series *series, int64_t start_ns, xp_samples *samples) {
-    if (!series->count) return true;
-    sampling job = {series->readings, &series->readings[series->count - 1], start_ns, samples};
+static bool add_counters(const sampling *job) {
     for (const counter *self = counters; self < counters + XP_COUNT(counters); self++)
-        if (!(self->shortest_ns ? add_rates : add_levels)(&job, self)) return false;
+        if (!(self->shortest_ns ? add_rates : add_levels)(job, self)) return false;
     return true;
+}
+
+bool xp_series_samples(const xp_series *series, int64_t start_ns, xp_samples *samples) {
+    return !series->count ||
+           add_counters(&(sampling){series->readings, &series->readings[series->count - 1], start_ns, samples, false});
+}
+
+/* Both what is taken and what is left are long enough for every counter's window. */
+bool xp_series_take(xp_series *series, int64_t start_ns, xp_samples *samples) {
+    if (!series->count) return true;
+    const xp_reading *first = series->readings, *last = first + series->count - 1, *cut = last;
+    while (cut > first && growth(cut, last, XP_TIME_NS) < LONGEST_WINDOW_NS) cut--;
+    if (growth(first, cut, XP_TIME_NS) < LONGEST_WINDOW_NS) return true;
+    bool ok = add_counters(&(sampling){first, cut, start_ns, samples, true});
+    series->count -= (size_t)(cut - first);
+    memmove(series->readings, cut, series->count * sizeof *cut);
+    return ok;
 }

@@ -9,6 +9,7 @@ enum { XP_SERIES_CAPACITY = 16384 };
 typedef struct {
     size_t count;
     unsigned halvings;
+    int64_t started_ns;
     xp_reading readings[XP_SERIES_CAPACITY];
 } xp_series;
 
@@ -20,3 +21,7 @@ int64_t xp_series_pause_ns(const xp_series *series, int64_t cost_ns);
 
 /* Adds each counter's samples, timed from `start_ns` on the monotonic clock. False when out of memory. */
 bool xp_series_samples(const xp_series *series, int64_t start_ns, xp_samples *samples);
+
+/* The same for a series that goes on: it gives the samples that later readings cannot change, and forgets their
+ * readings. */
+bool xp_series_take(xp_series *series, int64_t start_ns, xp_samples *samples);

@@ -2,15 +2,14 @@ add_library(collector_harness STATIC harness.c)
 target_link_libraries(collector_harness PUBLIC xp_base xp_xplane_proto deps::cmocka)
 target_include_directories(collector_harness PUBLIC ${PROJECT_SOURCE_DIR}/collectors/include)
 
-foreach(test test_capture test_concurrency test_output)
+foreach(test test_capture test_concurrency test_flight test_output test_streaming)
   xp_add_test(${test} SOURCES ${test}.c LIBRARIES collector_harness xplainer_collector)
 endforeach()
 xp_add_test(test_system SOURCES test_system.c LIBRARIES collector_harness xp_collector)
 
 # Linked statically, so that the linker can put the test between the collector and the C library.
-get_target_property(public_sources xplainer_collector SOURCES)
-xp_add_test(test_failures SOURCES test_failures.c ${public_sources} LIBRARIES collector_harness xp_collector)
-target_link_options(test_failures PRIVATE LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=pthread_create)
+xp_add_test(test_failures SOURCES test_failures.c LIBRARIES collector_harness xp_collector)
+target_link_options(test_failures PRIVATE LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=mmap,--wrap=pthread_create)
 
 add_executable(capture_example ${PROJECT_SOURCE_DIR}/docs/examples/capture.c)
 target_link_libraries(capture_example PRIVATE xplainer_collector)

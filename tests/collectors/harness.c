@@ -1,5 +1,7 @@
 #include "tests/collectors/harness.h"
 
+#include "base/buffer.h"
+
 #include <ftw.h>
 #include <glob.h>
 #include <stdio.h>
@@ -17,7 +19,8 @@ static char scratch[32];
 int enter_scratch(void **state) {
     (void)state;
     const char *variables[] = {"XPLAINER_LOGDIR", "XPLAINER_RUN",        "XPLAINER_BUFFER_MB",   "RANK",
-                               "SLURM_PROCID",    "TORCHELASTIC_RUN_ID", "OMPI_COMM_WORLD_RANK", "SLURM_JOB_ID"};
+                               "SLURM_PROCID",    "TORCHELASTIC_RUN_ID", "OMPI_COMM_WORLD_RANK", "SLURM_JOB_ID",
+                               "XPLAINER_CONFIG"};
     for (size_t i = 0; i < XP_COUNT(variables); i++) unsetenv(variables[i]);
     snprintf(scratch, sizeof scratch, "/tmp/xplainer-test-XXXXXX");
     return mkdtemp(scratch) ? chdir(scratch) : -1;
@@ -129,4 +132,22 @@ const char *string_stat(const Xp__XEvent *event, const char *name) {
     const Xp__XStat *stat = find_stat(THREADS, event, name);
     require(stat && stat->value_case == XP__XSTAT__VALUE_REF_VALUE);
     return stat_name(THREADS, (int64_t)stat->ref_value);
+}
+
+int64_t environment(const char *name) {
+    const Xp__XPlane *plane = loaded->planes[ENVIRONMENT];
+    const Xp__XStat *stat =
+        find_stat(ENVIRONMENT, &(Xp__XEvent){.n_stats = plane->n_stats, .stats = plane->stats}, name);
+    require(stat);
+    return stat->int64_value;
+}
+
+void assert_line_is(const char *names) {
+    require(loaded->planes[THREADS]->n_lines == 1);
+    const Xp__XLine *line = loaded->planes[THREADS]->lines[0];
+    xp_buffer found = {0};
+    for (size_t i = 0; i < line->n_events; i++)
+        xp_buffer_printf(&found, "%s%s", i ? " " : "", name_of(THREADS, line->events[i]));
+    assert_string_equal(xp_buffer_string(&found), names);
+    xp_buffer_free(&found);
 }

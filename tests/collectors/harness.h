@@ -16,6 +16,8 @@
 int enter_scratch(void **state);
 int leave_scratch(void **state);
 
+#define OPTIONS(...) ((const char *[]){__VA_ARGS__, NULL})
+
 /* Starts a capture into logs/plugins/profile/run. */
 xp_capture *start_capture(void);
 /* Stops it, loads its file and deletes that. */
@@ -39,5 +41,10 @@ const Xp__XStat *find_stat(int plane, const Xp__XEvent *event, const char *name)
 /* Of an event in the plane THREADS. */
 int64_t int_stat(const Xp__XEvent *event, const char *name);
 const char *string_stat(const Xp__XEvent *event, const char *name);
+
+/* A stat of the plane ENVIRONMENT. */
+int64_t environment(const char *name);
+/* The plane THREADS must have one line, whose events have these names, parted by spaces. */
+void assert_line_is(const char *names);
 
 static inline int64_t end_of(const Xp__XEvent *event) { return event->offset_ps + event->duration_ps; }

@@ -1,6 +1,7 @@
 /* What one thread records is what the file holds. */
 #include "base/map.h"
 #include "base/vec.h"
+#include "collectors/core/private.h"
 #include "tests/collectors/harness.h"
 
 #include <stdio.h>
@@ -173,43 +174,82 @@ static void totals_match_a_plain_table_of_blocks(void **state) {
     }
 }
 
-static void a_full_buffer_drops_and_counts(void **state) {
+static void captures_that_overlap_get_their_own_windows(void **state) {
     (void)state;
-    enum { VALUES = 100000 };
-    setenv("XPLAINER_BUFFER_MB", "1", 1);
-    xp_capture *capture = start_capture();
-    for (int i = 0; i < VALUES; i++) xp_counter_set("n", XP_UNIT_NONE, i);
-    assert_int_equal(xp_span_begin("late"), 0);
-    stop_and_load(capture);
+    xp_capture *first = xp_capture_start(OPTIONS("logdir", "first"));
+    xp_span_end(xp_span_begin("early"));
+    xp_event straddling = xp_span_begin("straddling");
+    xp_capture *second = xp_capture_start(OPTIONS("logdir", "second"));
+    xp_span_end(straddling);
+    xp_span_end(xp_span_begin("both"));
+    xp_event outlasting = xp_span_begin("outlasting");
+    assert_true(xp_capture_stop(first));
+    xp_span_end(outlasting);
+    xp_span_end(xp_span_begin("late"));
+    assert_true(xp_capture_stop(second));
 
-    size_t kept = count_events(COUNTERS, "n");
-    assert_in_range(kept, (1 << 20) / 64, (1 << 20) / 32);
-    char warning[80];
-    snprintf(warning, sizeof warning, "dropped %zu records that did not fit in its buffer of 1 MiB", VALUES - kept + 1);
-    assert_int_equal(loaded->n_warnings, 1);
-    assert_non_null(strstr(loaded->warnings[0], warning));
-
-    stop_and_load(start_capture());
-    assert_int_equal(loaded->n_warnings, 0);
+    load("first/*/*/*/*");
+    assert_line_is("early straddling both outlasting");
+    assert_int_equal(int_stat(find_event(THREADS, "outlasting", 0), "unfinished"), 1);
+    load("second/*/*/*/*");
+    assert_line_is("both outlasting late");
+    assert_int_equal(find_event(THREADS, "outlasting", 0)->n_stats, 0);
 }
 
-static void a_span_that_lost_its_end_is_not_stretched(void **state) {
+static void a_level_hears_only_its_own_sources(void **state) {
     (void)state;
-    setenv("XPLAINER_BUFFER_MB", "1", 1);
-    xp_capture *capture = start_capture();
-    xp_event span = xp_span_begin("outer"), filler = xp_span_begin("filler");
-    while (xp_span_begin("filler")) continue;
-    xp_span_end(filler); /* may take the last few bytes */
-    xp_span_end(span);
-    int64_t ended = unix_ns();
-    usleep(50000);
-    stop_and_load(capture);
+    xp_capture *captures[] = {xp_capture_start(OPTIONS("run", "0", "level", "L0")),
+                              xp_capture_start(OPTIONS("run", "1")),
+                              xp_capture_start(OPTIONS("run", "2", "level", "l2")),
+                              xp_capture_start(OPTIONS("run", "3", "level", "L2", "mode", "sample"))};
+    xp_span_end(xp_span_begin("user"));
+    xp_span_end(xp_source_begin(XP_SOURCE_NVTX, XP_OWN_THREAD, "range"));
+    xp_span_end(xp_source_begin(XP_SOURCE_GC, XP_OWN_THREAD, "gc"));
+    xp_span_end(xp_source_begin(XP_SOURCE_PYTHON, XP_OWN_THREAD, "call"));
+    const char *expected[] = {"user", "user range", "user range gc call", "user range gc"};
+    for (size_t i = 0; i < XP_COUNT(captures); i++) {
+        char pattern[32];
+        snprintf(pattern, sizeof pattern, "logs/*/*/%zu/*", i);
+        assert_true(xp_capture_stop(captures[i]));
+        load(pattern);
+        assert_line_is(expected[i]);
+    }
+}
 
-    const Xp__XEvent *outer = find_event(THREADS, "outer", 0);
-    int64_t origin = (int64_t)loaded->planes[ENVIRONMENT]->stats[0]->uint64_value;
-    assert_int_equal(int_stat(outer, "unfinished"), 1);
-    assert_true(end_of(outer) >= find_event(THREADS, "filler", count_events(THREADS, "filler") - 1)->offset_ps);
-    assert_true(origin + end_of(outer) / 1000 < ended + 1000000);
+static void a_delay_and_a_duration_bound_the_window(void **state) {
+    (void)state;
+    int64_t asked = unix_ns();
+    xp_capture *capture = xp_capture_start(OPTIONS("delay", "0.2", "duration", "0.3"));
+    while (!count_files("logs/*/*/*/*.pb")) usleep(1000), xp_span_end(xp_span_begin("tick"));
+    assert_int_equal(xp_span_begin("after"), 0);
+    assert_true(xp_capture_stop(capture));
+    load("logs/*/*/*/*");
+    assert_true(environment("profile_start_time") >= asked + 199000000);
+    assert_true(environment("profile_stop_time") >= asked + 499000000);
+    assert_in_range(count_events(THREADS, "tick"), 1,
+                    (environment("profile_stop_time") - asked - 199000000) / 1000000 + 1);
+
+    assert_true(xp_capture_stop(xp_capture_start(OPTIONS("logdir", "never", "delay", "1000"))));
+    assert_int_equal(count_files("never/*/*/*"), 0);
+}
+
+static void requests_are_tagged_spans_and_marks(void **state) {
+    (void)state;
+    xp_capture *capture = start_capture();
+    xp_event request = xp_request_begin("a");
+    xp_request_mark("a", XP_MARK_QUEUED);
+    xp_event batch = xp_span_begin("batch");
+    xp_span_serves(batch, "a");
+    xp_span_serves(batch, "b");
+    xp_request_mark("b", XP_MARK_TOKEN);
+    xp_request_mark("b", (xp_mark)99);
+    xp_span_end(request);
+    xp_span_end(batch);
+    stop_and_load(capture);
+    assert_line_is("xplainer::request xplainer::queued batch xplainer::token");
+    assert_int_equal(int_stat(find_event(THREADS, "xplainer::request", 0), "_a"), 1);
+    assert_int_equal(find_event(THREADS, "batch", 0)->n_stats, 2);
+    assert_string_equal(string_stat(find_event(THREADS, "xplainer::token", 0), "request_id"), "b");
 }
 
 int main(void) {
@@ -221,8 +261,10 @@ int main(void) {
         scratch_test(counters_carry_their_unit),
         scratch_test(a_block_is_charged_to_the_span_that_allocated_it),
         scratch_test(totals_match_a_plain_table_of_blocks),
-        scratch_test(a_full_buffer_drops_and_counts),
-        scratch_test(a_span_that_lost_its_end_is_not_stretched),
+        scratch_test(captures_that_overlap_get_their_own_windows),
+        scratch_test(a_level_hears_only_its_own_sources),
+        scratch_test(a_delay_and_a_duration_bound_the_window),
+        scratch_test(requests_are_tagged_spans_and_marks),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -150,19 +150,17 @@ static void captures_start_and_stop_under_busy_threads(void **state) {
     for (size_t i = 0; i < XP_COUNT(threads); i++) pthread_join(threads[i], NULL);
 }
 
-static void *try_to_start(void *winner) {
-    xp_capture *capture = xp_capture_start((const char *[]){"run", "run", NULL});
-    bool ok = capture ? !atomic_exchange((_Atomic(xp_capture *) *)winner, capture)
-                      : strstr(xp_last_error(), "already running") != NULL;
-    if (!ok) abort();
-    return NULL;
+static void *capture_one_span(void *unused) {
+    xp_capture *capture = xp_capture_start(NULL);
+    xp_span_end(xp_span_begin("own"));
+    if (!capture || !xp_capture_stop(capture)) abort();
+    return unused;
 }
 
-static void one_of_several_starts_wins(void **state) {
+static void threads_may_start_and_stop_at_once(void **state) {
     (void)state;
-    _Atomic(xp_capture *) winner = NULL;
-    run_threads(WORKERS, try_to_start, (void *)&winner);
-    stop_and_load(winner);
+    run_threads(WORKERS, capture_one_span, NULL);
+    assert_int_equal(count_files("logs/*/*/*/*.pb"), WORKERS);
 }
 
 static bool capture_in_child(xp_capture *inherited, xp_event inherited_span) {
@@ -221,7 +219,7 @@ int main(void) {
         scratch_test(another_thread_may_end_a_span_and_free_a_block),
         scratch_test(brief_threads_take_little_and_may_record_as_they_end),
         scratch_test(captures_start_and_stop_under_busy_threads),
-        scratch_test(one_of_several_starts_wins),
+        scratch_test(threads_may_start_and_stop_at_once),
         scratch_test(a_forked_child_starts_afresh),
         scratch_test(the_jobs_signals_stay_the_jobs),
     };

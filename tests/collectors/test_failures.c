@@ -3,15 +3,16 @@
 
 #include <errno.h>
 #include <pthread.h>
+#include <stdatomic.h>
 #include <string.h>
+#include <sys/mman.h>
 
-/* How many more of this thread's allocations succeed before one fails. Negative: all do. */
-static _Thread_local long allocations_left = -1;
-static bool threads_fail;
+/* How many more allocations succeed, in any thread, before one fails. Negative: all do. */
+static atomic_long allocations_left = -1;
+static atomic_bool threads_fail;
 
 static bool may_allocate(void) {
-    if (allocations_left < 0) return true;
-    if (allocations_left-- > 0) return true;
+    if (allocations_left-- != 0) return true;
     errno = ENOMEM;
     return false;
 }
@@ -20,11 +21,15 @@ static bool may_allocate(void) {
 void *__real_malloc(size_t size);
 void *__real_calloc(size_t count, size_t size);
 void *__real_realloc(void *block, size_t size);
+void *__real_mmap(void *at, size_t size, int protection, int flags, int file, off_t offset);
 int __real_pthread_create(pthread_t *thread, const pthread_attr_t *attributes, void *(*run)(void *), void *context);
 
 void *__wrap_malloc(size_t size) { return may_allocate() ? __real_malloc(size) : NULL; }
 void *__wrap_calloc(size_t count, size_t size) { return may_allocate() ? __real_calloc(count, size) : NULL; }
 void *__wrap_realloc(void *block, size_t size) { return may_allocate() ? __real_realloc(block, size) : NULL; }
+void *__wrap_mmap(void *at, size_t size, int protection, int flags, int file, off_t offset) {
+    return may_allocate() ? __real_mmap(at, size, protection, flags, file, offset) : MAP_FAILED;
+}
 int __wrap_pthread_create(pthread_t *thread, const pthread_attr_t *attributes, void *(*run)(void *), void *context) {
     return threads_fail ? EAGAIN : __real_pthread_create(thread, attributes, run, context);
 }
@@ -56,12 +61,12 @@ static void any_allocation_may_fail(void **state) {
         allocations_left = -1;
 
         if (written) {
-            load("logs/*/*/*/*");
+            load("logs/*/*/*/*.pb");
             warned += loaded->n_warnings;
             assert_true(loaded->n_warnings || count_events(THREADS, "step") == STEPS);
         } else {
-            assert_string_equal(xp_last_error(), "out of memory");
-            assert_int_equal(count_files("logs/*/*/*/*"), 0);
+            assert_non_null(strstr(xp_last_error(), "out of memory"));
+            assert_int_equal(count_files("logs/*/*/*/*"), capture != NULL); /* what it could write */
             refused += !capture;
             lost += capture != NULL;
         }
@@ -70,7 +75,7 @@ static void any_allocation_may_fail(void **state) {
     assert_true(refused && lost && warned);
 }
 
-static void a_capture_does_without_its_thread(void **state) {
+static void a_capture_does_without_its_threads(void **state) {
     (void)state;
     threads_fail = true;
     stop_and_load(start_capture());
@@ -83,7 +88,7 @@ static void a_capture_does_without_its_thread(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         scratch_test(any_allocation_may_fail),
-        scratch_test(a_capture_does_without_its_thread),
+        scratch_test(a_capture_does_without_its_threads),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

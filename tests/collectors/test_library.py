@@ -26,14 +26,15 @@ def output(*command: str | Path) -> str:
     return subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True).stdout
 
 
-def exports(library: Path) -> set[str]:
+def exports(library: Path, version: str = "") -> set[str]:
     symbols = [line.split() for line in output("nm", "--dynamic", "--defined-only", library).splitlines()]
-    return {name.split("@")[0] for _, kind, name in symbols if kind != "A"}  # "A" is a version's name
+    return {name.split("@")[0] for _, kind, name in symbols if kind != "A" and version in name}  # "A" is a version's name
 
 
 def test_exports_are_the_headers_functions(library: Path) -> None:
     declared = set(re.findall(r"\b(xp_\w+)\(", (INCLUDE / "xplainer.h").read_text()))
-    assert exports(library) == declared
+    assert exports(library, "@XPLAINER_0") == declared
+    assert all(name.startswith(("xp_", "InitializeInjection")) for name in exports(library))
     assert "Library soname: [libxplainer.so.0]" in output("readelf", "--dynamic", library)
 
 

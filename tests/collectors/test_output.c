@@ -2,15 +2,11 @@
 #include "tests/collectors/harness.h"
 
 #include <limits.h>
-#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
-
-#define OPTIONS(...) ((const char *[]){__VA_ARGS__, NULL})
 
 static void capture_with(const char *const *options) {
     xp_capture *capture = xp_capture_start(options);
@@ -78,11 +74,12 @@ static void no_file_is_overwritten(void **state) {
 
 static void a_file_that_another_is_writing_is_left_alone(void **state) {
     (void)state;
-    xp_capture *capture = start_capture();
-    char partial[200];
-    snprintf(partial, sizeof partial, "logs/plugins/profile/run/%s.xplane.pb.partial", host);
-    assert_int_equal(mknod(partial, S_IFREG | 0600, 0), 0);
-    assert_true(xp_capture_stop(capture));
+    capture_with(OPTIONS("run", "run"));
+    char finished[200], partial[220];
+    snprintf(finished, sizeof finished, "logs/plugins/profile/run/%s.xplane.pb", host);
+    snprintf(partial, sizeof partial, "%s.partial", finished);
+    assert_int_equal(rename(finished, partial), 0);
+    capture_with(OPTIONS("run", "run"));
     assert_int_equal(count_files(partial), 1);
     load("logs/*/*/run/*_p*.xplane.pb");
 }
@@ -119,19 +116,61 @@ static void mistakes_are_explained(void **state) {
     assert_string_equal(xp_last_error(), "");
 }
 
-static void a_failed_write_leaves_no_file(void **state) {
+static void captures_that_overlap_never_share_a_host(void **state) {
     (void)state;
-    xp_capture *capture = start_capture();
-    struct rlimit usual;
-    getrlimit(RLIMIT_FSIZE, &usual);
-    signal(SIGXFSZ, SIG_IGN);
-    setrlimit(RLIMIT_FSIZE, &(struct rlimit){100, usual.rlim_max});
-    bool stopped = xp_capture_stop(capture);
-    setrlimit(RLIMIT_FSIZE, &usual);
-    assert_false(stopped);
-    assert_non_null(strstr(xp_last_error(), ".xplane.pb: File too large"));
-    assert_int_equal(count_files("logs/*/*/run/*"), 0);
-    stop_and_load(start_capture());
+    xp_capture *captures[] = {xp_capture_start(NULL), xp_capture_start(NULL), start_capture(), start_capture()};
+    for (size_t i = 0; i < XP_COUNT(captures); i++) assert_true(xp_capture_stop(captures[i]));
+    assert_int_equal(count_files("logs/*/*/2*"), 2);
+    assert_int_equal(count_files("logs/*/*/run/*_2.xplane.pb"), 1);
+    assert_int_equal(count_files("logs/*/*/*/*_p*"), 0);
+}
+
+static void write_config(const char *bytes, size_t size) {
+    FILE *file = fopen("config.json", "wb");
+    if (!file) abort();
+    fwrite(bytes, 1, size, file);
+    fclose(file);
+    setenv("XPLAINER_CONFIG", "config.json", 1);
+}
+
+#define CONFIG(literal) write_config(literal, sizeof(literal) - 1)
+
+static void the_config_file_comes_after_the_variables(void **state) {
+    (void)state;
+    CONFIG("\xef\xbb\xbf{\r\n// why\r\n\"logdir\": \"caf\\u00e9\\ud83d\\ude00\\/x\", \"run\": \"file\", /* */\r\n"
+           "\"children\": false, \"delay\": 0e0, \"level\": null,\r\n}\r\n");
+    capture_with(NULL);
+    load("caf\u00e9\U0001F600/x/plugins/profile/file/*");
+    CONFIG("\xff\xfe{\0\"\0r\0u\0n\0\"\0:\0\"\0\xe9\0\"\0}\0");
+    capture_with(NULL);
+    load("logs/plugins/profile/\u00e9/*");
+    setenv("XPLAINER_RUN", "variable", 1);
+    capture_with(NULL);
+    load("logs/plugins/profile/variable/*");
+}
+
+static void mistakes_in_the_config_file_and_variables_are_explained(void **state) {
+    (void)state;
+    CONFIG("{\"levle\": \"L0\"}");
+    assert_refused(NULL, "config.json: unknown option \"levle\"; the nearest is \"level\"");
+    CONFIG("{\"level\": 3}");
+    assert_refused(NULL, "config.json: level: expected one of L0|L1|L2, not \"3\"");
+    CONFIG("{\n\"run\": \"a\"\n\"level\": \"L0\"}");
+    assert_refused(NULL, "config.json: line 3: expected a comma or a closing brace");
+    CONFIG("{\"run\": [1]}");
+    assert_refused(NULL, "config.json: line 1: expected a string in double quotes, a number, true, false or null");
+    CONFIG("{\"run\": \"a\\");
+    assert_refused(NULL, "config.json: line 1: expected an escape such as \\\\ or \\u00e9");
+    CONFIG("");
+    assert_refused(NULL, "config.json: line 1: expected an object, such as {\"logdir\": \"logs\"}");
+    setenv("XPLAINER_CONFIG", "absent.json", 1);
+    assert_refused(NULL, "absent.json: cannot be opened: No such file or directory");
+    unsetenv("XPLAINER_CONFIG");
+
+    assert_refused(OPTIONS("delay", "nan"), "delay: expected 0 or a number from 0.001 to 31622400, not \"nan\"");
+    setenv("XPLAINER_LOG_DIR", "x", 1);
+    assert_refused(NULL, "unknown variable XPLAINER_LOG_DIR; the nearest is XPLAINER_LOGDIR");
+    unsetenv("XPLAINER_LOG_DIR");
 }
 
 int main(void) {
@@ -144,7 +183,9 @@ int main(void) {
         scratch_test(a_file_that_another_is_writing_is_left_alone),
         scratch_test(the_job_may_move_and_clear_its_logdir),
         scratch_test(mistakes_are_explained),
-        scratch_test(a_failed_write_leaves_no_file),
+        scratch_test(captures_that_overlap_never_share_a_host),
+        scratch_test(the_config_file_comes_after_the_variables),
+        scratch_test(mistakes_in_the_config_file_and_variables_are_explained),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

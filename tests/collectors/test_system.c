@@ -17,7 +17,7 @@ static void plant(const char *path, const char *text) {
 
 static xp_reading read_planted(void) {
     xp_buffer scratch = {0};
-    xp_reading reading = xp_reading_take(".", &scratch);
+    xp_reading reading = xp_reading_take(".", true, &scratch);
     xp_buffer_free(&scratch);
     return reading;
 }

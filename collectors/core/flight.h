@@ -1,0 +1,27 @@
+/* flight.h: when a flight recorder saves, and when it lets old events go. */
+#pragma once
+
+#include "collectors/core/fragment.h"
+#include "collectors/core/stalls.h"
+
+/* Set the first two fields. The rest start as zeros. */
+typedef struct {
+    int64_t keep_ns;
+    double stall_ratio; /* 0: stalls are not looked for */
+    xp_stalls stalls;
+    bool is_stalling; /* an open step is overdue, so what led up to it is kept */
+    unsigned signals_seen;
+    int64_t quiet_until_ns; /* stalls until then share the next recording */
+
+    char reason[32]; /* for the next recording; empty if none is wanted */
+    int64_t from_ns; /* and where it begins */
+} xp_flight;
+
+/* Makes the signal save every flight recorder. False if the job has a use for it. */
+bool xp_flight_listen(xp_flight *flight, int signal);
+
+/* Looks at a batch's steps. True if it is time to save for `flight->reason`. */
+bool xp_flight_watch(xp_flight *flight, const xp_fragment *fragment, const xp_batch *batch, bool is_last);
+/* Whether the signal has come and not been answered, so that batches should run up to the present. */
+bool xp_flight_is_signalled(const xp_flight *flight);
+void xp_flight_saved(xp_flight *flight, int64_t now_ns);

@@ -1,0 +1,24 @@
+/* fragment.h: a batch's events as planes of one capture's file, in the words that XProf knows. */
+#pragma once
+
+#include "collectors/core/heap.h"
+#include "proto/xspace_writer.h"
+
+typedef struct {
+    unsigned sources;  /* a bit for each that the capture hears */
+    int64_t start_ns;  /* monotonic: the file's zero. What began earlier is not the capture's */
+    int64_t offset_ns; /* of the lines' timestamp from that */
+    xp_xspace_writer writer;
+    xp_heap heap;
+    XP_VEC(xp_heap_change) changes; /* scratch */
+} xp_fragment;
+
+static inline bool xp_fragment_takes(const xp_fragment *fragment, const xp_entry *entry) {
+    return entry->start_ns >= fragment->start_ns && fragment->sources >> entry->record->source & 1;
+}
+
+/* Begins a fragment with the spans that are open: all of them only if it is the last. */
+void xp_fragment_begin(xp_fragment *fragment, const xp_batch *batch, bool is_last);
+/* Adds the finished spans, allocations and frees, and returns how many. */
+size_t xp_fragment_add_events(xp_fragment *fragment, const xp_batch *batch);
+void xp_fragment_free(xp_fragment *fragment);

@@ -1,0 +1,101 @@
+/* private.h: what libxplainer offers to its own sources, and to the libraries that ship with it: the Python extension
+ * and the preloaded shim. It may change with any release. The contracts of xplainer.h hold here too. */
+#pragma once
+
+#include "xplainer.h"
+
+#include <stdatomic.h>
+
+#pragma GCC visibility push(default)
+
+/* Who made a record. A capture's level and mode decide which sources it hears. */
+typedef enum {
+    XP_SOURCE_USER,      /* L0: xplainer.h, and the system's counters */
+    XP_SOURCE_FRAMEWORK, /* L1: the frameworks' own profilers, which write files of their own */
+    XP_SOURCE_DEVICE,    /* L1 */
+    XP_SOURCE_NVTX,      /* L1 */
+    XP_SOURCE_OSRT,      /* L1 */
+    XP_SOURCE_PYTHON,    /* L2, unless sampling: calls */
+    XP_SOURCE_GC,        /* L2 */
+    XP_SOURCE_HEAP,      /* L2, unless sampling */
+    XP_SOURCE_SAMPLER,   /* mode "sample" */
+} xp_source;
+
+/* A bit for each source that some capture hears now. */
+extern atomic_uint xp_sources_heard;
+
+static inline bool xp_source_is_heard(xp_source source) {
+    return atomic_load_explicit(&xp_sources_heard, memory_order_relaxed) >> source & 1;
+}
+
+/* The option slow_us, in nanoseconds. */
+extern _Atomic int64_t xp_slow_call_ns;
+
+/* Tracks */
+
+/* A line of the file. */
+typedef uint16_t xp_track;
+enum { XP_OWN_THREAD };
+
+/* A plane is one of these, or else a GPU's number. */
+enum { XP_PLANE_HOST = -1, XP_PLANE_COUNTERS = -2, XP_PLANE_SAMPLES = -3 };
+
+/* Finds or adds a line, and names it unless `name` is NULL. In XP_PLANE_HOST, a thread's line has the thread's id, so
+ * other lines there take negative ones. Takes a lock: keep the result, though not across a fork. When there is no
+ * room for another, returns XP_OWN_THREAD. */
+xp_track xp_track_find(int plane, int64_t line, const char *name);
+
+/* Each sets a stat of the plane itself, for all captures from now on. */
+void xp_plane_int(int plane, const char *key, int64_t value);
+void xp_plane_string(int plane, const char *key, const char *value);
+
+/* Recording. Times are nanoseconds of CLOCK_MONOTONIC. */
+
+xp_event xp_source_begin(xp_source source, xp_track track, const char *name);
+xp_event xp_source_step(xp_track track, const char *name, int64_t number);
+/* A span that is over already, however long ago. */
+xp_event xp_source_span(xp_source source, xp_track track, const char *name, int64_t start_ns, int64_t end_ns);
+void xp_arg_uint(xp_event event, const char *key, uint64_t value);
+void xp_source_counter(xp_source source, const char *name, xp_counter_unit unit, double value, int64_t time_ns);
+/* An allocation or, with negative `bytes`, a free. A time of 0 is now. */
+xp_event xp_source_memory(xp_source source, const char *allocator, uint64_t address, int64_t bytes, int64_t time_ns);
+
+typedef enum { XP_STACK_NATIVE, XP_STACK_PYTHON } xp_stack_kind;
+
+/* One sample, which stands for the `weight_ns` before it. `stack` has a line for each frame, the outermost first:
+ * "function (file:line)", or "function (library)". `thread_name` may be NULL. */
+void xp_source_stack(xp_stack_kind kind, int32_t thread_id, const char *thread_name, const char *stack, int64_t time_ns,
+                     int64_t weight_ns);
+
+/* Stores a warning in each open capture that hears the source, and prints it, unless that capture has it already. */
+void xp_source_warn(xp_source source, const char *message);
+
+/* Captures, however they were started */
+
+/* Called with only that capture's lock held, just after a capture's window opens and just before it closes, by the
+ * thread that does that: the caller of xp_capture_start or xp_capture_stop, or one of ours after a delay, a duration or
+ * another process's request. The capture is valid from the one call until the other returns. */
+typedef void xp_observer(const xp_capture *capture, bool opening);
+
+/* There is one observer, which a forked child keeps. It is told at once of the windows that are open. */
+void xp_observe(xp_observer *observer);
+
+/* The value as text, from wherever it came; NULL if there is no such option. */
+const char *xp_capture_option(const xp_capture *capture, const char *name);
+bool xp_capture_hears(const xp_capture *capture, xp_source source);
+/* The run's folder, absolute. */
+const char *xp_capture_folder(const xp_capture *capture);
+/* "<host>[_r<rank>]". Readers take a file named that, "_p<pid>" and anything more for a part of the same host. */
+const char *xp_capture_host(const xp_capture *capture);
+
+/* The process */
+
+/* Call in a forked child that will go on without exec. It then listens, and joins its ancestors' captures. */
+void xp_process_forked(void);
+/* Finishes every capture's files, as exit() does by itself. Call it before _exit or exec. */
+void xp_process_ending(void);
+/* The same for the capture that began with the process. It tells no observer, waits for a few seconds at most, and may
+ * be called from a signal handler. If the exec fails, call xp_process_forked. */
+void xp_process_leaving(bool for_exec);
+
+#pragma GCC visibility pop

@@ -1,0 +1,97 @@
+/* process.c: what the collector does by itself when it is loaded, after a fork and at the process's end. */
+#include "collectors/core/capture.h"
+#include "collectors/core/clock.h"
+#include "collectors/core/family.h"
+#include "collectors/core/job.h"
+#include "collectors/core/listener.h"
+#include "collectors/core/log.h"
+
+#include <inttypes.h>
+#include <limits.h>
+#include <pthread.h>
+#include <stdio.h>
+
+#define AUTOSTART "XPLAINER_AUTOSTART"
+#define BEGAN "_XPLAINER_BEGAN" /* when the first autostarted process did, in Unix nanoseconds */
+
+static xp_capture *_Atomic autostarted;
+static _Atomic pid_t autostarted_pid;
+
+/* The first process settles what its descendants must agree on: the run, and what the delay counts from. */
+static bool settle_for_children(xp_error *err) {
+    xp_options options;
+    bool ok = xp_options_read(&options, NULL, err);
+    char text[2 * PATH_MAX], folder[PATH_MAX];
+    if (ok && !*xp_option_text(&options, XP_OPTION_RUN)) {
+        xp_job_name(text, NAME_MAX + 1);
+        setenv(xp_option_variable(XP_OPTION_RUN).text, text, true);
+    }
+    if (ok && *xp_option_text(&options, XP_OPTION_LOGDIR) != '/' && getcwd(folder, sizeof folder)) {
+        snprintf(text, sizeof text, "%s/%s", folder, xp_option_text(&options, XP_OPTION_LOGDIR));
+        setenv(xp_option_variable(XP_OPTION_LOGDIR).text, text, true);
+    }
+    snprintf(text, sizeof text, "%" PRId64, xp_clock_ns(CLOCK_REALTIME));
+    setenv(BEGAN, text, true);
+    if (!ok || !options.number[XP_OPTION_CHILDREN]) setenv(AUTOSTART, "0", true);
+    xp_options_free(&options);
+    return ok;
+}
+
+static int64_t began_monotonic_ns(void) {
+    const char *text = getenv(BEGAN);
+    int64_t now_ns = xp_clock_ns(CLOCK_REALTIME), began_ns;
+    if (!text || !xp_text_to_i64(xp_text_of(text), &began_ns) || began_ns < 0 || began_ns > now_ns) began_ns = now_ns;
+    return xp_clock_ns(CLOCK_MONOTONIC) - (now_ns - began_ns);
+}
+
+static void autostart(void) {
+    if (!xp_switch_is_on(AUTOSTART, false) || atomic_exchange(&autostarted_pid, getpid()) == getpid()) return;
+    xp_error err;
+    xp_capture *earlier = atomic_exchange(&autostarted, NULL); /* from before an exec that failed */
+    if (earlier) xp_capture_end(earlier, &err);
+    if (getenv(BEGAN) || settle_for_children(&err))
+        autostarted = xp_capture_new(NULL, XP_BY_AUTOSTART, began_monotonic_ns(), &err);
+    if (!autostarted) dprintf(STDERR_FILENO, "xplainer: not capturing: %s\n", err.message);
+}
+
+void xp_process_forked(void) {
+    bool was_ours = xp_own_pen.is_ours;
+    xp_own_pen.is_ours = true;
+    autostart();
+    if (xp_switch_is_on("XPLAINER_LISTEN", true) && xp_listener_start()) xp_family_greet_ancestors();
+    xp_own_pen.is_ours = was_ours;
+}
+
+void xp_process_ending(void) {
+    xp_listener_hide();
+    xp_captures_close(true);
+}
+
+void xp_process_leaving(bool for_exec) {
+    if (!for_exec) xp_listener_hide();
+    pid_t own = getpid(); /* after vfork, all this is the parent's */
+    xp_capture *capture = autostarted;
+    if (!capture || !atomic_compare_exchange_strong(&autostarted_pid, &own, 0)) return;
+    bool was_ours = xp_own_pen.is_ours;
+    xp_own_pen.is_ours = true;
+    xp_capture_abandon(capture, for_exec);
+    xp_own_pen.is_ours = was_ours;
+}
+
+static void reset_in_child(void) {
+    autostarted = NULL;
+    xp_captures_reset_in_child();
+    xp_listener_reset_in_child();
+}
+
+__attribute__((constructor)) static void when_loaded(void) {
+    pthread_atfork(NULL, NULL, reset_in_child);
+    xp_process_forked();
+}
+
+/* An observer's interpreter is gone by now. */
+__attribute__((destructor)) static void at_exit(void) {
+    xp_observe(NULL);
+    xp_listener_hide();
+    xp_captures_close(false);
+}

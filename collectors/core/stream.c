@@ -1,0 +1,189 @@
+#include "collectors/core/stream.h"
+
+#include "collectors/core/job.h"
+#include "collectors/core/tracks.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <unistd.h>
+
+enum { MOST_WARNINGS = 64, MOST_WEIGHT = 32 << 20 };
+
+/* Picoseconds in 64 bits last for 106 days, so the lines' timestamp moves on. */
+#define LONGEST_OFFSET_NS (INT64_C(7) * 24 * 3600 * XP_NS_PER_S)
+
+bool xp_stream_leads(const xp_stream *stream) {
+    return strcmp(stream->parts.output.stem, stream->parts.output.host) == 0;
+}
+
+xp_stream *xp_stream_new(const xp_options *options, const xp_output *output, unsigned sources, bool is_guest,
+                         xp_error *err) {
+    xp_stream *stream = calloc(1, sizeof *stream);
+    if (!stream) return xp_fail_memory(err), NULL;
+    stream->options = options;
+    stream->fragment.sources = sources;
+    stream->flight.keep_ns = xp_seconds_to_ns(options->number[XP_OPTION_FLIGHT]);
+    stream->flight.stall_ratio = options->number[XP_OPTION_STALL];
+    stream->parts.output = *output;
+    stream->parts.keeps_two = stream->flight.keep_ns != 0;
+
+    /* A flight recorder removes its first file, and with that its claim to a name that others might want. */
+    if (!xp_output_claim(&stream->parts.output, stream->parts.keeps_two ? XP_HOST_AND_PID : XP_ANY_STEM, err)) {
+        free(stream);
+        return NULL;
+    }
+    stream->system = xp_system_start_long(!is_guest || stream->parts.keeps_two || xp_stream_leads(stream));
+    if (!stream->system) return xp_stream_finish(stream, true, err), xp_fail_memory(err), NULL;
+
+    if (stream->flight.keep_ns && !xp_flight_listen(&stream->flight, (int)options->number[XP_OPTION_SIGNAL]))
+        xp_stream_warn(stream, "xplainer's flight recorder will not save on its signal, which the job handles or "
+                               "ignores. Choose another with the option signal.");
+    return stream;
+}
+
+void xp_stream_begin(xp_stream *stream, xp_instant now) {
+    stream->fragment.start_ns = stream->part_start_ns = now.monotonic_ns;
+    stream->start_unix_ns = now.unix_ns;
+    stream->dropped_before = xp_log_dropped;
+}
+
+void xp_stream_warn(xp_stream *stream, const char *message) {
+    for (size_t i = 0; i < stream->warnings.count; i++)
+        if (strcmp(stream->warnings.items[i], message) == 0) return;
+    char *copy = stream->warnings.count < MOST_WARNINGS ? strdup(message) : NULL;
+    if (copy && xp_vec_push(&stream->warnings, copy)) dprintf(STDERR_FILENO, "%s\n", message);
+    else free(copy);
+}
+
+/* Returns how many of the values were recorded ones. */
+static size_t write_counters(xp_stream *stream, const xp_batch *batch) {
+    xp_fragment *fragment = &stream->fragment;
+    int64_t zero_ns = fragment->start_ns + fragment->offset_ns;
+    xp_samples *samples = &stream->samples;
+    samples->count = 0;
+    if (!xp_system_take(stream->system, zero_ns, samples)) xp_log_dropped++;
+    /* The first reading is a moment older than the capture. */
+    for (size_t i = 0; i < samples->count; i++)
+        samples->items[i].offset_ns = XP_MAX(samples->items[i].offset_ns, -fragment->offset_ns);
+
+    size_t system_count = samples->count;
+    for (size_t i = 0; i < batch->others.count; i++) {
+        const xp_entry *entry = &batch->others.items[i];
+        const xp_record *record = entry->record;
+        if (!xp_fragment_takes(fragment, entry)) continue;
+        xp_sample sample = {record->text, (xp_counter_unit)record->subject, entry->start_ns - zero_ns, record->real};
+        if (record->kind == XP_RECORD_WARNING) xp_stream_warn(stream, record->text);
+        else if (!xp_vec_push(samples, sample)) xp_log_dropped++;
+    }
+    xp_plane_write(XP_PLANE_COUNTERS, &fragment->writer);
+    xp_system_write_facts(stream->system, &fragment->writer);
+    xp_samples_write(samples, fragment->offset_ns, &fragment->writer);
+    return samples->count - system_count;
+}
+
+static void write_state(xp_stream *stream, int64_t now_ns) {
+    xp_xspace_writer *writer = &stream->fragment.writer;
+    uint64_t dropped = xp_log_dropped - stream->dropped_before;
+    int64_t rank = xp_job_rank(), length_ns = XP_MAX(0, now_ns - stream->fragment.start_ns);
+    char name[HOST_NAME_MAX + 1];
+
+    xp_xspace_plane(writer, 0, "Task Environment");
+    xp_xspace_uint(writer, "profile_start_time", (uint64_t)stream->start_unix_ns);
+    xp_xspace_uint(writer, "profile_stop_time", (uint64_t)(stream->start_unix_ns + length_ns));
+    if (rank >= 0) xp_xspace_int(writer, "rank", rank);
+    xp_job_program(name, sizeof name);
+    xp_xspace_string(writer, "program", name);
+    xp_xspace_int(writer, "pid", getpid());
+    xp_xspace_uint(writer, "dropped_records", dropped + stream->unwritten_count);
+    xp_xspace_int(writer, "writer_cpu_ns", stream->writer_cpu_ns);
+    xp_job_host(name, sizeof name);
+    xp_xspace_hostname(writer, name);
+
+    for (size_t i = 0; i < stream->warnings.count; i++) xp_xspace_warning(writer, "%s", stream->warnings.items[i]);
+    if (dropped)
+        xp_xspace_warning(writer,
+                          "xplainer dropped %" PRIu64 " records, which came faster than it could write them. Capture "
+                          "less, use a faster disk, or raise the option buffer_mb from %s.",
+                          dropped, xp_option_text(stream->options, XP_OPTION_BUFFER_MB));
+    if (stream->failure.code)
+        xp_xspace_warning(writer, "xplainer dropped %" PRIu64 " events: %s", stream->unwritten_count,
+                          stream->failure.message);
+}
+
+static bool append(xp_stream *stream, int64_t now_ns) {
+    xp_xspace_writer *writer = &stream->fragment.writer;
+    write_state(stream, now_ns);
+    bool had_failed = stream->failure.code != XP_OK;
+    if (xp_xspace_finish(writer, &stream->failure) &&
+        xp_parts_append(&stream->parts, xp_buffer_text(&writer->bytes), &stream->failure))
+        return true;
+    if (!had_failed) dprintf(STDERR_FILENO, "xplainer is dropping events: %s\n", stream->failure.message);
+    return false;
+}
+
+/* Roughly the memory that merging all that has been encoded would take. */
+static size_t weight(const xp_xspace_writer *writer) {
+    return writer->line_count * sizeof(xp_piece) + writer->event_names.added_bytes + writer->stat_names.added_bytes;
+}
+
+/* The largest part_mb leaves room under 2 GiB for the fragment that goes over it. */
+static void turn_if_due(xp_stream *stream, int64_t now_ns) {
+    xp_fragment *fragment = &stream->fragment;
+    const xp_flight *flight = &stream->flight;
+    double limit = stream->options->number[XP_OPTION_PART_MB] * (1 << 20) / (flight->keep_ns ? 2 : 1);
+    bool is_full =
+        (double)stream->parts.size >= limit || weight(&fragment->writer) - stream->weight_before_part > MOST_WEIGHT;
+    bool is_stale = flight->keep_ns && now_ns - stream->part_start_ns >= flight->keep_ns && !flight->is_stalling &&
+                    !*flight->reason;
+    bool is_old = now_ns - fragment->start_ns - fragment->offset_ns > LONGEST_OFFSET_NS;
+    if (!is_full && !is_stale && !is_old) return;
+
+    xp_parts_turn(&stream->parts);
+    stream->part_start_ns = now_ns;
+    stream->weight_before_part = weight(&fragment->writer);
+    if (is_old) fragment->offset_ns = now_ns - fragment->start_ns;
+    if (is_old && flight->keep_ns) xp_parts_turn(&stream->parts); /* two timestamps cannot be merged */
+}
+
+static bool save_from(xp_stream *stream, const char *reason, int64_t from_ns, xp_error *err) {
+    int64_t offset_ns = from_ns - stream->fragment.start_ns - stream->fragment.offset_ns;
+    return xp_parts_save(&stream->parts, reason, XP_MAX(offset_ns, -LONGEST_OFFSET_NS) * XP_PS_PER_NS, err);
+}
+
+bool xp_stream_save(xp_stream *stream, const char *reason, int64_t now_ns, xp_error *err) {
+    return save_from(stream, reason, now_ns - stream->flight.keep_ns, err);
+}
+
+void xp_stream_write(xp_stream *stream, const xp_batch *batch, bool is_last) {
+    turn_if_due(stream, batch->cut_ns);
+    xp_fragment_begin(&stream->fragment, batch, is_last);
+    size_t count = xp_fragment_add_events(&stream->fragment, batch);
+    count += write_counters(stream, batch);
+    stream->event_count += count;
+    if (!append(stream, batch->cut_ns)) {
+        stream->unwritten_count += count;
+        xp_fragment_begin(&stream->fragment, batch, false);
+        append(stream, batch->cut_ns); /* there may be room to say so */
+    }
+
+    xp_flight *flight = &stream->flight;
+    if (!flight->keep_ns || !xp_flight_watch(flight, &stream->fragment, batch, is_last)) return;
+    xp_error err;
+    if (!save_from(stream, flight->reason, flight->from_ns, &err)) xp_stream_warn(stream, err.message);
+    xp_flight_saved(flight, batch->cut_ns);
+}
+
+bool xp_stream_finish(xp_stream *stream, bool discard, xp_error *err) {
+    bool ok = xp_parts_finish(&stream->parts, discard, err);
+    if (stream->failure.code) {
+        *err = stream->failure;
+        ok = xp_context(err, "%" PRIu64 " events were dropped", stream->unwritten_count);
+    }
+    for (size_t i = 0; i < stream->warnings.count; i++) free(stream->warnings.items[i]);
+    free((void *)stream->warnings.items);
+    free(stream->samples.items);
+    xp_system_free(stream->system);
+    xp_fragment_free(&stream->fragment);
+    free(stream);
+    return ok;
+}

@@ -1,0 +1,64 @@
+#include "collectors/core/thread.h"
+
+#include "collectors/core/clock.h"
+#include "collectors/core/log.h"
+
+#include <errno.h>
+#include <linux/futex.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+typedef struct {
+    const char *name;
+    void (*run)(void *context);
+    void *context;
+} assignment;
+
+static void *begin(void *given) {
+    xp_own_pen.is_ours = true;
+    assignment own = *(assignment *)given;
+    free(given);
+    pthread_setname_np(pthread_self(), own.name);
+    own.run(own.context);
+    return NULL;
+}
+
+bool xp_task_start(xp_task *task, const char *name, void (*run)(void *context), void *context) {
+    assignment *given = malloc(sizeof *given);
+    if (!given) return false;
+    *given = (assignment){name, run, context};
+
+    pthread_t thread;
+    sigset_t all, callers; /* a thread inherits its creator's mask */
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &callers);
+    bool started = pthread_create(&thread, NULL, begin, given) == 0;
+    pthread_sigmask(SIG_SETMASK, &callers, NULL);
+
+    if (!started) free(given);
+    else if (task) *task = (xp_task){thread, true};
+    else pthread_detach(thread);
+    return started;
+}
+
+void xp_task_join(xp_task *task) {
+    if (task->is_running) pthread_join(task->thread, NULL);
+    task->is_running = false;
+}
+
+void xp_bell_ring(xp_bell *bell) {
+    int callers_errno = errno;
+    if (!atomic_exchange(&bell->is_rung, 1)) syscall(SYS_futex, &bell->is_rung, FUTEX_WAKE_PRIVATE, 1);
+    errno = callers_errno;
+}
+
+bool xp_bell_wait(xp_bell *bell, int64_t until_ns) {
+    struct timespec until = {until_ns / XP_NS_PER_S, until_ns % XP_NS_PER_S};
+    while (!atomic_exchange(&bell->is_rung, 0)) {
+        if (xp_clock_ns(CLOCK_MONOTONIC) >= until_ns) return false;
+        syscall(SYS_futex, &bell->is_rung, FUTEX_WAIT_BITSET_PRIVATE, 0, &until, NULL, FUTEX_BITSET_MATCH_ANY);
+    }
+    return true;
+}

@@ -1,0 +1,100 @@
+#include "collectors/core/tracks.h"
+
+#include <pthread.h>
+#include <stdio.h>
+
+typedef struct {
+    int plane;
+    int64_t line;
+    char *name; /* may be NULL */
+} track_entry;
+
+typedef struct {
+    int plane;
+    char *key, *text; /* with no text, it is an integer */
+    int64_t integer;
+} fact;
+
+typedef struct {
+    pthread_mutex_t lock;
+    XP_VEC(track_entry) tracks; /* by xp_track - 1 */
+    xp_map by_line;
+    XP_VEC(fact) facts;
+} registry;
+
+static registry all = {.lock = PTHREAD_MUTEX_INITIALIZER};
+
+static void set_text(char **text, const char *value) {
+    if (!value || (*text && strcmp(*text, value) == 0)) return;
+    free(*text);
+    *text = strdup(value);
+}
+
+xp_track xp_track_find(int plane, int64_t line, const char *name) {
+    uint64_t key = xp_hash_pair((uint64_t)plane, (uint64_t)line);
+    pthread_mutex_lock(&all.lock);
+    uint32_t index = xp_map_get(&all.by_line, key);
+    if (index == XP_NONE && all.tracks.count < UINT16_MAX &&
+        xp_vec_push(&all.tracks, (track_entry){plane, line, NULL}) &&
+        xp_map_put(&all.by_line, key, (uint32_t)all.tracks.count - 1))
+        index = (uint32_t)all.tracks.count - 1;
+    if (index != XP_NONE) set_text(&all.tracks.items[index].name, name);
+    pthread_mutex_unlock(&all.lock);
+    return index == XP_NONE ? XP_OWN_THREAD : (xp_track)(index + 1);
+}
+
+static void set_fact(int plane, const char *key, const char *text, int64_t integer) {
+    pthread_mutex_lock(&all.lock);
+    size_t i = 0;
+    for (const fact *facts = all.facts.items; i < all.facts.count; i++)
+        if (facts[i].plane == plane && facts[i].key && strcmp(facts[i].key, key) == 0) break;
+    if (i < all.facts.count || xp_vec_push(&all.facts, (fact){.plane = plane})) {
+        set_text(&all.facts.items[i].key, key);
+        set_text(&all.facts.items[i].text, text);
+        all.facts.items[i].integer = integer;
+    }
+    pthread_mutex_unlock(&all.lock);
+}
+
+void xp_plane_int(int plane, const char *key, int64_t value) { set_fact(plane, key, NULL, value); }
+void xp_plane_string(int plane, const char *key, const char *value) { set_fact(plane, key, value, 0); }
+
+/* With the lock held. A track from before a fork may be unknown. */
+static track_entry entry_of(xp_track track) {
+    return track && track <= all.tracks.count ? all.tracks.items[track - 1]
+                                              : (track_entry){XP_PLANE_HOST, -track, NULL};
+}
+
+int xp_track_plane(xp_track track) {
+    pthread_mutex_lock(&all.lock);
+    int plane = entry_of(track).plane;
+    pthread_mutex_unlock(&all.lock);
+    return plane;
+}
+
+void xp_plane_write(int plane, xp_xspace_writer *writer) {
+    /* XProf draws each plane whose name starts with "/host:CPU", and analyses only the one of exactly that name. */
+    static const char *const host_planes[] = {"/host:CPU", "/host:CPU counters", "/host:CPU samples"};
+    char device[32];
+    snprintf(device, sizeof device, "/device:GPU:%d", plane);
+    xp_xspace_plane(writer, XP_MAX(plane, 0), plane < 0 ? host_planes[XP_PLANE_HOST - plane] : device);
+
+    pthread_mutex_lock(&all.lock);
+    for (size_t i = 0; i < all.facts.count; i++) {
+        const fact *stat = &all.facts.items[i];
+        if (stat->plane != plane || !stat->key) continue;
+        if (stat->text) xp_xspace_string(writer, stat->key, stat->text);
+        else xp_xspace_int(writer, stat->key, stat->integer);
+    }
+    pthread_mutex_unlock(&all.lock);
+}
+
+void xp_track_write(xp_track track, int64_t timestamp_ns, xp_xspace_writer *writer) {
+    pthread_mutex_lock(&all.lock);
+    track_entry entry = entry_of(track);
+    xp_xspace_line(writer, entry.line, entry.name ? entry.name : "", timestamp_ns);
+    pthread_mutex_unlock(&all.lock);
+}
+
+/* Another thread may have been changing it, so it is abandoned. */
+void xp_tracks_reset_in_child(void) { all = (registry){.lock = PTHREAD_MUTEX_INITIALIZER}; }

@@ -1,0 +1,14 @@
+/* tracks.h: the lines and planes that sources have named, for all captures. The other half is in private.h. */
+#pragma once
+
+#include "collectors/core/private.h"
+#include "proto/xspace_writer.h"
+
+int xp_track_plane(xp_track track);
+
+/* Begins a plane, with its stats. */
+void xp_plane_write(int plane, xp_xspace_writer *writer);
+/* Begins a line, in its plane. */
+void xp_track_write(xp_track track, int64_t timestamp_ns, xp_xspace_writer *writer);
+
+void xp_tracks_reset_in_child(void);
