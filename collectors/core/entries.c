@@ -35,14 +35,14 @@ static void recycle_chunks(xp_entries *entries) {
     }
 }
 
-/* Lists the chunks, oldest first. One that finds no place waits for the next batch. */
+/* Lists the chunks, oldest first. */
 static void look_at_chunks(xp_entries *entries) {
     xp_log_collect(&entries->chunks);
     entries->order.count = 0;
     for (xp_chunk *chunk = entries->chunks; chunk; chunk = chunk->next) {
         chunk->seen.released_at = chunk->released_at; /* first: if it is released, `used` is final */
         chunk->seen.used = atomic_load_explicit(&chunk->used, memory_order_acquire);
-        (void)xp_vec_push(&entries->order, chunk);
+        count_unless(xp_vec_push(&entries->order, chunk));
     }
     xp_vec_sort(&entries->order, by_release);
 }
@@ -55,16 +55,14 @@ static uint64_t horizon(const xp_entries *entries, size_t count) {
 
 /* Details */
 
-static void add_detail(xp_entries *entries, xp_record *record, size_t size) {
+static bool add_detail(xp_entries *entries, xp_record *record, size_t size) {
     uint32_t index = (uint32_t)entries->details.count, first = xp_map_get(&entries->first_details, record->subject);
-    if (!xp_vec_push(&entries->details, (xp_detail){record, size, XP_NONE, index})) return;
-    if (first == XP_NONE) {
-        xp_map_put(&entries->first_details, record->subject, index);
-        return;
-    }
+    if (!xp_vec_push(&entries->details, (xp_detail){record, size, XP_NONE, index})) return false;
+    if (first == XP_NONE) return xp_map_put(&entries->first_details, record->subject, index);
     xp_detail *head = &entries->details.items[first];
     entries->details.items[head->last].next = index;
     head->last = index;
+    return true;
 }
 
 /* Looks past the cut, since an argument may follow its event's end. */
@@ -79,7 +77,7 @@ static void gather_details(xp_entries *entries, uint64_t until) {
             size = xp_record_size(chunk, record);
             if (record->ticks > until) break;
             entries->has_allocations |= record->kind == XP_RECORD_ALLOCATION;
-            if (record->kind >= XP_RECORD_END && !record->is_taken) add_detail(entries, record, size);
+            if (record->kind >= XP_RECORD_END && !record->is_taken) count_unless(add_detail(entries, record, size));
         }
     }
 }
@@ -236,9 +234,16 @@ static void read_span(xp_entries *entries, xp_chunk *chunk, xp_entry *entry, uin
     count_unless(xp_vec_push(list, *entry));
 }
 
+static bool is_from_before(const xp_entries *entries, xp_chunk *chunk, uint64_t id) {
+    uint64_t offset = id - chunk->first_id;
+    if (offset >= chunk->seen.done || offset % XP_RECORD_WORD) return id < entries->first_id;
+    return xp_record_at(chunk, offset)->ticks < entries->first_ticks;
+}
+
 static void read_record(xp_entries *entries, xp_chunk *chunk, const xp_record *record, uint64_t id, uint64_t cut) {
     if (record->kind >= XP_RECORD_END) { /* if it is not taken, its event has been written already */
-        count_unless(record->is_taken || record->kind == XP_RECORD_END || record->subject < entries->first_id);
+        count_unless(record->is_taken || record->kind == XP_RECORD_END ||
+                     is_from_before(entries, chunk, record->subject));
         return;
     }
     xp_entry entry = {record, &chunk->thread, .start_ns = time_of(entries, record)};
