@@ -3,17 +3,17 @@
 #include "tests/support/unit.h"
 
 #include <linux/capability.h>
-#include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 static xp_counter_access access_with(const char *settings) {
     char path[] = "/tmp/xplainer-settings-XXXXXX";
-    FILE *file = fdopen(mkstemp(path), "w");
-    assert_non_null(file);
-    fputs(settings, file);
-    fclose(file);
+    int fd = mkstemp(path);
+    if (fd < 0) abort();
+    assert_int_equal(write(fd, settings, strlen(settings)), strlen(settings));
+    close(fd);
     xp_counter_access found = xp_cuda_counter_access(path);
     unlink(path);
     return found;

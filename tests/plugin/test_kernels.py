@@ -114,8 +114,24 @@ def test_xlas_details_are_read_unless_impossible(xplainer, tmp_path):
 
 def test_no_kernel_is_left_out(xplainer, tmp_path):
     write(tmp_path / "run", gpu([event(f"k{i}", 2 * i, 1, kernel_details="regs:1") for i in range(2500)]))
+    write(tmp_path / "cpu", host(main=[event("a:Add", 0, 1)]))
     with xplainer.view(tmp_path) as server:
         assert len(server.json("data", run="run", tag="kernel_stats")["rows"]) == 2500
+        assert ["kernel_stats" in server.json("run_tools", run=run) for run in ("run", "cpu")] == [True, False]
+
+
+def test_xprofs_table_of_ops_has_their_use_of_tensor_cores(xplainer, xprof, tmp_path):
+    details = "regs:32 grid:1,1,1 block:32,1,1"
+    kernels = [("volta_h884gemm", "a/MatMul:MatMul", 30), ("reduce", "a/MatMul:MatMul", 10), ("add", "b:Add", 5)]
+    stream = [event(name, 50 * i, time, kernel_details=details, tf_op=op) for i, (name, op, time) in enumerate(kernels)]
+    device = gpu(stream)
+    device.stats["device_vendor"] = "Nvidia"  # or XProf knows no kernel's name
+    file = write(tmp_path / "run", host(main=[event("main", 0, 1)]), device)
+    with xplainer.view(tmp_path) as server:
+        ours = server.json("data", run="run", tag="framework_op_stats")
+    for _, table in (ours, xprof(file, "framework_op_stats")["framework_op_stats"]):
+        share = [column["id"] for column in table["cols"]].index("gpu_tensorcore_utilization")
+        assert {row["c"][3]["v"]: row["c"][share]["v"] for row in table["rows"]} == {"a/MatMul": 0.75, "b": 0}
 
 
 def test_flops_equal_pytorchs_counter(xplainer, tmp_path):

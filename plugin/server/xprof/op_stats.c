@@ -33,9 +33,18 @@ typedef struct {
     bool eager;
 } record;
 
+/* The kernels' time of each op, and the part of it on tensor cores. */
+typedef struct {
+    xp_map ids; /* by the op's name */
+    struct {
+        double all, on_tensor_cores;
+    } *times;
+} kernel_times;
+
 typedef struct {
     xp_buffer *out;
     const xp_table *ops;
+    const kernel_times *kernels;
     const xp_device *device;
     bool on_gpu, on_device;
     int64_t rank;
@@ -47,6 +56,27 @@ static const char *bound_by(const writer *self, const record *op) {
     double memory = self->device ? op->bytes / self->device->peak_memory : NAN;
     if (!self->on_device || !(compute + memory > 0)) return "Unknown";
     return compute >= memory ? "Compute" : "HBM";
+}
+
+static bool sum_kernels(kernel_times *out, const xp_request *request, xp_error *err) {
+    xp_table shapes;
+    bool ok = xp_analyse(&xp_kernel_ops, request->run, &request->selection, &shapes, err) &&
+              (out->times = calloc(xp_table_rows(&shapes) + 1, sizeof *out->times));
+    for (uint32_t row = 0; ok && row < xp_table_rows(&shapes); row++) {
+        uint64_t key = (uintptr_t)xp_table_cell(&shapes, row, "op").text;
+        uint32_t id = xp_map_get(&out->ids, key);
+        if (id == XP_NONE) ok = xp_map_put(&out->ids, key, id = row);
+        double time = xp_table_number(&shapes, row, "total_us");
+        out->times[id].all += time;
+        out->times[id].on_tensor_cores += time * xp_or_zero(xp_table_number(&shapes, row, "tensor_core_percent")) / 100;
+    }
+    xp_table_free(&shapes);
+    return ok || xp_fail_memory(err);
+}
+
+static xp_value tensor_core_share(const writer *self, const record *op) {
+    uint32_t id = self->on_device ? xp_map_get(&self->kernels->ids, (uintptr_t)op->name) : XP_NONE;
+    return id == XP_NONE ? xp_null() : xp_real(self->kernels->times[id].on_tensor_cores / self->kernels->times[id].all);
 }
 
 static void write_record(writer *self, record op) {
@@ -72,7 +102,7 @@ static void write_record(writer *self, record op) {
         flop_rate,
         xp_real(op.bytes / 0x1p30 / (op.total / 1e6)),
         xp_real(op.flops / op.bytes),
-        [TENSOR_CORE_COLUMN] = none,
+        [TENSOR_CORE_COLUMN] = tensor_core_share(self, &op),
         xp_string(bound_by(self, &op)),
         xp_string(op.eager ? "Eager" : "Function"),
     };
@@ -106,8 +136,8 @@ static void write_side(writer *self, bool on_device, double idle) {
     if (owes_idle) write_record(self, idle_row);
 }
 
-static void write_table(xp_request *request, const xp_table *ops, bool with_idle) {
-    writer self = {&request->body, ops, xp_xprof_device(request),
+static void write_table(xp_request *request, const xp_table *ops, const kernel_times *kernels, bool with_idle) {
+    writer self = {&request->body, ops, kernels, xp_xprof_device(request),
                    .on_gpu = strcmp(xp_xprof_hardware(request), "GPU") == 0};
     xp_column shown[XP_COUNT(columns)];
     for (size_t i = 0, kept = 0; i < XP_COUNT(columns); i++)
@@ -123,13 +153,16 @@ static void write_table(xp_request *request, const xp_table *ops, bool with_idle
 
 bool xp_xprof_op_stats(xp_request *request, xp_error *err) {
     xp_table ops;
-    bool ok = xp_analyse(&xp_ops, request->run, &request->selection, &ops, err);
+    kernel_times kernels = {0};
+    bool ok = xp_analyse(&xp_ops, request->run, &request->selection, &ops, err) && sum_kernels(&kernels, request, err);
     if (ok) {
         xp_json_open(&request->body, '[');
-        write_table(request, &ops, true);
-        write_table(request, &ops, false);
+        write_table(request, &ops, &kernels, true);
+        write_table(request, &ops, &kernels, false);
         xp_buffer_putc(&request->body, ']');
     }
+    xp_map_free(&kernels.ids);
+    free(kernels.times);
     xp_table_free(&ops);
     return ok;
 }

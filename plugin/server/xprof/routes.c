@@ -4,15 +4,15 @@ static const struct {
     const char *tag;
     bool (*answer)(xp_request *request, xp_error *err);
     enum { EACH_HOST, EACH_OR_ALL, ALL_ONLY } hosts;
-    bool unlisted;
+    enum { LISTED, UNLISTED, LISTED_WITH_KERNELS } listing;
 } tools[] = {
-    {"overview_page", xp_xprof_overview, ALL_ONLY, false},
-    {"trace_viewer@", xp_xprof_trace_window, EACH_HOST, false},
-    {"trace_viewer", xp_xprof_whole_trace, EACH_HOST, true},
-    {"op_profile", xp_xprof_op_profile, EACH_HOST, false},
-    {"kernel_stats", xp_xprof_kernel_stats, EACH_OR_ALL, false},
-    {"memory_profile", xp_xprof_memory, EACH_HOST, false},
-    {"framework_op_stats", xp_xprof_op_stats, EACH_OR_ALL, false},
+    {"overview_page", xp_xprof_overview, ALL_ONLY, LISTED},
+    {"trace_viewer@", xp_xprof_trace_window, EACH_HOST, LISTED},
+    {"trace_viewer", xp_xprof_whole_trace, EACH_HOST, UNLISTED},
+    {"op_profile", xp_xprof_op_profile, EACH_HOST, LISTED},
+    {"kernel_stats", xp_xprof_kernel_stats, EACH_OR_ALL, LISTED_WITH_KERNELS},
+    {"memory_profile", xp_xprof_memory, EACH_HOST, LISTED},
+    {"framework_op_stats", xp_xprof_op_stats, EACH_OR_ALL, LISTED},
 };
 
 #define ALL_HOSTS "ALL_HOSTS"
@@ -39,13 +39,22 @@ static bool answer_runs(xp_request *request, xp_error *err) {
     return ok;
 }
 
+/* A run that cannot be read has none, and says why when its data is asked for. */
+static bool has_kernels(xp_request *request) {
+    if (!request->run && !xp_request_open(request, &(xp_selection_text){0}, &(xp_error){0})) return false;
+    for (size_t i = 0; i < request->run->symbols.count; i++)
+        if (request->run->symbols.items[i].is_kernel) return true;
+    return false;
+}
+
 static bool answer_run_tools(xp_request *request, xp_error *err) {
     xp_catalog catalog = {0};
     const char *name;
     bool ok = xp_required(request, "run", &name, err) && xp_logdir_find(request->logdir, name, &catalog, err);
     xp_json_open(&request->body, '[');
     for (size_t i = 0; i < XP_COUNT(tools); i++)
-        if (!tools[i].unlisted) xp_json_string(&request->body, tools[i].tag);
+        if (tools[i].listing == LISTED || (ok && tools[i].listing == LISTED_WITH_KERNELS && has_kernels(request)))
+            xp_json_string(&request->body, tools[i].tag);
     xp_buffer_putc(&request->body, ']');
     xp_catalog_free(&catalog);
     return ok;
