@@ -55,6 +55,7 @@ xp_event xp_source_begin(xp_source source, xp_track track, const char *name);
 xp_event xp_source_step(xp_track track, const char *name, int64_t number);
 /* A span that is over already, however long ago. */
 xp_event xp_source_span(xp_source source, xp_track track, const char *name, int64_t start_ns, int64_t end_ns);
+void xp_source_past_step(const char *name, int64_t number, int64_t start_ns, int64_t end_ns);
 void xp_arg_uint(xp_event event, const char *key, uint64_t value);
 void xp_source_counter(xp_source source, const char *name, xp_counter_unit unit, double value, int64_t time_ns);
 /* An allocation or, with negative `bytes`, a free. A time of 0 is now. */

@@ -67,12 +67,22 @@ xp_event xp_source_step(xp_track track, const char *name, int64_t number) {
 
 xp_event xp_step_begin(const char *name, int64_t number) { return xp_source_step(XP_OWN_THREAD, name, number); }
 
-xp_event xp_source_span(xp_source source, xp_track track, const char *name, int64_t start_ns, int64_t end_ns) {
-    draft new = begin_dated(source, XP_RECORD_SPAN, name, start_ns > 0 ? start_ns : 1);
+static xp_event add_past(xp_source source, xp_record_kind kind, xp_track track, const char *name, int64_t number,
+                         int64_t start_ns, int64_t end_ns) {
+    draft new = begin_dated(source, kind, name, start_ns > 0 ? start_ns : 1);
     if (!new.record) return 0;
     new.record->track = track;
+    new.record->integer = number;
     new.record->subject = (uint64_t)(end_ns > start_ns ? end_ns : start_ns);
     return publish(new);
+}
+
+xp_event xp_source_span(xp_source source, xp_track track, const char *name, int64_t start_ns, int64_t end_ns) {
+    return add_past(source, XP_RECORD_SPAN, track, name, 0, start_ns, end_ns);
+}
+
+void xp_source_past_step(const char *name, int64_t number, int64_t start_ns, int64_t end_ns) {
+    add_past(XP_SOURCE_USER, XP_RECORD_STEP, XP_OWN_THREAD, name, number, start_ns, end_ns);
 }
 
 /* Most spans end in the thread and the chunk that they began in, where there is a place for the time. */

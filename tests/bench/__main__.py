@@ -1,4 +1,4 @@
-"""Times a cold start to the overview and the first timeline picture. Exits with 1 if a target is missed."""
+"""Times a cold start to the first screen, and what the collector costs a job. Exits with 1 if a target is missed."""
 
 import argparse
 import json
@@ -10,7 +10,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from bench import network, traces
+from bench import collector, network, traces
 from bench.first_screen import xplainer_screen, xprof_screen
 from bench.report import MB, report
 from bench.trial import Loader, Tool, Trial, is_json, run_trial, warm_up
@@ -18,16 +18,17 @@ from support.checkout import ROOT, dev, env_prefix, env_python
 
 PEERS = {"xprof": ["server", "--logdir"], "xprof-rs": ["--logdir"]}
 LOADERS = ["json.load", "hta"]  # the peers on JSON
+SECTIONS = ["collector", "cold-start"]
 
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
+    parser.add_argument("--sections", nargs="+", choices=SECTIONS, help="default: both, or with --traces the second")
+    parser.add_argument("--small", action="store_true", help="run the collector's section at sizes too small to judge")
     parser.add_argument("--trials", type=int, default=3, help="cold starts of each tool on each trace (default 3)")
     parser.add_argument("--peers", nargs="*", choices=[*PEERS, *LOADERS], default=[*PEERS, *LOADERS])
-    parser.add_argument(
-        "--traces", nargs="+", default=list(traces.RECIPES), help=f"{', '.join(traces.RECIPES)}, or a trace file"
-    )
-    parser.add_argument("--program", type=Path, help="the xplainer to time (default: the wheel's)")
+    parser.add_argument("--traces", nargs="+", help=f"{', '.join(traces.RECIPES)}, or a trace file")
+    parser.add_argument("--program", type=Path, help="bin/xplainer in the build to time (default: the wheel's)")
     return parser.parse_args()
 
 
@@ -67,12 +68,18 @@ def compare(tools: list[Tool | Loader], trace: Path, rounds: int) -> dict[str, l
     return trials
 
 
-def main(scratch: Path) -> int:
-    arguments = parse_arguments()
-    if not arguments.program:
-        dev("install", scratch / "env")
-    program = (arguments.program or scratch / "env/bin/xplainer").resolve()
-    files = {name: traces.trace(name) if name in traces.RECIPES else Path(name) for name in arguments.traces}
+def time_collector(program: Path, scratch: Path, small: bool) -> bool:
+    prefix = program.parents[1]
+    packages = next(prefix.glob("lib/python*/site-packages"), prefix / "python")
+    print(f"## The collector\n\nxplainer {revision()}; {machine()}.\n", flush=True)
+    met = collector.Section(packages, prefix / "lib", scratch, collector.SMALL if small else collector.Sizes()).run()
+    print()
+    return met
+
+
+def time_cold_starts(program: Path, arguments: argparse.Namespace) -> bool:
+    names = arguments.traces or traces.RECIPES
+    files = {name: traces.trace(name) if name in traces.RECIPES else Path(name) for name in names}
     kinds = {is_json(file) for file in files.values()}
     ours = Tool("xplainer", revision(), [program, "view"], xplainer_screen)
     tools = [ours, *(peer(name) for name in arguments.peers if (name in LOADERS) in kinds)]
@@ -89,7 +96,18 @@ def main(scratch: Path) -> int:
         text, met = report(compare(rivals, file, arguments.trials), size, events, is_json(file))
         print(f"\n## {name}: {size / MB:,.0f} MB, {events:,} events\n\n{text}", flush=True)
         all_met &= met
-    return 0 if all_met else 1
+    return all_met
+
+
+def main(scratch: Path) -> int:
+    arguments = parse_arguments()
+    if not arguments.program:
+        dev("install", scratch / "env")
+    program = (arguments.program or scratch / "env/bin/xplainer").resolve()
+    sections = arguments.sections or (["cold-start"] if arguments.traces else SECTIONS)
+    met = "collector" not in sections or time_collector(program, scratch, arguments.small)
+    met &= "cold-start" not in sections or time_cold_starts(program, arguments)
+    return 0 if met else 1
 
 
 if __name__ == "__main__":

@@ -33,7 +33,7 @@ static void spans_nest_and_keep_their_arguments(void **state) {
     assert_int_equal(loaded->planes[THREADS]->lines[0]->id, getpid());
     assert_true(train->offset_ps <= child->offset_ps && end_of(child) <= end_of(train));
     assert_int_equal(train->n_stats, 3);
-    assert_int_equal(int_stat(train, "_r"), 1);
+    assert_int_equal(int_stat(train, "_r"), 2);
     assert_int_equal(int_stat(train, "step_num"), -7);
     assert_int_equal(int_stat(train, "rows"), INT64_MIN);
     assert_int_equal(child->n_stats, 2);

@@ -24,6 +24,12 @@ int main(int argc, char **argv) {
 }
 """
 
+PYTHON_RECORDER = """
+import sys, xplainer
+with xplainer.Profiler(sys.argv[1]), xplainer.span("installed"):
+    pass
+"""
+
 
 def run(*command: str | Path, **options) -> str:
     return subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True, **options).stdout
@@ -55,10 +61,19 @@ def check_c_parts(prefix: Path, logdir: Path) -> None:
     assert json.loads(run(*query, env={"PATH": f"{prefix}/bin"})) == [{"name": "installed"}]
 
 
+def check_python_parts(python: Path, program: Path, logdir: Path, **options) -> None:
+    run(python, "-c", PYTHON_RECORDER, logdir, **options)
+    query = [program, "query", logdir, "select name from events", "--format", "json"]
+    assert json.loads(run(*query)) == [{"name": "installed"}]
+
+
 def check_everything(prefix: Path, logdir: Path) -> None:
     check_c_parts(prefix, logdir)
+    check_python_parts(prefix / "bin/python", prefix / "bin/xplainer", logdir.with_name("python_logs"))
     (site_packages,) = prefix.glob("lib/python*/site-packages")
     assert [file.suffix for file in (site_packages / "tensorflow-plugins").iterdir()] == [".so"]
+    assert (site_packages / "jax_plugins/xplainer/libxplainer_jax_hook.so").exists()
+    assert not (site_packages / "jax_plugins/__init__.py").exists()  # it would hide the other plugins
 
     (lender,) = env_prefix("tensorboard").glob("lib/python*/site-packages")
     (site_packages / "borrowed.pth").write_text(str(lender))
@@ -77,6 +92,8 @@ def test_the_wheel_in_a_target_folder(wheel, tmp_path):
     env = {**os.environ, "PYTHONPATH": str(tmp_path / "target")}
     with tensorboard(env_python("tensorboard"), "--logdir", tmp_path / "logs", env=env) as board:
         assert get(f"{board.url}data/plugin/profile/runs").json() == []
+    # Debian's Python is another version than the one that built the wheel.
+    check_python_parts(Path("/usr/bin/python3"), tmp_path / "target/bin/xplainer", tmp_path / "logs", env=env)
 
 
 def test_pip_install_dot(source, tmp_path):

@@ -33,15 +33,16 @@ def bundled(binaries) -> set[str]:
     return {name.removeprefix("lib/xplainer/") for name in binaries if name.startswith("lib/xplainer/")}
 
 
-def test_only_the_program_needs_more_than_glibc_and_has_it_bundled(binaries):
+def test_whatever_is_needed_beyond_glibc_is_bundled(binaries):
     assert "libmicrohttpd.so.12" in bundled(binaries)  # shared, so that users can replace it, as the LGPL asks
+    needs = {"bin/xplainer": bundled(binaries), "xplainer/_native.abi3.so": {"libxplainer.so.0"}}
     for name, binary in binaries.items():
         needed = {tag.needed for tag in tags(binary, "DT_NEEDED") if not GLIBC.fullmatch(tag.needed)}
-        assert needed == (bundled(binaries) if name == "bin/xplainer" else set()), name
+        assert needed == needs.get(name, set()), name
 
 
 def test_nothing_needs_a_newer_glibc_than_the_tag_says(wheel, binaries):
-    assert wheel.name.endswith("-py3-none-manylinux_2_28_x86_64.whl")
+    assert wheel.name.endswith("-cp310-abi3-manylinux_2_28_x86_64.whl")
     minors = [
         int(version.name.split(".")[1])
         for binary in binaries.values()

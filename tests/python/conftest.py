@@ -1,49 +1,10 @@
-import os
-import subprocess
-import sys
-import textwrap
 from pathlib import Path
 
 import pytest
 
-from support.checkout import env_prefix, env_python
-
-
-class Jobs:
-    """Runs Python programs in one folder, with the build's package."""
-
-    def __init__(self, build_dir: Path, folder: Path) -> None:
-        self.packages = build_dir / "python"
-        self.folder = folder
-        self.logs = folder / "logs"
-
-    def environment(self, envs: tuple[str, ...] = (), **variables: str) -> dict[str, str]:
-        borrowed = [path for name in envs[1:] for path in env_prefix(name).glob("lib/python3.??/site-packages")]
-        inherited = {name: value for name, value in os.environ.items() if not name.startswith("XPLAINER_")}
-        return inherited | {"PYTHONPATH": ":".join(map(str, [self.packages, *borrowed]))} | variables
-
-    def run(
-        self, program: str | Path, *args: object, envs: tuple[str, ...] = (), status: int = 0, **variables: str
-    ) -> subprocess.CompletedProcess[str]:
-        """`program` is a file or its text. It gets the packages of the named environments."""
-        if isinstance(program, str):
-            (self.folder / "job.py").write_text(textwrap.dedent(program))
-            program = self.folder / "job.py"
-        command = [env_python(envs[0]) if envs else sys.executable, program, *map(str, args)]
-        env = self.environment(envs, **variables)
-        result = subprocess.run(command, cwd=self.folder, env=env, capture_output=True, text=True, timeout=600)
-        assert result.returncode == status, result.stderr
-        return result
-
-    def files(self, logdir: str = "logs", pattern: str = "*") -> list[Path]:
-        return sorted((self.folder / logdir).glob(f"plugins/profile/*/{pattern}"))
+from support.jobs import Jobs
 
 
 @pytest.fixture
 def jobs(build_dir: Path, tmp_path: Path) -> Jobs:
     return Jobs(build_dir, tmp_path)
-
-
-@pytest.fixture(scope="module")
-def module_jobs(build_dir: Path, tmp_path_factory: pytest.TempPathFactory) -> Jobs:
-    return Jobs(build_dir, tmp_path_factory.mktemp("jobs"))

@@ -16,10 +16,10 @@ print(json.dumps({
 """
 
 
-def test_the_package_offers_only_its_version_and_needs_nothing(installed):
+def test_the_package_offers_only_its_api_and_needs_nothing(installed):
     python = installed()
     found = json.loads(subprocess.run([python, "-c", PROBE], capture_output=True, check=True).stdout)
     program = subprocess.run([python.with_name("xplainer"), "--version"], capture_output=True, text=True, check=True)
-    assert found["public"] == []
+    assert sorted(found["public"]) == ["Profiler", "mark", "request", "save_flight", "serving", "span", "step"]
     assert [need for need in found["requires"] if "extra ==" not in need] == []
     assert found["versions"] == [program.stdout.split()[-1]] * 2

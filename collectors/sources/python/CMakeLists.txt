@@ -24,3 +24,32 @@ else()
   install(DIRECTORY ${source_root}/ DESTINATION ${packages} PATTERN __pycache__ EXCLUDE)
 endif()
 install(TARGETS xplainer_jax_hook DESTINATION ${packages}/jax_plugins/xplainer)
+
+# Under the stable ABI, the headers of any Python from 3.10 on make an extension for them all.
+find_package(Python 3.10 QUIET COMPONENTS Interpreter Development.Module)
+if(NOT Python_Development.Module_FOUND AND XPLAINER_FETCH)
+  xp_fetch(base)
+  file(GLOB Python_INCLUDE_DIRS ${PROJECT_BINARY_DIR}/fetched/base/include/python3*)
+endif()
+if(NOT EXISTS "${Python_INCLUDE_DIRS}/Python.h")
+  if(SKBUILD OR XPLAINER_TESTS)
+    message(FATAL_ERROR "The build needs Python's headers. On Debian or Ubuntu, run:\n  sudo apt-get install python3-dev")
+  endif()
+  message(STATUS "Python's headers are missing, so Python jobs will get no spans and no framework's ops")
+  return()
+endif()
+
+file(GLOB sources CONFIGURE_DEPENDS *.c)
+set(map ${CMAKE_CURRENT_SOURCE_DIR}/native.map)
+add_library(xplainer_python MODULE ${sources})
+target_include_directories(xplainer_python SYSTEM PRIVATE ${Python_INCLUDE_DIRS})
+target_link_libraries(xplainer_python PRIVATE xplainer_collector xp_base rt)
+target_compile_options(xplainer_python PRIVATE -fno-plt)
+target_link_options(xplainer_python PRIVATE LINKER:--version-script=${map} LINKER:--disable-new-dtags)
+set_target_properties(xplainer_python PROPERTIES PREFIX "" OUTPUT_NAME _native SUFFIX .abi3.so LINK_DEPENDS ${map}
+  LIBRARY_OUTPUT_DIRECTORY ${build_root}/xplainer INSTALL_RPATH $ORIGIN)
+
+# Installers disagree on the way from a package to the prefix's lib, so the package has a copy of the collector. A
+# process still loads only one, since both have the same soname.
+install(TARGETS xplainer_python DESTINATION ${packages}/xplainer)
+install(PROGRAMS $<TARGET_FILE:xplainer_collector> DESTINATION ${packages}/xplainer)

@@ -1,0 +1,5 @@
+from xplainer._job import Profiler, mark, request, save_flight, serving, span, step
+from xplainer._job.keras_callback import KerasCallback
+
+__all__ = ["KerasCallback", "Profiler", "mark", "request", "save_flight", "serving", "span", "step"]
+__version__: str

@@ -1,0 +1,92 @@
+"""Runs Python's sources for as long as some capture hears them, however that capture was started."""
+
+import atexit
+import functools
+import os
+import sys
+import threading
+from typing import NoReturn
+
+from xplainer import _native
+from xplainer._job import calls, flight, imports, sampler, steps, windows
+from xplainer._job.capture import Capture
+
+_captures: dict[int, Capture] = {}
+_lock = threading.RLock()
+
+
+def install() -> None:
+    atexit.register(_retire)
+    os.register_at_fork(after_in_child=_forked)
+    _native.observe(_observe)
+
+
+def _observe(key: int, facts: tuple[bytes, bytes, int, dict[str, str]] | None) -> None:
+    """Hears that a capture opens, or with no facts that it closes."""
+    with _lock:
+        if facts:
+            folder, host, sources, options = facts
+            _captures[key] = Capture(os.fsdecode(folder), os.fsdecode(host), sources, options)
+            _finish_before_abrupt_exits()
+            if windows.is_worker():
+                _native.finish_when_terminated()
+            imports.watch(_frameworks_changed)
+            steps.follow_frameworks()
+        else:
+            _captures.pop(key, None)
+        _apply()
+
+
+def _apply() -> None:
+    def hearing(source: int) -> dict[int, Capture]:
+        return {key: capture for key, capture in _captures.items() if capture.hears(source)}
+
+    if any(capture.number("flight") for capture in _captures.values()):
+        flight.watch_exceptions()
+    # A flight recorder keeps the latest seconds, which a framework's profiler cannot.
+    windows.serve({key: c for key, c in hearing(_native.XP_SOURCE_FRAMEWORK).items() if not c.number("flight")})
+    sampler.set_rate(max((c.number("rate") for c in hearing(_native.XP_SOURCE_SAMPLER).values()), default=0))
+    calls.trace_collections(bool(hearing(_native.XP_SOURCE_GC)))
+    calls.trace_calls(bool(hearing(_native.XP_SOURCE_PYTHON)))
+
+
+def _frameworks_changed() -> None:
+    steps.follow_frameworks()
+    windows.refresh()
+
+
+def _retire() -> None:
+    """Stops Python's sources. The collector finishes the captures themselves when the process ends."""
+    _native.stop_observing()
+    with _lock:
+        _captures.clear()
+        _apply()
+
+
+@functools.cache
+def _finish_before_abrupt_exits() -> None:
+    """multiprocessing ends its forked workers by os._exit, which skips every exit handler."""
+    end_process = os._exit
+
+    @functools.wraps(end_process)
+    def finish_and_exit(status: int) -> NoReturn:
+        try:
+            _retire()
+            _native.process_ending()
+        finally:
+            end_process(status)
+
+    os._exit = finish_and_exit
+
+
+def _forked() -> None:
+    global _lock
+    if sys._getframe().f_back and sys._getframe(1).f_globals.get("__name__") == "subprocess":
+        return  # it runs a preexec_fn, and then another program
+    _lock = threading.RLock()
+    _captures.clear()
+    windows.forked()
+    sampler.forked()
+    _apply()
+    _finish_before_abrupt_exits()
+    _native.process_forked()

@@ -1,0 +1,50 @@
+"""When one capture wants the frameworks' profilers to run. They keep everything in memory, so every window ends."""
+
+from __future__ import annotations
+
+from xplainer._job.capture import Capture
+
+# Without the option `steps`, a window has this many, or fewer if those after its first take long.
+MOST_STEPS, FEWEST_STEPS, SECONDS_OF_STEPS = 100, 3, 10
+# Without the option `window`, it waits this long for the next step to begin.
+SECONDS_TO_FIRST_STEP, SECONDS_TO_NEXT_STEP = 10, 60
+
+
+class Schedule:
+    """Times are seconds on any one clock. A method that ends a window unasked returns the reason, for a warning."""
+
+    def __init__(self, capture: Capture, waits_for_steps: bool) -> None:
+        self.capture = capture
+        self.skip, self._steps, self._every = (int(capture.number(name)) for name in ("skip", "steps", "every"))
+        self.steps_seen = 0
+        self.window: int | None = None if self.skip or waits_for_steps else 0  # the open one's number
+        self.is_over = False
+        self._ended = -1  # the latest window to have had all its steps
+        self._warm_since = 0.0
+        self._waiting_since: float | None = None
+
+    def step_begins(self, now: float) -> str | None:
+        self.steps_seen += 1
+        self._waiting_since = None
+        position = self.steps_seen - 1 - self.skip
+        window, position = divmod(position, self._every) if self._every else (0, position)
+        if self.steps_seen <= self.skip or window <= self._ended:
+            return None
+        if position <= 1:
+            self._warm_since = now
+        is_long = position >= FEWEST_STEPS and now - self._warm_since >= SECONDS_OF_STEPS
+        if position < (self._steps or MOST_STEPS) and (self._steps or not is_long):
+            self.window = window
+            return None
+        self.window, self._ended, self.is_over = None, window, not self._every
+        return None if self._steps else f"after {position} steps; the options skip, steps and every choose others"
+
+    def time_passes(self, now: float) -> str | None:
+        """Call while a profiler runs. The next step opens the window again."""
+        if self._waiting_since is None:
+            self._waiting_since = now
+        limit = self.capture.number("window") or (SECONDS_TO_NEXT_STEP if self.steps_seen else SECONDS_TO_FIRST_STEP)
+        if self.window is None or now - self._waiting_since < limit:
+            return None
+        self.window = None
+        return f"when no step had begun for {limit:g} s; the option window sets that time"
