@@ -40,7 +40,7 @@ typedef struct {
 } step_sum;
 
 typedef struct {
-    step_sum all, first; /* each host's first step is in both */
+    step_sum all, first, outside; /* `all` also has the others: each host's first step, and those in no window */
     size_t most_on_a_host;
     bool inferred;
     double gap_count, gaps, shortest, longest, median;
@@ -57,6 +57,7 @@ static step_figures measure_steps(xp_table *steps) {
     step_figures found = {.shortest = NAN, .longest = NAN, .median = NAN};
     size_t count = xp_table_rows(steps), duration = xp_table_column(steps, "duration_us");
     size_t gap = xp_table_column(steps, "gap_us"), inferred = xp_table_column(steps, "inferred");
+    size_t outside = xp_table_column(steps, "outside_window");
     if (!count) return found;
     for (size_t i = 0, on_host = 0; i < count; i++) {
         const xp_value *row = xp_table_row(steps, i);
@@ -65,8 +66,10 @@ static step_figures measure_steps(xp_table *steps) {
         found.most_on_a_host = XP_MAX(found.most_on_a_host, on_host);
         found.inferred |= row[inferred].integer != 0;
         add_step(&found.all, row + duration);
-        if (opens_capture) add_step(&found.first, row + duration);
-        else found.gaps += row[gap].real, found.gap_count++;
+        /* The job waits for a framework's profiler at each end of a window, so those gaps are left out too. */
+        if (row[outside].integer) add_step(&found.outside, row + duration);
+        else if (opens_capture) add_step(&found.first, row + duration);
+        else if (!i || !xp_table_row(steps, i - 1)[outside].integer) found.gaps += row[gap].real, found.gap_count++;
     }
     xp_table_sort(steps, "duration_us");
     found.longest = xp_table_row(steps, 0)[duration].real;
@@ -76,14 +79,27 @@ static step_figures measure_steps(xp_table *steps) {
     return found;
 }
 
+static bool leaves_out_unrecorded(const step_figures *steps) {
+    return steps->outside.count > 0 && steps->outside.count < steps->all.count;
+}
+
 /* A first step that takes three times the median is warm-up, and would say little of the job. */
+static bool leaves_out_first(const step_figures *steps) {
+    return steps->most_on_a_host >= 3 && steps->median > 0 && steps->first.count > 0 &&
+           steps->first.count + steps->outside.count < steps->all.count &&
+           steps->first.total >= 3 * steps->median * steps->first.count;
+}
+
+static void leave_out(step_sum *sum, const step_sum *part) {
+    sum->count -= part->count;
+    sum->total -= part->total;
+    for (size_t cause = 0; cause < XP_CAUSE_COUNT; cause++) sum->time[cause] -= part->time[cause];
+}
+
 static step_sum typical_steps(const step_figures *steps) {
     step_sum rest = steps->all;
-    if (steps->most_on_a_host < 3 || steps->first.total < 3 * steps->median * steps->first.count || steps->median <= 0)
-        return rest;
-    rest.count -= steps->first.count;
-    rest.total -= steps->first.total;
-    for (size_t cause = 0; cause < XP_CAUSE_COUNT; cause++) rest.time[cause] -= steps->first.time[cause];
+    if (leaves_out_first(steps)) leave_out(&rest, &steps->first);
+    if (leaves_out_unrecorded(steps)) leave_out(&rest, &steps->outside);
     return rest;
 }
 
@@ -118,9 +134,12 @@ static void print_verdict(xp_buffer *out, const step_figures *steps, const step_
     if (typical->time[next] >= 0.15 * typical->total)
         xp_buffer_printf(out, ", and %.0f%% %s", 100 * typical->time[next] / typical->total, causes[next].activity);
     xp_buffer_putc(out, '.');
-    if (typical->count < steps->all.count)
+    if (leaves_out_first(steps))
         print_time(out, " That leaves out the first step, which took ", steps->first.total / steps->first.count,
                    " and looks like warm-up.");
+    if (leaves_out_unrecorded(steps))
+        xp_buffer_printf(out, " It leaves out %.0f step%s whose ops were not recorded.", steps->outside.count,
+                         steps->outside.count > 1 ? "s" : "");
     if (steps->gaps > 0 && steps->gaps >= 0.2 * mean * steps->gap_count)
         print_time(out, " A further ", steps->gaps / steps->gap_count, " passes between one step and the next.");
 }
@@ -142,7 +161,7 @@ static void add_summary(xp_table *out, const xp_run *run, const xp_selection *se
     else xp_buffer_puts(&verdict, "The capture holds no timed events, so there is no step to explain.");
     xp_table_add(out, xp_table_text(out, xp_buffer_text(&verdict)),
                  xp_string(typical.total > 0 ? causes[cause].name : NULL),
-                 xp_percent(typical.time[cause], typical.total), xp_boolean(typical.count < steps.all.count),
+                 xp_percent(typical.time[cause], typical.total), xp_boolean(leaves_out_first(&steps)),
                  xp_integer((int64_t)steps.most_on_a_host), xp_boolean(steps.inferred),
                  xp_real(steps.all.total / steps.all.count), xp_real(steps.shortest), xp_real(steps.longest),
                  xp_real(steps.median), xp_real(steps.gaps / steps.gap_count), busy_percent(run, selection, &typical),

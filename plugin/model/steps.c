@@ -138,15 +138,56 @@ static bool spread(finder *self, xp_event marker, uint32_t step) {
     return ok;
 }
 
-/* The step whose marker holds that time, or if steps are inferred, the next to end; else XP_NO_STEP. */
-static uint32_t step_marked_at(const finder *self, int64_t time, bool inferred) {
-    const candidate *markers = self->candidates.items;
+static size_t markers_ended_before(const finder *self, int64_t time) {
     size_t low = 0;
     for (size_t high = self->candidates.count; low < high;) {
         size_t middle = low + (high - low) / 2;
-        if (markers[middle].span.end < time) low = middle + 1;
+        if (self->candidates.items[middle].span.end < time) low = middle + 1;
         else high = middle;
     }
+    return low;
+}
+
+/* Another file may record the thread that has the markers, which then enclose its events there too. */
+static bool spread_from_twin(finder *self, xp_track *twin, uint32_t first_step) {
+    const xp_events *events = &twin->events;
+    size_t i = XP_MIN(markers_ended_before(self, events->start[events->count - 1]) + 1, self->candidates.count);
+    twin->marks_steps = true;
+    while (i-- && self->candidates.items[i].span.end >= events->start[0]) {
+        xp_span span = self->candidates.items[i].span;
+        if (self->candidates.items[i].event.track->number != twin->number) continue;
+        xp_event event = {twin, xp_events_from(events, span.start)};
+        for (; event.index < events->count && events->start[event.index] < span.end; event.index++)
+            if (events->origin[event.index].step == XP_NO_STEP && xp_event_end(events, event.index) <= span.end &&
+                !spread(self, event, first_step + (uint32_t)i))
+                return false;
+    }
+    return true;
+}
+
+static bool spread_from_twins(finder *self, uint32_t first_step) {
+    const xp_run *run = self->run;
+    xp_map file_of_thread = {0};
+    bool ok = true;
+    for (size_t i = 0; ok && i < self->candidates.count; i++) {
+        const xp_track *track = self->candidates.items[i].event.track;
+        if (track->device == XP_NONE && track->number > 0)
+            ok = xp_map_put(&file_of_thread, (uint64_t)track->number, track->file);
+    }
+    for (size_t i = 0; ok && i < run->tracks.count; i++) {
+        xp_track *track = run->tracks.items[i];
+        if (track->host != self->host || track->device != XP_NONE || !track->events.count) continue;
+        uint32_t file = xp_map_get(&file_of_thread, (uint64_t)track->number);
+        if (file != XP_NONE && file != track->file) ok = spread_from_twin(self, track, first_step);
+    }
+    xp_map_free(&file_of_thread);
+    return ok;
+}
+
+/* The step whose marker holds that time, or if steps are inferred, the next to end; else XP_NO_STEP. */
+static uint32_t step_marked_at(const finder *self, int64_t time, bool inferred) {
+    const candidate *markers = self->candidates.items;
+    size_t low = markers_ended_before(self, time);
     bool found = low < self->candidates.count && (time >= markers[low].span.start || (inferred && low));
     return found ? self->run->hosts.items[self->host].first_step + (uint32_t)low : XP_NO_STEP;
 }
@@ -233,6 +274,7 @@ static bool find_host_steps(finder *self) {
     /* Last first: work that waited for an earlier step's is reached from both, and belongs to the later. */
     for (size_t i = self->candidates.count; i--;)
         if (!spread(self, self->candidates.items[i].event, host->first_step + (uint32_t)i)) return false;
+    if (!inferred && !spread_from_twins(self, host->first_step)) return false;
     for (size_t i = 0; host->has_device_work && host->step_count && i < run->tracks.count; i++) {
         const xp_track *track = run->tracks.items[i];
         if (track->host == self->host && track->device == XP_NONE && !spread_from_launches(self, track, inferred))

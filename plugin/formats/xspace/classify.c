@@ -106,12 +106,23 @@ static xp_dispatch dispatch_of(const xs_stats *stats) {
     return XP_DISPATCH_INHERITED;
 }
 
+/* TensorFlow and JAX have ids of their own for threads, so our Python API has them record the system's. */
+static bool identifies_thread(const xs_line *line, xp_text name) {
+    int64_t id;
+    if (line->role != XS_THREAD || !xp_text_starts(name, "xplainer::thread ") ||
+        !xp_text_to_i64(xp_text_after_last(name, " "), &id))
+        return false;
+    line->track->number = id;
+    return true;
+}
+
 bool xs_classify(xs_reader *reader, const xs_line *line, const xs_event *event, xs_class *out, xp_error *err) {
     xs_metadata metadata;
     *out = (xs_class){.symbol = XP_DROPPED};
     /* Events without names say little, so they are kept only if there is nothing better. */
     bool is_named = xs_metadata_find(line->plane, event->metadata_id, &metadata);
     if (!is_named && line->plane->incomplete && reader->has_whole_plane) return true;
+    if (identifies_thread(line, metadata.name)) return true;
     reader->shows_unnamed |= !is_named && line->plane->incomplete;
     xs_stats stats = {.names = event->stats.names, .present = event->stats.present};
     for (uint64_t roles = stats.present; roles; roles &= roles - 1)

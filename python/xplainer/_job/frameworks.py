@@ -10,6 +10,7 @@ import re
 import shutil
 import sys
 import tempfile
+import threading
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
@@ -25,6 +26,7 @@ class Framework:
     def __init__(self) -> None:
         self._session: Any = None
         self._cleanup = contextlib.ExitStack()
+        self._identified: set[int] = set()
         self._file_numbers = itertools.count(1)
 
     def is_ready(self, recheck: Callable[[], None]) -> bool:
@@ -38,6 +40,16 @@ class Framework:
         """False if the program's own is running. Should that start before we stop, `give_way` is called first."""
         raise NotImplementedError
 
+    def identify_thread(self) -> None:
+        """Records this thread's id, by which a reader finds the ops that our steps enclose."""
+        if (thread := threading.get_native_id()) not in self._identified:
+            self._identified.add(thread)
+            with self._annotate(f"xplainer::thread {thread}"):
+                pass
+
+    def _annotate(self, name: str) -> Any:
+        return contextlib.nullcontext()  # enough where the framework's ids are the system's
+
     def _stop(self, session: Any, file: Path) -> bool:
         """Writes the file, unless nothing was recorded."""
         raise NotImplementedError
@@ -50,6 +62,7 @@ class Framework:
         """Gives each capture's run a file. False if there was nothing to give."""
         session, self._session = self._session, None
         self._cleanup.close()
+        self._identified.clear()
         first, *others = sorted({(Path(capture.folder), capture.host) for capture in captures})
         draft = first[0] / f".{first[1]}_p{os.getpid()}_{self.title}.tmp"
         try:
@@ -110,6 +123,9 @@ class _Jax(Framework):
         self._intercept(profiler, "ProfilerSession", lambda *_: give_way())
         return True
 
+    def _annotate(self, name: str) -> Any:
+        return sys.modules["jax"].profiler.TraceAnnotation(name)
+
     def _stop(self, session: Any, file: Path) -> bool:
         return _write_space(session.stop(), file)
 
@@ -130,6 +146,9 @@ class _TensorFlow(Framework):
         self._session = session
         self._intercept(profiler, "ProfilerSession", lambda *_: give_way())
         return True
+
+    def _annotate(self, name: str) -> Any:
+        return sys.modules["tensorflow"].profiler.experimental.Trace(name)
 
     def _stop(self, session: Any, file: Path) -> bool:
         Path(self._logdir).mkdir(mode=0o700)

@@ -59,6 +59,8 @@ def step_begins() -> None:
         reasons = [schedule.step_begins(now) for schedule in schedules]
         if _orders or any(schedule.window is not None or schedule.is_over for schedule in schedules):
             refresh(next(filter(None, reasons), None))
+        for framework in _running:
+            framework.identify_thread()
 
 
 def refresh(reason: str | None = None) -> None:
