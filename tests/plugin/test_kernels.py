@@ -283,3 +283,15 @@ def test_kernel_stats_equal_xprofs(xplainer, xprof, case):
     # We also name the ops of kernels for which XProf has none.
     by_op = ("kernel_name", "op_name", "is_op_tensor_core_eligible")
     assert agree(totals(tables[0], *by_op), totals([row for row in tables[1] if row["op_name"]], *by_op))
+
+
+@pytest.mark.parametrize("case", cases("reference/xprof.json", but=("recorded", "tpu_inference")))
+def test_kernels_equal_the_stored_reference(xplainer, case):
+    counts, nanoseconds = collections.Counter(), collections.Counter()
+    for row in json.loads((case / "reference/xprof.json").read_text())["kernels"]:
+        counts[row["name"]] += row["count"]
+        nanoseconds[row["name"]] += row["total_ns"]
+    found = xplainer.tuples(case, "select name, sum(count), sum(total_us) from kernel_launches group by 1")
+    assert {name: count for name, count, _ in found} == counts
+    for name, count, time in found:
+        assert time * 1000 == pytest.approx(nanoseconds[name], abs=count)
