@@ -20,6 +20,9 @@ add_link_options(LINKER:-z,relro,-z,now,-z,noexecstack,--as-needed,--gc-sections
 if(XPLAINER_SANITIZE)
   add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer -g)
   add_link_options(-fsanitize=address,undefined)
+elseif(XPLAINER_SANITIZE_THREADS)
+  add_compile_options(-fsanitize=thread -g)
+  add_link_options(-fsanitize=thread)
 elseif(NOT CMAKE_BUILD_TYPE STREQUAL Debug)
   # Some compilers define it already, and warn if it is defined again.
   add_compile_options(-U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2)

@@ -2,7 +2,7 @@
 file(GLOB sources CONFIGURE_DEPENDS core/*.c sources/*.c)
 add_library(xp_collector STATIC ${sources})
 target_include_directories(xp_collector PUBLIC include)
-target_link_libraries(xp_collector PUBLIC xp_proto)
+target_link_libraries(xp_collector PUBLIC xp_proto ${CMAKE_DL_LIBS} rt)
 
 # These live in other people's processes: each exports only what its map lists, and is never unloaded, since threads
 # that end later still run its code.
@@ -21,6 +21,12 @@ xp_make_self_contained(xplainer_collector xplainer.map)
 target_link_options(xplainer_collector PRIVATE LINKER:-Bsymbolic-functions)
 target_include_directories(xplainer_collector PUBLIC include)
 set_target_properties(xplainer_collector PROPERTIES OUTPUT_NAME xplainer SOVERSION 0)
+
+file(GLOB sources CONFIGURE_DEPENDS preload/*.c)
+add_library(xplainer_preload MODULE ${sources})
+target_link_libraries(xplainer_preload PRIVATE xplainer_collector Threads::Threads ${CMAKE_DL_LIBS})
+set_target_properties(xplainer_preload PROPERTIES INSTALL_RPATH $ORIGIN INTERPROCEDURAL_OPTIMIZATION OFF)
+target_compile_options(xplainer_preload PRIVATE -fno-builtin)
 
 add_library(xplainer_tensorflow_hook MODULE hooks/tensorflow.c)
 xp_make_self_contained(xplainer_tensorflow_hook hooks/tensorflow.map)

@@ -14,4 +14,4 @@ xp_add_layer(server xp_analysis xp_logdir xp_web_assets deps::microhttpd)
 
 file(GLOB commands CONFIGURE_DEPENDS cli/*.c)
 add_executable(xplainer ${commands})
-target_link_libraries(xplainer PRIVATE xp_query xp_server)
+target_link_libraries(xplainer PRIVATE xp_query xp_server xp_collector)

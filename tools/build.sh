@@ -1,13 +1,14 @@
 # shellcheck shell=bash
 # Builds, all incremental and all under build/. Functions here print only their result on stdout.
 
-# build release|sanitize: prints the build's folder.
+# build release|sanitize|threads: prints the build's folder.
 build() {
     local folder=$PWD/build/$1 options
     case $1 in
     release) options=() ;;
     sanitize) options=(-DXPLAINER_SANITIZE=ON -DXPLAINER_PAGE=OFF -DCMAKE_BUILD_TYPE=Debug -DCMAKE_C_FLAGS=-O1) ;;
-    *) fail "usage: ./dev build [release|sanitize]" ;;
+    threads) options=(-DXPLAINER_SANITIZE_THREADS=ON -DXPLAINER_COLLECTOR_ONLY=ON -DCMAKE_BUILD_TYPE=Debug -DCMAKE_C_FLAGS=-O1) ;;
+    *) fail "usage: ./dev build [release|sanitize|threads]" ;;
     esac
     install_system_packages
     mkdir -p "$folder"

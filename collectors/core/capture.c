@@ -86,10 +86,10 @@ static void open_window(xp_capture *capture) {
     tell_observer(capture);
 }
 
-/* A script starts many brief programs, whose files would only be clutter. */
+/* A script starts many brief programs and subshells, whose files would only be clutter. */
 static bool is_trivial(const xp_capture *capture) {
     const xp_stream *stream = capture->stream;
-    return capture->starter != XP_BY_CALLER && !stream->event_count &&
+    return capture->starter != XP_BY_CALLER && (!stream->event_count || xp_job_is_shell()) &&
            xp_clock_ns(CLOCK_MONOTONIC) - stream->fragment.start_ns < XP_NS_PER_S &&
            (capture->may_discard || !xp_stream_leads(stream));
 }
@@ -296,6 +296,8 @@ void xp_observe(xp_observer *new_observer) {
         pthread_mutex_unlock(&capture->lock);
     }
 }
+
+bool xp_process_is_observed(void) { return observer != NULL; }
 
 void xp_captures_reset_in_child(void) {
     list.first = NULL;

@@ -127,12 +127,12 @@ static bool read_text(const char *path, xp_buffer *text, xp_error *err) {
     return ok;
 }
 
-bool xp_config_read(const char *path, xp_pairs *pairs, xp_error *err) {
+bool xp_config_read(const char *path, xp_settings *pairs, xp_error *err) {
     xp_buffer text = {0};
     bool ok = read_text(path, &text, err);
     const char *start = xp_buffer_string(&text);
     ok = ok && (!text.failed || xp_fail_memory(err)) && read_object(&(parser){start, start, &pairs->bytes, err}) &&
-         (xp_pairs_index(pairs) || xp_fail_memory(err));
+         (xp_settings_index(pairs) || xp_fail_memory(err));
     xp_buffer_free(&text);
     return ok;
 }

@@ -4,7 +4,7 @@
  * comments and a last comma are all accepted. */
 #pragma once
 
-#include "collectors/core/pairs.h"
+#include "collectors/core/settings.h"
 
 /* Gives indexed pairs, with an empty value for null. Free them whether or not this succeeds. */
-bool xp_config_read(const char *path, xp_pairs *pairs, xp_error *err);
+bool xp_config_read(const char *path, xp_settings *pairs, xp_error *err);

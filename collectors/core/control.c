@@ -91,16 +91,16 @@ int xp_control_connect(pid_t pid, xp_error *err) {
     return -1;
 }
 
-bool xp_control_send(int socket, const xp_pairs *message) {
+bool xp_control_send(int socket, const xp_settings *message) {
     return !message->bytes.failed &&
            send(socket, message->bytes.data, message->bytes.size, MSG_NOSIGNAL | MSG_DONTWAIT) >= 0;
 }
 
 bool xp_control_say(int socket, const char *name, const char *value) {
-    xp_pairs message = {0};
-    xp_pairs_add(&message, name, value);
+    xp_settings message = {0};
+    xp_settings_add(&message, name, value);
     bool sent = xp_control_send(socket, &message);
-    xp_pairs_free(&message);
+    xp_settings_free(&message);
     return sent;
 }
 
@@ -113,13 +113,13 @@ static bool wait_for_input(int socket, int64_t until_ns) {
     }
 }
 
-bool xp_control_receive(int socket, int64_t until_ns, xp_pairs *message) {
-    xp_pairs_free(message);
+bool xp_control_receive(int socket, int64_t until_ns, xp_settings *message) {
+    xp_settings_free(message);
     char *room = wait_for_input(socket, until_ns) ? xp_buffer_extend(&message->bytes, LARGEST_MESSAGE) : NULL;
     ssize_t size = room ? recv(socket, room, LARGEST_MESSAGE, MSG_DONTWAIT | MSG_TRUNC) : 0;
     if (size <= 0 || size > LARGEST_MESSAGE) return false;
     message->bytes.size = (size_t)size;
-    return xp_pairs_index(message) && message->list[0];
+    return xp_settings_index(message) && message->list[0];
 }
 
 void xp_control_list(xp_pids *pids) {

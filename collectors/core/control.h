@@ -11,7 +11,7 @@
 #pragma once
 
 #include "base/vec.h"
-#include "collectors/core/pairs.h"
+#include "collectors/core/settings.h"
 
 #include <sys/types.h>
 
@@ -29,11 +29,11 @@ int xp_control_connect(pid_t pid, xp_error *err);
 pid_t xp_control_peer(int socket);
 
 /* Never waits. */
-bool xp_control_send(int socket, const xp_pairs *message);
+bool xp_control_send(int socket, const xp_settings *message);
 bool xp_control_say(int socket, const char *name, const char *value);
 /* Gives at least one indexed pair, to be freed either way. False at the end, or once the monotonic clock has come to
  * `until_ns`. */
-bool xp_control_receive(int socket, int64_t until_ns, xp_pairs *message);
+bool xp_control_receive(int socket, int64_t until_ns, xp_settings *message);
 
 typedef XP_VEC(pid_t) xp_pids;
 

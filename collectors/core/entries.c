@@ -206,19 +206,20 @@ static void enter_thread(xp_entries *entries, int32_t id, uint64_t cut) {
 
 /* Records */
 
+/* What is older than every capture gets the time 0. */
 static int64_t time_of(xp_entries *entries, const xp_record *record) {
-    if (!record->is_dated) return xp_timebase_ns(&entries->timebase, record->ticks);
-    int64_t time_ns;
-    memcpy(&time_ns, record->text + strlen(record->text) + 1, sizeof time_ns);
-    return time_ns;
+    uint64_t time = record->ticks;
+    if (record->dating) memcpy(&time, record->text + strlen(record->text) + 1, sizeof time);
+    if (record->dating == XP_DATED_IN_NS) return (int64_t)time;
+    return time >= entries->first_ticks ? xp_timebase_ns(&entries->timebase, time) : 0;
 }
 
 static void read_span(xp_entries *entries, xp_chunk *chunk, xp_entry *entry, uint64_t id, uint64_t cut) {
     const xp_record *record = entry->record;
     xp_detail *details = first_detail(entries, id);
     uint64_t end = atomic_load_explicit(&record->end, memory_order_relaxed);
-    if (record->is_dated) {
-        entry->end_ns = (int64_t)end;
+    if (record->dating) {
+        entry->end_ns = record->dating == XP_DATED_IN_NS ? (int64_t)end : end_ns_of(entries, end, entry->start_ns, cut);
     } else {
         end = end_among(entries, details, end);
         entry->end_ns = end_ns_of(entries, end, entry->start_ns, cut);
@@ -230,7 +231,7 @@ static void read_span(xp_entries *entries, xp_chunk *chunk, xp_entry *entry, uin
     }
     take_args(entries, entry, details);
     entries->batch.step_count += record->kind == XP_RECORD_STEP;
-    xp_entry_list *list = record->is_dated || record->track ? &entries->loose : &entries->batch.spans;
+    xp_entry_list *list = record->dating || record->track ? &entries->loose : &entries->batch.spans;
     count_unless(xp_vec_push(list, *entry));
 }
 

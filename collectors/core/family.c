@@ -16,12 +16,12 @@ static bool is_descendant(pid_t pid) {
 }
 
 static void wait_for_replies(const xp_family *family, size_t first, int64_t until_ns) {
-    xp_pairs reply = {0};
+    xp_settings reply = {0};
     for (size_t i = first; i < family->leases.count; i++) {
         int socket = xp_descriptor_fd(family->leases.items[i].socket);
         if (socket >= 0) xp_control_receive(socket, until_ns, &reply);
     }
-    xp_pairs_free(&reply);
+    xp_settings_free(&reply);
 }
 
 /* Workers come and go with each epoch. */
@@ -46,15 +46,12 @@ static void ask(xp_family *family, pid_t pid) {
         close(socket);
 }
 
-static void write_request(xp_pairs *request, const xp_options *options, const char *folder) {
-    xp_pairs_add(request, "capture", "guest");
+static void write_request(xp_settings *request, const xp_options *options, const char *folder) {
+    xp_settings_add(request, "capture", "guest");
     for (xp_option_id id = 0; id < XP_OPTION_COUNT; id++)
-        xp_pairs_add(request, xp_option_specs[id].name, xp_option_text(options, id));
-    /* A later value wins. The run's folder is known, and the lease sets the time. */
-    xp_pairs_add(request, "logdir", folder);
-    xp_pairs_add(request, "delay", "0");
-    xp_pairs_add(request, "duration", "0");
-    xp_pairs_add(request, "children", "0");
+        if (id != XP_OPTION_LOGDIR && id != XP_OPTION_CHILDREN) xp_options_pass_on(options, id, request);
+    xp_settings_add(request, "logdir", folder);
+    xp_settings_add(request, "children", "0");
 }
 
 void xp_family_start(xp_family *family, const xp_options *options, const char *folder) {
@@ -83,13 +80,13 @@ void xp_family_end(xp_family *family) {
     wait_for_replies(family, 0, in_seconds(STOP_WAIT_S));
     for (size_t i = 0; i < family->leases.count; i++) xp_descriptor_close(family->leases.items[i].socket);
     free(family->leases.items);
-    xp_pairs_free(&family->request);
+    xp_settings_free(&family->request);
     *family = (xp_family){0};
 }
 
 void xp_family_greet_ancestors(void) {
     int64_t until_ns = in_seconds(START_WAIT_S);
-    xp_pairs reply = {0};
+    xp_settings reply = {0};
     pid_t pid = getppid();
     for (int depth = 0; depth < DEEPEST_FAMILY && pid; depth++, pid = xp_parent_of(pid)) {
         xp_error ignored;
@@ -98,5 +95,5 @@ void xp_family_greet_ancestors(void) {
         if (xp_control_say(socket, "hello", "")) xp_control_receive(socket, until_ns, &reply);
         close(socket);
     }
-    xp_pairs_free(&reply);
+    xp_settings_free(&reply);
 }

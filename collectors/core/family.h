@@ -12,7 +12,7 @@ typedef struct {
 
 /* All zeros is one that asks nobody. */
 typedef struct {
-    xp_pairs request;
+    xp_settings request;
     XP_VEC(xp_lease) leases;
 } xp_family;
 

@@ -65,6 +65,7 @@ static size_t write_spans(position *at, const xp_entry_list *spans, size_t most,
         if (!xp_fragment_takes(at->fragment, span)) continue;
         write_event(at, span, span->record->text, span->end_ns - span->start_ns);
         if (span->record->kind == XP_RECORD_STEP) {
+            at->fragment->has_steps = true;
             /* Part of a step would spoil the mean step time, so it stays a plain span. A whole one is a root of
              * level 2, to outrank the frameworks' markers of the same step. */
             if (!are_open) xp_xspace_int(writer, "_r", 2);

@@ -8,6 +8,7 @@ typedef struct {
     unsigned sources;  /* a bit for each that the capture hears */
     int64_t start_ns;  /* monotonic: the file's zero. What began earlier is not the capture's */
     int64_t offset_ns; /* of the lines' timestamp from that */
+    bool has_steps;
     xp_xspace_writer writer;
     xp_heap heap;
     XP_VEC(xp_heap_change) changes; /* scratch */

@@ -37,6 +37,13 @@ bool xp_job_name(char *name, size_t size) {
 
 void xp_job_program(char *name, size_t size) { snprintf(name, size, "%s", program_invocation_short_name); }
 
+bool xp_job_is_shell(void) {
+    static const char *const shells[] = {"sh", "bash", "dash", "zsh"};
+    for (size_t i = 0; i < XP_COUNT(shells); i++)
+        if (strcmp(program_invocation_short_name, shells[i]) == 0) return true;
+    return false;
+}
+
 int64_t xp_job_rank(void) {
     static const char *const variables[] = {"RANK", "SLURM_PROCID", "OMPI_COMM_WORLD_RANK"};
     for (size_t i = 0; i < XP_COUNT(variables); i++) {

@@ -12,6 +12,7 @@ bool xp_job_name(char *name, size_t size);
 
 /* The program's name, as `ps` shows it. */
 void xp_job_program(char *name, size_t size);
+bool xp_job_is_shell(void);
 
 void xp_copy_as_file_name(char *name, size_t size, const char *text);
 

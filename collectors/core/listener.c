@@ -7,6 +7,7 @@
 #include "collectors/core/thread.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
 #include <sys/socket.h>
@@ -46,13 +47,13 @@ static void lend_capture(xp_descriptor client, const char *const *request) {
 static void serve(void *context) {
     xp_descriptor client = *(xp_descriptor *)context;
     free(context);
-    xp_pairs request = {0};
+    xp_settings request = {0};
     if (xp_control_receive(client.fd, xp_clock_ns(CLOCK_MONOTONIC) + REQUEST_WAIT_S * (int64_t)XP_NS_PER_S, &request)) {
         if (strcmp(request.list[0], "capture") == 0) lend_capture(client, request.list);
         else if (strcmp(request.list[0], "hello") == 0) xp_captures_enrol(xp_control_peer(client.fd));
         else xp_control_say(client.fd, "error", "the job's xplainer is older, and does not know this request");
     }
-    xp_pairs_free(&request);
+    xp_settings_free(&request);
     shutdown(xp_descriptor_fd(client), SHUT_RDWR); /* a forked child may have a copy */
     xp_descriptor_close(client);
 }
@@ -76,10 +77,19 @@ static void accept_clients(void *unused) {
     }
 }
 
+/* Programs expect the low numbers to be theirs. Past 63, the kernel would have to grow its table. */
+static int out_of_the_way(int socket) {
+    enum { HIGH = 59 };
+    int moved = socket < 0 ? -1 : fcntl(socket, F_DUPFD_CLOEXEC, HIGH);
+    if (moved < 0) return socket;
+    close(socket);
+    return moved;
+}
+
 bool xp_listener_start(void) {
     if (atomic_exchange(&listening_pid, getpid()) == getpid()) return false;
     xp_error ignored;
-    server = xp_descriptor_of(xp_control_listen(&ignored));
+    server = xp_descriptor_of(out_of_the_way(xp_control_listen(&ignored)));
     if (server.fd < 0) return false;
     path = xp_control_path(getpid());
     if (xp_task_start(NULL, "xplainer listen", accept_clients, NULL)) return true;

@@ -24,12 +24,15 @@ typedef enum {
     XP_RECORD_STRING, /* text: key, and then the value */
 } xp_record_kind;
 
+/* A record that tells of an earlier time has that time after its text. A span's `end` is on the same clock. */
+typedef enum { XP_UNDATED, XP_DATED_IN_NS, XP_DATED_IN_TICKS } xp_dating;
+
 typedef struct {
     uint16_t size_words; /* with the text and its padding; 0 if it fills a chunk of its own */
     xp_track track;
     uint8_t kind, source;
-    bool is_dated; /* it tells of an earlier time: a nanosecond count follows the text, and `end` is one too */
-    bool is_taken; /* the reader's mark */
+    uint8_t dating; /* xp_dating */
+    bool is_taken;  /* the reader's mark */
     uint64_t ticks;
     union {
         _Atomic uint64_t end; /* 0 until its own thread ends it; once the chunk is full, an END record does */

@@ -94,6 +94,8 @@ const xp_option_spec xp_option_specs[XP_OPTION_COUNT] = {
     [XP_OPTION_CHILDREN] = {"children", "0|1", "1", "also capture child processes", parse_switch, 0, 0},
     [XP_OPTION_SLOW_US] = {"slow_us", "N", "1000", "record system calls that take this many microseconds or more",
                            parse_count, 0, 1e9},
+    [XP_OPTION_LARGE_BYTES] = {"large_bytes", "N", "4096", "at L2, record allocations of this size or more",
+                               parse_count, 0, 1e15},
     [XP_OPTION_BUFFER_MB] = {"buffer_mb", "N", "64", "memory for records that wait for the disk", parse_count, 1, 1024},
     [XP_OPTION_PART_MB] = {"part_mb", "N", "1900", "go on in a further file past this size", parse_count, 1, 1900},
 };
@@ -175,15 +177,20 @@ bool xp_options_read(xp_options *options, const char *const *pairs, xp_error *er
     *options = (xp_options){0};
     const char *given[XP_OPTION_COUNT] = {0}, *configured[XP_OPTION_COUNT] = {0};
     const char *path = secure_getenv(PREFIX "CONFIG");
-    xp_pairs config = {0};
+    xp_settings config = {0};
     bool ok = sort_pairs(pairs, given, err) && check_variables(err);
     if (ok && is_set(path))
         ok = (xp_config_read(path, &config, err) && sort_pairs(config.list, configured, err)) ||
              xp_context(err, "%s", path);
     for (xp_option_id id = 0; ok && id < XP_OPTION_COUNT; id++)
         ok = set_option(options, id, given[id], configured[id], path, err);
-    xp_pairs_free(&config);
+    xp_settings_free(&config);
     return ok && (!options->texts.failed || xp_fail_memory(err));
+}
+
+void xp_options_pass_on(const xp_options *options, xp_option_id id, xp_settings *request) {
+    bool is_timing = id == XP_OPTION_DELAY || id == XP_OPTION_DURATION;
+    xp_settings_add(request, xp_option_specs[id].name, is_timing ? "0" : xp_option_text(options, id));
 }
 
 void xp_options_free(xp_options *options) { xp_buffer_free(&options->texts); }

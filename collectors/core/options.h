@@ -2,7 +2,7 @@
  * config file or its default: the first of these that has it. */
 #pragma once
 
-#include "base/buffer.h"
+#include "collectors/core/settings.h"
 
 typedef enum {
     XP_OPTION_LOGDIR,
@@ -20,6 +20,7 @@ typedef enum {
     XP_OPTION_SIGNAL,
     XP_OPTION_CHILDREN,
     XP_OPTION_SLOW_US,
+    XP_OPTION_LARGE_BYTES,
     XP_OPTION_BUFFER_MB,
     XP_OPTION_PART_MB,
     XP_OPTION_COUNT
@@ -49,6 +50,9 @@ void xp_options_free(xp_options *options);
 static inline const char *xp_option_text(const xp_options *options, xp_option_id id) {
     return options->texts.data + options->offset[id];
 }
+
+/* Adds an option to a request to another process, whose capture will last as long as its lease. */
+void xp_options_pass_on(const xp_options *options, xp_option_id id, xp_settings *request);
 
 /* The error names the nearest option. */
 bool xp_option_find(const char *name, xp_option_id *id, xp_error *err);

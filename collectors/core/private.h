@@ -28,8 +28,9 @@ static inline bool xp_source_is_heard(xp_source source) {
     return atomic_load_explicit(&xp_sources_heard, memory_order_relaxed) >> source & 1;
 }
 
-/* The option slow_us, in nanoseconds. */
+/* The options slow_us and large_bytes. */
 extern _Atomic int64_t xp_slow_call_ns;
+extern atomic_size_t xp_large_block_bytes;
 
 /* Tracks */
 
@@ -56,6 +57,9 @@ xp_event xp_source_step(xp_track track, const char *name, int64_t number);
 /* A span that is over already, however long ago. */
 xp_event xp_source_span(xp_source source, xp_track track, const char *name, int64_t start_ns, int64_t end_ns);
 void xp_source_past_step(const char *name, int64_t number, int64_t start_ns, int64_t end_ns);
+/* A span of this thread that ends now, and began at a reading of xp_source_ticks. */
+xp_event xp_source_since(xp_source source, const char *name, uint64_t start_ticks);
+uint64_t xp_source_ticks(void);
 void xp_arg_uint(xp_event event, const char *key, uint64_t value);
 void xp_source_counter(xp_source source, const char *name, xp_counter_unit unit, double value, int64_t time_ns);
 /* An allocation or, with negative `bytes`, a free. A time of 0 is now. */
@@ -96,7 +100,8 @@ void xp_process_forked(void);
 /* Finishes every capture's files, as exit() does by itself. Call it before _exit or exec. */
 void xp_process_ending(void);
 /* The same for the capture that began with the process. It tells no observer, waits for a few seconds at most, and may
- * be called from a signal handler. If the exec fails, call xp_process_forked. */
-void xp_process_leaving(bool for_exec);
+ * be called from a signal handler. If it returns true and the exec fails, call xp_process_forked. */
+bool xp_process_leaving(bool for_exec);
+bool xp_process_is_observed(void);
 
 #pragma GCC visibility pop

@@ -47,8 +47,7 @@ static int64_t began_monotonic_ns(void) {
 static void autostart(void) {
     if (!xp_switch_is_on(AUTOSTART, false) || atomic_exchange(&autostarted_pid, getpid()) == getpid()) return;
     xp_error err;
-    xp_capture *earlier = atomic_exchange(&autostarted, NULL); /* from before an exec that failed */
-    if (earlier) xp_capture_end(earlier, &err);
+    autostarted = NULL;
     if (getenv(BEGAN) || settle_for_children(&err))
         autostarted = xp_capture_new(NULL, XP_BY_AUTOSTART, began_monotonic_ns(), &err);
     if (!autostarted) dprintf(STDERR_FILENO, "xplainer: not capturing: %s\n", err.message);
@@ -67,15 +66,16 @@ void xp_process_ending(void) {
     xp_captures_close(true);
 }
 
-void xp_process_leaving(bool for_exec) {
+bool xp_process_leaving(bool for_exec) {
     if (!for_exec) xp_listener_hide();
     pid_t own = getpid(); /* after vfork, all this is the parent's */
     xp_capture *capture = autostarted;
-    if (!capture || !atomic_compare_exchange_strong(&autostarted_pid, &own, 0)) return;
+    if (!capture || !atomic_compare_exchange_strong(&autostarted_pid, &own, 0)) return false;
     bool was_ours = xp_own_pen.is_ours;
     xp_own_pen.is_ours = true;
     xp_capture_abandon(capture, for_exec);
     xp_own_pen.is_ours = was_ours;
+    return true;
 }
 
 static void reset_in_child(void) {

@@ -34,7 +34,7 @@ static inline draft begin(xp_source source, xp_record_kind kind, const char *tex
 static draft begin_dated(xp_source source, xp_record_kind kind, const char *text, int64_t time_ns) {
     draft new = begin(source, kind, text, time_ns ? sizeof time_ns : 0);
     if (new.record && time_ns) {
-        new.record->is_dated = true;
+        new.record->dating = XP_DATED_IN_NS;
         memcpy(new.after_text, &time_ns, sizeof time_ns);
     }
     return new;
@@ -83,6 +83,17 @@ xp_event xp_source_span(xp_source source, xp_track track, const char *name, int6
 
 void xp_source_past_step(const char *name, int64_t number, int64_t start_ns, int64_t end_ns) {
     add_past(XP_SOURCE_USER, XP_RECORD_STEP, XP_OWN_THREAD, name, number, start_ns, end_ns);
+}
+
+uint64_t xp_source_ticks(void) { return xp_ticks(); }
+
+xp_event xp_source_since(xp_source source, const char *name, uint64_t start_ticks) {
+    uint64_t end_ticks = xp_ticks();
+    draft new = begin_dated(source, XP_RECORD_SPAN, name, (int64_t)start_ticks);
+    if (!new.record) return 0;
+    new.record->dating = XP_DATED_IN_TICKS;
+    new.record->subject = end_ticks;
+    return publish(new);
 }
 
 /* Most spans end in the thread and the chunk that they began in, where there is a place for the time. */

@@ -87,13 +87,14 @@ static void write_state(xp_stream *stream, int64_t now_ns) {
     int64_t rank = xp_job_rank(), length_ns = XP_MAX(0, now_ns - stream->fragment.start_ns);
     char name[HOST_NAME_MAX + 1];
 
-    xp_xspace_plane(writer, 0, "Task Environment");
+    xp_xspace_plane(writer, getpid(), "Task Environment");
     xp_xspace_uint(writer, "profile_start_time", (uint64_t)stream->start_unix_ns);
     xp_xspace_uint(writer, "profile_stop_time", (uint64_t)(stream->start_unix_ns + length_ns));
     if (rank >= 0) xp_xspace_int(writer, "rank", rank);
     xp_job_program(name, sizeof name);
     xp_xspace_string(writer, "program", name);
     xp_xspace_int(writer, "pid", getpid());
+    if (stream->fragment.has_steps) xp_xspace_int(writer, "pid_with_steps", getpid());
     xp_xspace_uint(writer, "dropped_records", dropped + stream->unwritten_count);
     xp_xspace_int(writer, "writer_cpu_ns", stream->writer_cpu_ns);
     xp_job_host(name, sizeof name);

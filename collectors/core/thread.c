@@ -48,6 +48,13 @@ void xp_task_join(xp_task *task) {
     task->is_running = false;
 }
 
+void xp_task_leave_descriptors(void) {
+#ifndef __SANITIZE_THREAD__                       /* which takes all threads to have the same ones */
+    enum { CLOSE_RANGE_CALL = 436, UNSHARE = 2 }; /* newer than the headers that the wheel is built with */
+    if (syscall(CLOSE_RANGE_CALL, STDERR_FILENO + 1, ~0U, UNSHARE) == 0) syscall(CLOSE_RANGE_CALL, 0, STDOUT_FILENO, 0);
+#endif
+}
+
 void xp_bell_ring(xp_bell *bell) {
     int callers_errno = errno;
     if (!atomic_exchange(&bell->is_rung, 1)) syscall(SYS_futex, &bell->is_rung, FUTEX_WAKE_PRIVATE, 1);

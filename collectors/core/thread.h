@@ -18,6 +18,10 @@ bool xp_task_start(xp_task *task, const char *name, void (*run)(void *context), 
 /* Does nothing if it is not running. */
 void xp_task_join(xp_task *task);
 
+/* Gives the calling thread, and those it starts, descriptors of their own, of which only stderr is open. Else a job
+ * that picks a number, as `exec 3>file` does, could swap a file under us. Does nothing before Linux 5.9. */
+void xp_task_leave_descriptors(void);
+
 /* Remembers that it was rung until one thread has heard it. All zeros is a silent one. */
 typedef struct {
     atomic_int is_rung;

@@ -47,6 +47,7 @@ static bool any_is_signalled(void) {
 /* It stays one turn behind, which is the time that an argument has to catch up with its event. */
 static void run(void *unused) {
     (void)unused;
+    xp_task_leave_descriptors();
     for (;;) {
         xp_log_wait(xp_clock_ns(CLOCK_MONOTONIC) + TURN_NS);
         while (writer.waiting_count) nanosleep(&(struct timespec){0, XP_NS_PER_MS / 10}, NULL);

@@ -2,16 +2,22 @@
 
 #include "collectors/core/clock.h"
 
-_Atomic int64_t xp_slow_call_ns = XP_NS_PER_MS;
+_Atomic int64_t xp_slow_call_ns = INT64_MAX;
+atomic_size_t xp_large_block_bytes = SIZE_MAX;
 
 static void set_slow_call_limit(const xp_options *options) {
     xp_slow_call_ns = (int64_t)options->number[XP_OPTION_SLOW_US] * XP_NS_PER_MS / 1000;
 }
 
-/* The calls themselves are timed by the preloaded library. */
-static const xp_shared_source system_calls = {XP_SOURCE_OSRT, .start = set_slow_call_limit};
+static void set_large_block_limit(const xp_options *options) {
+    xp_large_block_bytes = (size_t)options->number[XP_OPTION_LARGE_BYTES];
+}
 
-static const xp_shared_source *const all[] = {&system_calls};
+/* The preloaded library does the work of these two. */
+static const xp_shared_source system_calls = {XP_SOURCE_OSRT, .start = set_slow_call_limit};
+static const xp_shared_source heap = {XP_SOURCE_HEAP, .start = set_large_block_limit};
+
+static const xp_shared_source *const all[] = {&system_calls, &heap};
 
 static unsigned users[XP_COUNT(all)];
 

@@ -52,6 +52,7 @@ static void read_in_caller(xp_system *system) {
 
 static void sample(void *context) {
     xp_system *system = context;
+    xp_task_leave_descriptors();
     xp_buffer scratch = {0};
     int64_t least_cost_ns = 0; /* the least, since a cold cache or an interrupt says nothing about the next reading */
     for (int64_t pause_ns = 2 * XP_NS_PER_MS; !xp_bell_wait(&system->stop, xp_clock_ns(CLOCK_MONOTONIC) + pause_ns);) {

@@ -3,6 +3,7 @@
 #include "analysis/render.h"
 
 #include <stdio.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 const char *xp_flag_value(const xp_arguments *arguments, const char *name) {
@@ -17,6 +18,17 @@ bool xp_flag_number(const xp_arguments *arguments, const char *name, double most
     if (text) *out = strtod(text, &end);
     return !text || (*text && !*end && *out >= 0 && *out <= most) ||
            xp_fail(err, XP_INVALID, "--%s should be a number from 0 to %.0f, not \"%s\"", name, most, text);
+}
+
+static struct rlimit usual_file_limit;
+
+void xp_allow_many_files(void) {
+    if (getrlimit(RLIMIT_NOFILE, &usual_file_limit) == 0)
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){usual_file_limit.rlim_max, usual_file_limit.rlim_max});
+}
+
+void xp_restore_file_limit(void) {
+    if (usual_file_limit.rlim_max) setrlimit(RLIMIT_NOFILE, &usual_file_limit);
 }
 
 void xp_say(const char *format, ...) {

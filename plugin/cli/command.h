@@ -10,24 +10,29 @@ typedef struct {
     char letter;
 } xp_flag;
 
-enum { XP_MAX_FLAGS = 12, XP_MAX_OPERANDS = 2 };
+enum { XP_MAX_FLAGS = 32, XP_MAX_OPERANDS = 2 };
 
 typedef struct xp_command xp_command;
 
 typedef struct {
     const xp_command *command;
     const char *operands[XP_MAX_OPERANDS], *values[XP_MAX_FLAGS];
+    char *const *rest; /* another program and its arguments, or NULL */
+    int *exit_status;  /* for when the command succeeds; 0 unless it is set */
 } xp_arguments;
 
 struct xp_command {
     const char *name, *usage, *help, *examples;
     size_t least_operands, most_operands;
-    const xp_flag *flags; /* ends with a NULL name */
+    bool takes_command;       /* its first operand, and all that follows, is `rest` */
+    const xp_flag *flags;     /* ends with a NULL name */
+    void (*list_flags)(void); /* fills them in; may be NULL */
     bool (*run)(const xp_arguments *arguments, xp_error *err);
     void (*print_more_help)(xp_buffer *out);
 };
 
-extern const xp_command xp_view_command, xp_report_command, xp_query_command, xp_export_command, xp_doctor_command;
+extern const xp_command xp_view_command, xp_report_command, xp_query_command, xp_export_command, xp_capture_command,
+    xp_doctor_command;
 
 /* The private command that TensorBoard's plugin starts. `words` follow its name. */
 bool xp_serve(char **words, xp_error *err);
@@ -36,6 +41,11 @@ bool xp_serve(char **words, xp_error *err);
 const char *xp_flag_value(const xp_arguments *arguments, const char *name);
 /* Leaves `*out` if it was not given. */
 bool xp_flag_number(const xp_arguments *arguments, const char *name, double most, double *out, xp_error *err);
+
+/* A loaded run keeps each of its files open, and a job may have thousands of hosts. */
+void xp_allow_many_files(void);
+/* For a program that we start. */
+void xp_restore_file_limit(void);
 
 /* Prints a line to stderr, after the program's name. */
 void xp_say(const char *format, ...) XP_PRINTF(1);

@@ -1,10 +1,11 @@
 #include "cli/command.h"
 
-#include <stdio.h>
-#include <sys/resource.h>
+#include "base/spelling.h"
 
-static const xp_command *const commands[] = {&xp_view_command, &xp_report_command, &xp_query_command,
-                                             &xp_export_command, &xp_doctor_command};
+#include <stdio.h>
+
+static const xp_command *const commands[] = {&xp_view_command,   &xp_report_command,  &xp_query_command,
+                                             &xp_export_command, &xp_capture_command, &xp_doctor_command};
 
 enum { EXIT_USAGE_OR_UNREADABLE = 2 };
 
@@ -13,21 +14,39 @@ static bool asks_for_help(const char *word) { return strcmp(word, "--help") == 0
 static void print_help(FILE *file) {
     fputs("xplainer says why a training step is slow.\n\nUsage:\n", file);
     for (size_t i = 0; i < XP_COUNT(commands); i++)
-        fprintf(file, "  xplainer %-7s%-14s%s\n", commands[i]->name, commands[i]->usage, commands[i]->help);
+        fprintf(file, "  xplainer %-8s%-15s%s\n", commands[i]->name, commands[i]->usage, commands[i]->help);
     fputs("\nPATH is a trace file, a run's folder or a logdir. Each command has --help.\n", file);
+}
+
+typedef struct {
+    char text[64];
+} spelling;
+
+/* The collector's options have underscores, and flags dashes. Either is taken. */
+static spelling with_dashes(xp_text name) {
+    spelling flag;
+    snprintf(flag.text, sizeof flag.text, "%.*s", XP_TEXT_ARG(name));
+    for (char *at = flag.text; (at = strchr(at, '_'));) *at = '-';
+    return flag;
+}
+
+static void print_flag(xp_buffer *text, const xp_flag *flag) {
+    enum { HELP_COLUMN = 22 };
+    size_t start = text->size;
+    xp_buffer_puts(text, "  ");
+    if (flag->letter) xp_buffer_printf(text, "-%c, ", flag->letter);
+    xp_buffer_printf(text, "--%s %s", with_dashes(xp_text_of(flag->name)).text, flag->value);
+    if (text->size - start >= HELP_COLUMN) xp_buffer_putc(text, '\n'), start = text->size;
+    xp_buffer_printf(text, "%*s%s\n", (int)(start + HELP_COLUMN - text->size), "", flag->help);
 }
 
 static void print_command_help(const xp_command *command) {
     xp_buffer text = {0};
-    xp_buffer_printf(&text, "%s.\n\nUsage: xplainer %s %s%s", command->help, command->name, command->usage,
-                     command->flags->name ? " [options]\n\nOptions:\n" : "\n");
-    for (const xp_flag *flag = command->flags; flag->name; flag++) {
-        size_t start = text.size;
-        xp_buffer_puts(&text, "  ");
-        if (flag->letter) xp_buffer_printf(&text, "-%c, ", flag->letter);
-        xp_buffer_printf(&text, "--%s %s", flag->name, flag->value);
-        xp_buffer_printf(&text, "%*s%s\n", (int)(start + 22 - text.size), "", flag->help);
-    }
+    bool has_flags = command->flags->name != NULL;
+    xp_buffer_printf(&text, "%s.\n\nUsage: xplainer %s %s%s%s\n%s", command->help, command->name,
+                     command->takes_command ? "[options] " : "", command->usage,
+                     has_flags && !command->takes_command ? " [options]" : "", has_flags ? "\nOptions:\n" : "");
+    for (const xp_flag *flag = command->flags; flag->name; flag++) print_flag(&text, flag);
     if (command->print_more_help) command->print_more_help(&text);
     printf("%s\nExamples:\n%s", xp_buffer_string(&text), command->examples);
     xp_buffer_free(&text);
@@ -37,15 +56,19 @@ static void print_command_help(const xp_command *command) {
 static bool read_flag(xp_arguments *arguments, char ***word, xp_error *err) {
     const xp_command *command = arguments->command;
     xp_text rest = xp_text_of(**word), given = xp_text_cut(&rest, '=');
+    spelling typed = with_dashes(xp_text_from(given, strspn(given.data, "-"))), nearest = {""};
     for (const xp_flag *flag = command->flags; flag->name; flag++) {
-        bool by_name = xp_text_starts(given, "--") && xp_text_is(xp_text_from(given, 2), flag->name);
+        spelling name = with_dashes(xp_text_of(flag->name));
+        if (!*nearest.text || xp_edit_distance(typed.text, name.text) < xp_edit_distance(typed.text, nearest.text))
+            nearest = name;
+        bool by_name = xp_text_starts(given, "--") && strcmp(typed.text, name.text) == 0;
         if (!by_name && !(given.size == 2 && given.data[1] == flag->letter)) continue;
         const char *value = given.data[given.size] ? given.data + given.size + 1 : *++*word;
         arguments->values[flag - command->flags] = value;
         return value || xp_fail(err, XP_INVALID, "--%s needs a value", flag->name);
     }
-    return xp_fail(err, XP_INVALID, "%s has no option %.*s; see `xplainer %s --help`", command->name,
-                   XP_TEXT_ARG(given), command->name);
+    return xp_fail(err, XP_INVALID, "%s has no option %.*s%s%s; see `xplainer %s --help`", command->name,
+                   XP_TEXT_ARG(given), *nearest.text ? "; the nearest is --" : "", nearest.text, command->name);
 }
 
 /* SQL may begin with a "--" comment, but no flag's name has white space. */
@@ -53,12 +76,15 @@ static bool is_flag(const char *word) {
     return word[0] == '-' && word[1] && strcspn(word, " \n") >= strcspn(word, "=");
 }
 
-static bool run_command(const xp_command *command, char **words, xp_error *err) {
-    xp_arguments arguments = {.command = command};
+static bool run_command(const xp_command *command, char **words, int *status, xp_error *err) {
+    if (command->list_flags) command->list_flags();
+    xp_arguments arguments = {.command = command, .exit_status = status};
     size_t count = 0;
     bool flags_ended = false;
-    for (char **word = words; *word; word++) {
-        if (flags_ended || !is_flag(*word)) {
+    for (char **word = words; *word && !arguments.rest; word++) {
+        if (command->takes_command && (flags_ended || !is_flag(*word))) {
+            arguments.rest = word;
+        } else if (flags_ended || !is_flag(*word)) {
             if (count < command->most_operands) arguments.operands[count] = *word;
             count++;
         } else if (asks_for_help(*word)) {
@@ -73,9 +99,9 @@ static bool run_command(const xp_command *command, char **words, xp_error *err) 
     return command->run(&arguments, err);
 }
 
-static bool dispatch(char **words, xp_error *err) {
+static bool dispatch(char **words, int *status, xp_error *err) {
     for (size_t i = 0; i < XP_COUNT(commands); i++)
-        if (strcmp(*words, commands[i]->name) == 0) return run_command(commands[i], words + 1, err);
+        if (strcmp(*words, commands[i]->name) == 0) return run_command(commands[i], words + 1, status, err);
     if (strcmp(*words, "serve") == 0) return xp_serve(words + 1, err);
     if (asks_for_help(*words)) print_help(stdout);
     else if (strcmp(*words, "--version") == 0) puts("xplainer " XPLAINER_VERSION);
@@ -83,21 +109,15 @@ static bool dispatch(char **words, xp_error *err) {
     return true;
 }
 
-/* A loaded run keeps each of its files open, and a job may have thousands of hosts. */
-static void allow_many_files(void) {
-    struct rlimit limit;
-    if (getrlimit(RLIMIT_NOFILE, &limit) == 0)
-        setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max});
-}
-
 int main(int argc, char **argv) {
     if (argc < 2) {
         print_help(stderr);
         return EXIT_USAGE_OR_UNREADABLE;
     }
-    allow_many_files();
+    xp_allow_many_files();
     xp_error err;
-    if (dispatch(argv + 1, &err)) return 0;
+    int status = 0;
+    if (dispatch(argv + 1, &status, &err)) return status;
     xp_say("%s", err.message);
     return EXIT_USAGE_OR_UNREADABLE;
 }

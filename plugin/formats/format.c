@@ -8,6 +8,7 @@
 #include "formats/neuron/neuron.h"
 #include "formats/nsight/nsight.h"
 #include "formats/pytorch/pytorch.h"
+#include "formats/siblings.h"
 #include "formats/xspace/xspace.h"
 
 /* The first to recognise a file reads it, so any JSON at all comes late, and any text last. */
@@ -85,13 +86,27 @@ static const xp_format *detect(const xp_input *input, const xp_trace_file *file,
     return NULL;
 }
 
+static bool add_continuations(xp_run *run, xp_input *input, const xp_trace_file *file, xp_error *err) {
+    for (const xp_trace_file *part = file; part; part = part->continuation) {
+        xp_error cause;
+        bool is_read = part == file || xp_input_continue(input, part->path, part->may_grow, &cause);
+        if (!is_read && !xp_add_problem(run, XP_ERROR, part->name, 1, "%s", cause.message)) return xp_fail_memory(err);
+        if (!xp_add_problem(
+                run, XP_WARNING, part->name, part->may_grow && !part->continuation,
+                "its capture is still running, or its process was killed; up to the last second is missing"))
+            return xp_fail_memory(err);
+    }
+    return true;
+}
+
 static bool read_file(xp_run *run, const xp_trace_file *file, xp_error *err) {
     xp_input input;
     if (file->folder_format) return xp_read_folder(run, file, err);
     if (file->refusal) return xp_fail(err, XP_INVALID, "%s", file->refusal);
     if (!xp_input_open(&input, file->path, err)) return false;
+    input.may_grow = file->may_grow;
     const xp_format *format = detect(&input, file, err);
-    if (!format) {
+    if (!format || !add_continuations(run, &input, file, err)) {
         xp_input_close(&input);
         return false;
     }
@@ -122,6 +137,7 @@ static generation generation_of(const xp_trace_file *file) {
 static bool original_was_read(const xp_run *run, const xp_trace_file *copy) {
     generation own = generation_of(copy);
     if (own == CLOSED) return xp_was_converted(run, copy);
+    if (copy->pid) return false;
     for (size_t i = 0; own >= HOST_COPY && i < run->files.count; i++) {
         xp_text name = xp_text_after_last(without_gz(run->files.items[i].name), "/");
         xp_text host = xp_text_head(name, xp_trace_host_length(name.data));
@@ -163,8 +179,13 @@ static bool read_files(xp_run *run, const xp_trace_file *files, size_t count, xp
 
 xp_run *xp_read_run(const xp_trace_file *files, size_t count, xp_error *err) {
     xp_run *run = xp_run_new();
-    if (!run) return xp_fail_memory(err), NULL;
-    if (read_files(run, files, count, err) && xp_describe_kernels(run, err) && xp_run_finish(run, err)) return run;
+    xp_arena arena = {0};
+    xp_trace_files joined = {0};
+    bool ok = ((run && xp_join_siblings(files, count, &arena, &joined)) || xp_fail_memory(err)) &&
+              read_files(run, joined.items, joined.count, err) && xp_run_finish(run, err);
+    free(joined.items);
+    xp_arena_free(&arena);
+    if (ok) return run;
     xp_run_free(run);
     return NULL;
 }

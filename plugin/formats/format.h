@@ -16,6 +16,10 @@ typedef struct xp_trace_file {
     const struct xp_trace_file *parts;     /* a folder's files, by name */
     size_t part_count;
     xp_text place; /* of a part: its path below the folder, without any ".gz" */
+    /* See siblings.h. */
+    int64_t pid; /* 0 unless it joins another file's host */
+    const struct xp_trace_file *continuation;
+    bool may_grow;
 } xp_trace_file;
 
 typedef struct {

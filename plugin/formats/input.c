@@ -99,6 +99,26 @@ bool xp_input_adopt(xp_input *input, int fd, xp_error *err) {
 void xp_input_close(xp_input *input) {
     if (input->fd >= 0) close(input->fd);
     input->fd = -1;
+    for (xp_input *next; (next = input->next); free(next)) {
+        input->next = next->next;
+        close(next->fd);
+    }
+}
+
+bool xp_input_continue(xp_input *input, const char *path, bool may_grow, xp_error *err) {
+    xp_input *more = malloc(sizeof *more);
+    if (!more) return xp_fail_memory(err);
+    bool ok = xp_input_open(more, path, err);
+    if (ok && input->size + more->size >= LARGEST_FILE) {
+        xp_input_close(more);
+        ok = xp_fail(err, XP_LIMIT, "takes the capture past the limit of 1 TiB");
+    }
+    if (!ok) return free(more), false;
+    more->may_grow = may_grow;
+    xp_input **link = &input;
+    for (; *link; link = &(*link)->next) (*link)->size += more->size;
+    *link = more;
+    return true;
 }
 
 static bool fail_changed(xp_error *err) {
@@ -107,7 +127,10 @@ static bool fail_changed(xp_error *err) {
 
 bool xp_input_read(const xp_input *input, uint64_t offset, void *bytes, size_t size, xp_error *err) {
     for (size_t done = 0; done < size;) {
-        ssize_t got = pread(input->fd, (char *)bytes + done, size - done, (off_t)(offset + done));
+        for (; input->next && offset + done >= xp_input_own_size(input); input = input->next)
+            offset -= xp_input_own_size(input);
+        size_t wanted = input->next ? XP_MIN(size - done, xp_input_own_size(input) - (offset + done)) : size - done;
+        ssize_t got = pread(input->fd, (char *)bytes + done, wanted, (off_t)(offset + done));
         if (got < 0 && errno != EINTR) return xp_fail_errno(err, "cannot be read");
         if (!got) return fail_changed(err);
         if (got > 0) done += (size_t)got;
@@ -116,11 +139,14 @@ bool xp_input_read(const xp_input *input, uint64_t offset, void *bytes, size_t s
 }
 
 bool xp_input_check_unchanged(const xp_input *input, xp_error *err) {
-    xp_input now = *input;
-    if (!describe(&now, err)) return false;
-    return (now.size == input->size && now.modified.tv_sec == input->modified.tv_sec &&
-            now.modified.tv_nsec == input->modified.tv_nsec) ||
-           fail_changed(err);
+    for (; input; input = input->next) {
+        xp_input now = *input;
+        if (!describe(&now, err)) return false;
+        bool is_same = now.size == xp_input_own_size(input) && now.modified.tv_sec == input->modified.tv_sec &&
+                       now.modified.tv_nsec == input->modified.tv_nsec;
+        if (!is_same && !(input->may_grow && now.size >= xp_input_own_size(input))) return fail_changed(err);
+    }
+    return true;
 }
 
 size_t xp_input_peek(const char *path, void *bytes, size_t size) {

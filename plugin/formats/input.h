@@ -9,15 +9,23 @@
 #include <stdint.h>
 #include <time.h>
 
-typedef struct {
+typedef struct xp_input {
     int fd;
-    uint64_t size;
+    uint64_t size; /* with what follows */
     struct timespec modified;
-    bool cut_short; /* it was gzipped, and the stream is incomplete or damaged after `size` bytes */
+    bool cut_short;        /* it was gzipped, and the stream is incomplete or damaged after `size` bytes */
+    bool may_grow;         /* more may be appended, and is not read */
+    struct xp_input *next; /* a file whose bytes follow, or NULL */
 } xp_input;
+
+static inline uint64_t xp_input_own_size(const xp_input *input) {
+    return input->size - (input->next ? input->next->size : 0);
+}
 
 /* A gzipped file is unpacked into an unnamed temporary one. Close it only after success. */
 bool xp_input_open(xp_input *input, const char *path, xp_error *err);
+/* Adds a file to the end. */
+bool xp_input_continue(xp_input *input, const char *path, bool may_grow, xp_error *err);
 void xp_input_close(xp_input *input);
 
 /* An unnamed temporary file, or -1 with errno set. */

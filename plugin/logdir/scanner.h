@@ -57,13 +57,24 @@ static inline const char *refuse_link(const scanner *self, const char *target) {
                : "is a link to outside the logdir; open its target itself, or copy it in";
 }
 
-static inline void count_file(xp_listing *run, const char *name, const struct stat *status) {
+/* A running capture's file changes several times a second, and loading it each time would leave nothing to look at. */
+static inline void steady_if_live(const char *name, struct stat *status) {
+    enum { LIVE_S = 2, RELOAD_S = 30 };
+    time_t now = time(NULL);
+    if (!xp_text_ends(xp_text_of(name), ".partial") || now - status->st_mtim.tv_sec > LIVE_S) return;
+    status->st_size = status->st_size > 0;
+    status->st_mtim = status->st_ctim = (struct timespec){.tv_sec = now / RELOAD_S};
+}
+
+static inline void count_file(xp_listing *run, const char *name, const struct stat *actual) {
+    struct stat steadied = *actual, *status = &steadied;
+    steady_if_live(name, status);
     const int64_t facts[] = {(int64_t)status->st_ino, status->st_size,        status->st_mtim.tv_sec,
                              status->st_mtim.tv_nsec, status->st_ctim.tv_sec, status->st_ctim.tv_nsec};
     run->signature +=
         xp_hash_pair(xp_text_hash(xp_text_of(name)), xp_text_hash((xp_text){(const char *)facts, sizeof facts}));
-    run->size += (uint64_t)status->st_size;
-    run->modified = XP_MAX(run->modified, status->st_mtim.tv_sec);
+    run->size += (uint64_t)actual->st_size;
+    run->modified = XP_MAX(run->modified, actual->st_mtim.tv_sec);
 }
 
 static inline int compare_files(const void *left, const void *right) {

@@ -14,3 +14,14 @@ target_link_options(test_failures PRIVATE LINKER:--wrap=malloc,--wrap=calloc,--w
 add_executable(capture_example ${PROJECT_SOURCE_DIR}/docs/examples/capture.c)
 target_link_libraries(capture_example PRIVATE xplainer_collector)
 set_target_properties(capture_example PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+
+foreach(job looping unmodified)
+  add_executable(${job} jobs/${job}.c)
+  set_target_properties(${job} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+endforeach()
+target_link_libraries(looping PRIVATE xplainer_collector)
+target_link_libraries(unmodified PRIVATE Threads::Threads)
+
+xp_add_test(test_control SOURCES test_control.c LIBRARIES collector_harness xplainer_collector xp_collector)
+target_compile_definitions(test_control PRIVATE LOOPING="$<TARGET_FILE:looping>")
+add_dependencies(test_control looping)

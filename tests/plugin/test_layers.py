@@ -13,8 +13,8 @@ MAY_USE = {
     "analysis": {"base", "model"},
     "query": {"base", "model", "analysis"},
     "logdir": {"base", "model", "formats"},
-    "server": {"base", "model", "analysis", "query", "logdir"},
-    "cli": {"base", "model", "formats", "analysis", "query", "logdir", "server"},
+    "server": {"base", "collectors", "model", "analysis", "query", "logdir"},
+    "cli": {"base", "collectors", "model", "formats", "analysis", "query", "logdir", "server"},
 }
 
 

@@ -1,6 +1,7 @@
 #include "formats/xspace/layout.h"
 
 #include "base/parallel.h"
+#include "proto/fragments.h"
 
 enum { CHUNK_BYTES = 256 << 10, SKIM_BYTES = 32 << 10 };
 
@@ -44,6 +45,8 @@ typedef struct {
     xp_run *run;
     xp_window window;
     xp_error *err;
+    XP_VEC(field) messages; /* the file's errors and warnings */
+    size_t provisional;     /* the latest such plane's index + 1 */
 } skimmer;
 
 static bool view(skimmer *self, xs_extent extent, xp_wire *out) {
@@ -196,24 +199,44 @@ static bool read_plane(skimmer *self, xs_plane *plane) {
     return !second.failed;
 }
 
-static bool read_space(skimmer *self, const char *file_name) {
+static bool add_plane(skimmer *self, const field *f) {
     xs_layout *layout = self->layout;
-    cursor fields = cursor_over(&self->window, (xs_extent){0, layout->input.size}, self->err);
+    if (!xp_vec_push(&layout->planes, (xs_plane){.extent = f->bytes, .incomplete = f->cut}))
+        return xp_fail_memory(self->err);
+    if (!read_plane(self, xp_vec_last(&layout->planes))) return false;
+    if (xp_vec_last(&layout->planes)->id != XP_PROVISIONAL_PLANE_ID) return true;
+    if (self->provisional) layout->planes.items[self->provisional - 1].lines.count = 0;
+    self->provisional = layout->planes.count;
+    self->messages.count = 0;
+    return true;
+}
+
+static bool read_space(skimmer *self, xs_extent extent) {
+    cursor fields = cursor_over(&self->window, extent, self->err);
     for (field f; next_field(&fields, &f);) {
-        const char *message;
-        if (f.tag == XP_TAG(1, BYTES)) {
-            if (!xp_vec_push(&layout->planes, (xs_plane){.extent = f.bytes, .incomplete = f.cut}))
-                return xp_fail_memory(self->err);
-            if (!read_plane(self, xp_vec_last(&layout->planes))) return false;
-        } else if ((f.tag == XP_TAG(2, BYTES) || f.tag == XP_TAG(3, BYTES)) && !f.cut) {
-            if (!intern(self, f.bytes, &message)) return false;
-            xp_severity severity = f.tag == XP_TAG(2, BYTES) ? XP_ERROR : XP_WARNING;
-            if (!xp_add_problem(self->run, severity, file_name, 1, "the profiler reported: %s", message))
-                return xp_fail_memory(self->err);
-        }
+        if (f.tag == XP_TAG(1, BYTES) && !add_plane(self, &f)) return false;
+        if ((f.tag == XP_TAG(2, BYTES) || f.tag == XP_TAG(3, BYTES)) && !f.cut && !xp_vec_push(&self->messages, f))
+            return xp_fail_memory(self->err);
     }
-    if (fields.faulty) note_fault(layout, fields.at);
+    if (fields.faulty) note_fault(self->layout, fields.at);
     return !fields.failed;
+}
+
+/* Each file by itself, so that one that is cut does not swallow the next. */
+static bool read_spaces(skimmer *self, const char *file_name) {
+    const xp_input *whole = &self->layout->input;
+    bool ok = true;
+    for (const xp_input *part = whole; ok && part; part = part->next)
+        ok = read_space(self, (xs_extent){whole->size - part->size, xp_input_own_size(part)});
+    for (size_t i = 0; ok && i < self->messages.count; i++) {
+        const char *message;
+        xp_severity severity = self->messages.items[i].tag == XP_TAG(2, BYTES) ? XP_ERROR : XP_WARNING;
+        ok = intern(self, self->messages.items[i].bytes, &message) &&
+             (xp_add_problem(self->run, severity, file_name, 1, "the profiler reported: %s", message) ||
+              xp_fail_memory(self->err));
+    }
+    free(self->messages.items);
+    return ok;
 }
 
 /* Counts and passes the events that lie whole in the window: nearly all of the file goes through this loop. */
@@ -289,8 +312,8 @@ static bool survey_lines(xs_layout *layout, xp_error *err) {
 }
 
 bool xs_layout_read(xs_layout *layout, xp_run *run, const char *file_name, xp_error *err) {
-    skimmer self = {layout, run, {.input = &layout->input, .read_ahead = SKIM_BYTES}, err};
-    bool ok = read_space(&self, file_name) && survey_lines(layout, err);
+    skimmer self = {layout, run, {.input = &layout->input, .read_ahead = SKIM_BYTES}, .err = err};
+    bool ok = read_spaces(&self, file_name) && survey_lines(layout, err);
     free(self.window.bytes);
     return ok;
 }

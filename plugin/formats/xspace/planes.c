@@ -1,5 +1,6 @@
 /* What planes and lines stand for: the host, its devices, their tracks, and the clock. */
 #include "formats/peaks.h"
+#include "formats/siblings.h"
 #include "formats/xspace/reader.h"
 
 #include <inttypes.h>
@@ -17,6 +18,7 @@ typedef struct {
     xp_map track_ids;
     int64_t origin_ns; /* the Unix time of the file's zero, or XP_UNKNOWN */
     xp_error *err;
+    const xs_plane *state; /* if our collector wrote the file, its latest "Task Environment" */
 } planner;
 
 /* A text borrows from the scratch buffer. */
@@ -53,15 +55,9 @@ static int64_t line_start(const planner *self, const xs_line *line) {
     return ns > -XP_TIME_LIMIT / 1000 && ns < XP_TIME_LIMIT / 1000 ? ns * 1000 : XP_TIME_LIMIT + 1;
 }
 
-/* Our collector names its files <host>[_r<rank>][_p<pid>][_<part>]. */
-static int64_t rank_in(const char *host) {
-    xp_text rest = xp_text_after_last(xp_text_of(host), "_r");
-    int64_t rank;
-    return rest.data != host && xp_text_to_i64(xp_text_cut(&rest, '_'), &rank) ? rank : XP_UNKNOWN;
-}
-
 static bool add_facts(planner *self, const xs_plane *plane) {
     if (strcmp(plane->name, "/host:__ScopeRangeCallStack__") == 0 || strstr(plane->name, "/device:")) return true;
+    if (self->state && plane != self->state && plane->name == self->state->name) return true;
     xp_buffer text = {0};
     bool ok = true;
     for (size_t i = 0; ok && i < plane->stats.count; i++) {
@@ -167,10 +163,13 @@ static bool place_line(planner *self, xs_line *line, xp_track description, const
     if (line->role == XS_COUNTERS) description.name = xp_intern(run, xp_text_of("Counters"));
     else if (!*description.name) description.name = xp_intern_format(run, "Line %" PRId64, line->id);
 
-    uint64_t key = xp_hash_pair(xp_hash_pair((uintptr_t)description.process, (uintptr_t)name), (uint64_t)line->id);
+    /* Our collector's ids are enough, and a name may change from one fragment to the next. */
+    uint64_t key = xp_hash_pair(xp_hash_pair((uintptr_t)description.process, self->state ? 0 : (uintptr_t)name),
+                                (uint64_t)line->id);
     uint32_t id = xp_map_get(&self->track_ids, key);
     line->track = id == XP_NONE ? xp_add_track(run, description) : run->tracks.items[id];
     if (!line->track || !xp_map_put(&self->track_ids, key, line->track->id)) return xp_fail_memory(self->err);
+    if (self->state && *name && description.name) line->track->name = description.name;
     line->first = line->track->events.count;
     if (line->event_count > XP_MAX_TRACK_EVENTS - line->first)
         return xp_fail(self->err, XP_LIMIT, "has more than %d events on one line", XP_MAX_TRACK_EVENTS);
@@ -194,6 +193,9 @@ static bool add_plane(planner *self, xs_plane *plane) {
     xs_reader *reader = self->reader;
     const char *type = device_type(plane);
     xp_track description = {.host = reader->host, .file = reader->file, .device = XP_NONE, .process = plane->name};
+    if (reader->process &&
+        !(description.process = xp_intern_format(reader->run, "%s, %s", plane->name, reader->process)))
+        return xp_fail_memory(self->err);
     bool is_device = type && (plane->lines.count || plane->stats.count);
     if (!add_facts(self, plane) || (is_device && (description.device = add_device(self, plane, type)) == XP_NONE) ||
         (type && strcmp(type, "TPU") == 0 && !add_program_names(self, plane)))
@@ -223,10 +225,24 @@ static bool make_room(const xs_layout *layout) {
     return true;
 }
 
+static bool add_host(planner *self, const xp_trace_file *file) {
+    xs_reader *reader = self->reader;
+    const xs_layout *layout = reader->layout;
+    for (size_t p = layout->planes.count; p-- && !self->state;)
+        if (plane_stat(self, &layout->planes.items[p], "dropped_records").type == XP_INTEGER)
+            self->state = &layout->planes.items[p];
+    bool marks_steps = self->state && plane_stat(self, self->state, "pid_with_steps").type == XP_INTEGER;
+    if ((reader->host = xp_add_host_of(reader->run, file, marks_steps)) == XP_NONE) return false;
+    if (!xp_is_from_further_process(reader->run, reader->host, file)) return true;
+    xp_value program = self->state ? plane_stat(self, self->state, "program") : xp_null();
+    reader->process =
+        xp_intern_format(reader->run, "%s %" PRId64, program.type == XP_TEXT ? program.text : "process", file->pid);
+    return reader->process != NULL;
+}
+
 bool xs_add_tracks(xs_reader *reader, const xp_trace_file *file, xp_error *err) {
     planner self = {reader, {.input = &reader->layout->input}, .err = err};
-    reader->host = xp_add_host(reader->run, xp_intern(reader->run, xp_text_of(file->host)), rank_in(file->host));
-    bool ok = reader->host != XP_NONE || xp_fail_memory(err);
+    bool ok = add_host(&self, file) || xp_fail_memory(err);
     find_origin(&self);
     for (size_t p = 0; ok && p < reader->layout->planes.count; p++)
         ok = add_plane(&self, &reader->layout->planes.items[p]);

@@ -18,6 +18,7 @@ typedef struct {
     xs_layout *layout;
     const char *file_name;
     uint32_t file, host;
+    const char *process;  /* names it, unless it is its host's first */
     bool has_whole_plane; /* with events */
     bool has_devices;     /* with events */
 

@@ -55,7 +55,9 @@ bool xs_add_allocation(xs_reader *reader, const xs_stats *stats, bool is_free, i
         .is_free = is_free,
         .source = source,
     };
-    uint32_t allocator = xp_add_allocator(run, reader->host, reader->file, allocator_name(run, stats));
+    const char *name = allocator_name(run, stats);
+    if (name && reader->process) name = xp_intern_format(run, "%s, %s", name, reader->process);
+    uint32_t allocator = xp_add_allocator(run, reader->host, reader->file, name);
     return !failed && allocator != XP_NONE && xp_vec_push(&run->allocators.items[allocator].records, record);
 }
 

@@ -133,5 +133,5 @@ static bool read_xspace(xp_run *run, xp_input *input, const xp_trace_file *file,
     return ok;
 }
 
-const xp_format xp_xspace_format = {(const char *const[]){".xplane.pb", ".xspace.pb", NULL}, recognises,
-                                    .read = read_xspace};
+const xp_format xp_xspace_format = {(const char *const[]){".xplane.pb", ".xspace.pb", ".xplane.pb.partial", NULL},
+                                    recognises, .read = read_xspace};

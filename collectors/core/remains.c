@@ -1,0 +1,68 @@
+#include "collectors/core/remains.h"
+
+#include "collectors/core/job.h"
+#include "collectors/core/output.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <inttypes.h>
+#include <signal.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#define SUFFIX ".xplane.pb" XP_PARTIAL_SUFFIX
+
+/* The plane "Task Environment" has the writer's pid for its id. 0 if it never wrote one. */
+static bool find_writer(const char *path, int64_t *pid, xp_error *err) {
+    xp_fragment_file file = xp_output_open(path);
+    if (file.fd < 0) return xp_fail_errno(err, "cannot read %s", path);
+    xp_fragment_index index = {0};
+    bool ok =
+        xp_fragments_index(&(xp_fragments){&file, 1, .goes_on = true}, &index, err) || xp_context(err, "%s", path);
+    *pid = 0;
+    for (size_t i = 0; i < index.planes.count; i++)
+        if (xp_text_is(xp_buffer_text(&index.planes.items[i].name), "Task Environment"))
+            *pid = index.planes.items[i].id;
+    xp_fragment_index_free(&index);
+    close(file.fd);
+    return ok;
+}
+
+static bool has_next_part(const char *path) {
+    xp_text stem = xp_text_head(xp_text_of(path), strlen(path) - strlen(SUFFIX)),
+            number = xp_text_after_last(stem, "_part");
+    int64_t part;
+    if (xp_text_to_i64(number, &part) && part < INT32_MAX) stem.size -= number.size + strlen("_part");
+    else part = 1;
+    xp_path next;
+    int length = snprintf(next.text, sizeof next.text, "%.*s_part%" PRId64 SUFFIX, XP_TEXT_ARG(stem), part + 1);
+    if (access(next.text, F_OK) == 0) return true;
+    next.text[XP_MIN((size_t)length, sizeof next.text - 1) - strlen(XP_PARTIAL_SUFFIX)] = '\0';
+    return access(next.text, F_OK) == 0;
+}
+
+static bool finish_if_orphaned(const char *path, xp_error *err) {
+    int64_t pid;
+    if (!find_writer(path, &pid, err)) return access(path, F_OK) != 0; /* its writer may just have finished it */
+    bool has_ended = pid > 0 && pid <= INT32_MAX && kill((pid_t)pid, 0) != 0 && errno == ESRCH;
+    return !has_ended || xp_output_finish(path, has_next_part(path), err) || access(path, F_OK) != 0;
+}
+
+bool xp_finish_remains(const char *folder, xp_error *err) {
+    char host[HOST_NAME_MAX + 1];
+    xp_job_host(host, sizeof host);
+    DIR *entries = opendir(folder);
+    if (!entries) return true;
+    bool ok = true;
+    for (const struct dirent *entry; (entry = readdir(entries));) {
+        xp_text name = xp_text_of(entry->d_name);
+        if (!xp_text_ends(name, SUFFIX) || !xp_text_starts(name, host)) continue;
+        xp_text rest = xp_text_from(name, strlen(host));
+        if (!xp_text_starts(rest, "_") && !xp_text_is(rest, SUFFIX)) continue;
+        xp_path path;
+        snprintf(path.text, sizeof path.text, "%s/%s", folder, entry->d_name);
+        ok &= finish_if_orphaned(path.text, err);
+    }
+    closedir(entries);
+    return ok;
+}

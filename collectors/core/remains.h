@@ -1,0 +1,7 @@
+/* remains.h: finishing the files of processes that were killed, so that XProf can open them too. */
+#pragma once
+
+#include "base/error.h"
+
+/* Merges the run's partial files whose writer ran on this machine and has ended. */
+bool xp_finish_remains(const char *folder, xp_error *err);

@@ -1,0 +1,53 @@
+/* lifetime.c: follows a process where constructors and destructors do not: through fork, exec and _exit. */
+#include "collectors/core/private.h"
+#include "collectors/preload/real.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+static void resume(void) {
+    int callers_errno = errno;
+    xp_process_forked();
+    errno = callers_errno;
+}
+
+/* An observer's interpreter is not fit to be called yet. It resumes by itself when it is. */
+XP_EXPORT pid_t fork(void) {
+    XP_REAL(fork);
+    pid_t child = real_fork();
+    if (child == 0 && !xp_process_is_observed()) resume();
+    return child;
+}
+
+/* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name,bugprone-reserved-identifier,bugprone-macro-parentheses)
+ */
+
+XP_EXPORT void _exit(int status) {
+    XP_REAL(_exit);
+    xp_process_leaving(false);
+    real__exit(status);
+    abort();
+}
+
+XP_EXPORT void _Exit(int status) { _exit(status); }
+
+/* A search along PATH tries many files that are not there. */
+#define EXEC(name, parameters, arguments, may_succeed)                                                                 \
+    XP_EXPORT int name parameters {                                                                                    \
+        XP_REAL(name);                                                                                                 \
+        bool has_left = (may_succeed) && xp_process_leaving(true);                                                     \
+        int result = real_##name arguments;                                                                            \
+        if (has_left) resume();                                                                                        \
+        return result;                                                                                                 \
+    }
+
+/* clang-format off */
+EXEC(execve, (const char *path, char *const words[], char *const variables[]), (path, words, variables), !access(path, X_OK))
+EXEC(execv, (const char *path, char *const words[]), (path, words), !access(path, X_OK))
+EXEC(execvpe, (const char *name, char *const words[], char *const variables[]), (name, words, variables), true)
+EXEC(execvp, (const char *name, char *const words[]), (name, words), true)
+/* clang-format on */
+
+/* NOLINTEND(readability-inconsistent-declaration-parameter-name,bugprone-reserved-identifier,bugprone-macro-parentheses)
+ */

@@ -1,0 +1,23 @@
+/* siblings.h: the files of one capture by our collector, which are shown as one host:
+ *
+ *     <host>.xplane.pb                  the first process; <host> may end in _r<rank>
+ *     <host>_p<pid>[_anything].*        another process, a later capture, or a framework's file
+ *     <any of these>_part<n>.xplane.pb  its continuation
+ *
+ * An XSpace that is still being written, or never was finished, ends in ".partial". */
+#pragma once
+
+#include "formats/format.h"
+
+typedef XP_VEC(xp_trace_file) xp_trace_files;
+
+/* Copies the files with their `host`, `pid` and `continuation` set. Continuations are reached only through that, and
+ * live in the arena. False when out of memory. */
+bool xp_join_siblings(const xp_trace_file *files, size_t count, xp_arena *arena, xp_trace_files *out);
+
+/* The host for a file, added if it is new. Two processes that each mark steps cannot share one, so the second gets
+ * its own; `marks_steps` says that this file's does. XP_NONE when out of memory. */
+uint32_t xp_add_host_of(xp_run *run, const xp_trace_file *file, bool marks_steps);
+
+/* Whether the file is from another process than its host's first. */
+bool xp_is_from_further_process(const xp_run *run, uint32_t host, const xp_trace_file *file);

@@ -1,0 +1,229 @@
+"""`xplainer capture` and the variables, on native programs."""
+
+import json
+import os
+import resource
+import signal
+import subprocess
+import time
+from contextlib import contextmanager
+from pathlib import Path
+
+import pytest
+
+from support import xspace
+
+LOGS = Path("logs")
+
+
+@pytest.fixture(autouse=True)
+def _in_scratch(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def files(pattern="*"):
+    return sorted(LOGS.glob(f"plugins/profile/*/{pattern}"))
+
+
+def durations_ms(xplainer, name):
+    sql = f"SELECT duration_ps / 1e9 FROM events WHERE name = '{name}' ORDER BY start_ps"
+    return [duration for (duration,) in xplainer.tuples(LOGS, sql)]
+
+
+def drawn(xprof, file, name):
+    return [event for event in xprof(file, "trace_viewer@")["trace_viewer@"]["traceEvents"] if event["name"] == name]
+
+
+@contextmanager
+def running(*command, **variables):
+    """Yields once the job has taken a step."""
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    with subprocess.Popen(command, **pipes, text=True, env=os.environ | variables) as job:
+        assert job.stdout.readline(), job.stderr.read()
+        yield job
+        if job.poll() is None:
+            job.communicate()
+
+
+def follow(job, steps):
+    return [int(job.stdout.readline()) for _ in range(steps)][-1]
+
+
+def wait_until(condition):
+    while not condition():
+        time.sleep(0.01)
+
+
+def test_planted_sleeps_are_right_in_both_viewers(xplainer, unmodified, xprof):
+    result = xplainer.run("capture", "--", unmodified, "sleep", 50, "sleep", 120)
+    assert result.returncode == 0
+    own_clock = [float(line) for line in result.stdout.split()]
+    recorded = durations_ms(xplainer, "usleep")
+    assert len(recorded) == 2
+    assert all(planted <= ms <= own + 0.01 for planted, ms, own in zip((50, 120), recorded, own_clock, strict=True))
+    (file,) = files()
+    assert [event["dur"] / 1000 for event in drawn(xprof, file, "usleep")] == pytest.approx(recorded)
+    assert "usleep" in result.stderr and f"saved to {file.parent.resolve()}" in result.stderr
+
+
+def test_locks_and_reads_are_recorded_if_slow(xplainer, unmodified):
+    xplainer.output("capture", unmodified, "wait")
+    assert len(durations_ms(xplainer, "pthread_mutex_lock")) == 1
+    read = xspace.read(*files()).events("read")[-1]
+    assert read.stats["bytes"] == 3 and read.stats["file"].startswith("pipe:")
+
+    xplainer.output("capture", "--run", "quiet", "--slow-us", 10_000_000, unmodified, "wait")
+    assert xplainer.tuples(LOGS, "SELECT name FROM events", "--run", "quiet") == []
+
+
+@pytest.mark.parametrize(("level", "calls", "peaks"), [("L0", 0, []), ("L1", 1, []), ("L2", 1, [7_000_000])])
+def test_each_level_adds_its_sources(xplainer, unmodified, level, calls, peaks):
+    xplainer.output("capture", "--level", level, "--large_bytes", 100_000, unmodified, "allocate", "sleep", 300)
+    assert len(durations_ms(xplainer, "usleep")) == calls
+    assert [row["peak_bytes"] for row in xplainer.table(LOGS, "memory")] == peaks
+    counters = {name for (name,) in xplainer.tuples(LOGS, "SELECT DISTINCT name FROM counters")}
+    assert {
+        "Process CPU",
+        "Process memory",
+        "Network send",
+        *(f"Core {n}" for n in os.sched_getaffinity(0)),
+    } <= counters
+
+
+def test_children_are_followed_through_a_shell_fork_exec_and_a_bare_exit(xplainer, unmodified):
+    script = (
+        f"mkdir away; cd away; {unmodified} sleep 20 fork sleep 30 exec /absent exec {unmodified} sleep 40 _exit; true"
+    )
+    xplainer.output("capture", "sh", "-c", script)
+    sleeps = xplainer.query(
+        LOGS, "SELECT host, process FROM events e JOIN tracks t ON t.id = track_id WHERE e.name = 'usleep'"
+    )
+    assert len(sleeps) == 3 and len({row["host"] for row in sleeps}) == 1
+    assert len({row["process"] for row in sleeps}) == 2
+    assert not files("*.partial") and not Path("away/logs").exists()
+
+    xplainer.output("capture", "--children", 0, "--run", "alone", unmodified, "sleep", 20, "fork", "sleep", 20)
+    assert len(list(LOGS.glob("*/*/alone/*"))) == 1
+
+
+def test_a_child_that_comes_late_keeps_to_the_commands_window(xplainer, unmodified):
+    xplainer.output("capture", "--duration", 0.5, unmodified, "sleep", 20, "sleep", 600, "fork", "sleep", 20)
+    assert len(files()) == 1 and len(durations_ms(xplainer, "usleep")) == 1
+    assert "before the delay" in xplainer.run("capture", "--logdir", "late", "--delay", 100, unmodified).stderr
+
+
+def test_the_command_keeps_its_output_status_limits_and_descriptors(xplainer, unmodified):
+    result = xplainer.run("capture", "sh", "-c", "ulimit -Sn; exit 7")
+    assert (result.returncode, result.stdout) == (7, f"{resource.getrlimit(resource.RLIMIT_NOFILE)[0]}\n")
+    assert xplainer.run("capture", unmodified, "kill").returncode == 128 + signal.SIGKILL
+    missing = xplainer.run("capture", "--logdir", "none", "no-such-program")
+    assert missing.returncode == 127 and "no-such-program: command not found" in missing.stderr
+
+    xplainer.output("capture", "--run", "daemon", unmodified, "daemon", "sleep", 20)
+    assert Path("own.txt").read_text() == "mine"
+    assert xplainer.tuples(LOGS, "SELECT count(*) FROM events WHERE name = 'usleep'", "--run", "daemon") == [(1,)]
+
+
+def test_mistakes_are_explained_before_the_command_runs(xplainer):
+    assert "the nearest is --duration" in xplainer.error("capture", "--duraton", 1, "touch", "ran")
+    assert "level: expected one of L0|L1|L2" in xplainer.error("capture", "--level", "L9", "touch", "ran")
+    assert "cannot create /dev/null/plugins" in xplainer.error("capture", "--logdir", "/dev/null", "touch", "ran")
+    assert "usage" in xplainer.error("capture") and not Path("ran").exists()
+    with running("sh", "-c", "echo 0; cat") as plain:
+        assert "is not listening" in xplainer.error("capture", "--pid", plain.pid)
+    assert f"there is no process {plain.pid}" in xplainer.error("capture", "--pid", plain.pid)
+
+
+def test_flags_win_over_variables_and_those_over_the_config_file(xplainer, unmodified, monkeypatch):
+    Path("config.json").write_text(json.dumps({"logdir": "configured", "run": "configured", "level": "L0"}))
+    monkeypatch.setenv("XPLAINER_CONFIG", "config.json")
+    monkeypatch.setenv("XPLAINER_RUN", "exported")
+    monkeypatch.setenv("XPLAINER_LOGDIR", "exported")
+    xplainer.output("capture", "--logdir", LOGS, "sh", "-c", f"cd /; exec {unmodified} sleep 20")
+    (file,) = files()
+    assert file.parent.name == "exported" and not durations_ms(xplainer, "usleep")
+
+
+def test_variables_alone_are_enough(xplainer, looping, unmodified, library, xprof):
+    with running(looping, XPLAINER_AUTOSTART="1") as job:
+        follow(job, 4)
+    steps = xplainer.table(LOGS, "steps")
+    assert len(steps) >= 5 and all(row["duration_us"] >= 10_000 for row in steps)
+    assert len(xprof(*files(), "overview_page")["overview_page"][1]["rows"]) == len(steps)
+
+    preload = {"LD_PRELOAD": str(library.with_name("libxplainer_preload.so")), "XPLAINER_AUTOSTART": "1"}
+    with running(unmodified, "sleep", "20", **preload, XPLAINER_LOGDIR="preloaded"):
+        pass
+    assert len(xspace.read(*Path("preloaded").rglob("*.pb")).events("usleep")) == 1
+    with running(unmodified, "sleep", "1", **preload, XPLAINER_LEVL="L0") as job:
+        assert "the nearest is XPLAINER_LEVEL" in job.stderr.read() and job.wait() == 0
+
+
+def test_a_running_job_is_captured_on_demand(xplainer, looping, xprof):
+    with running(looping) as job:
+        assert "Step" in xplainer.output("capture", "--pid", job.pid, "--duration", 0.5)
+        steps = [row["step"] for row in xplainer.table(LOGS, "steps")]
+        assert steps == list(range(steps[0], steps[-1] + 1)) and steps[0] > 0
+        assert len(drawn(xprof, *files(), "work")) in (len(steps), len(steps) + 1, len(steps) + 2)
+
+        command = [xplainer.path, "capture", "--pid", str(job.pid), "--run", "second"]
+        with subprocess.Popen(command, stderr=subprocess.PIPE, stdout=subprocess.DEVNULL, text=True) as asker:
+            assert "until Ctrl-C" in asker.stderr.readline()
+            asker.kill()
+        wait_until(lambda: list(LOGS.glob("*/*/second/*.pb")))
+        assert job.poll() is None
+
+
+def test_after_sigkill_what_was_written_opens_with_the_open_spans(xplainer, looping):
+    with running(looping, XPLAINER_AUTOSTART="1") as job:
+        follow(job, 100)
+        wait_until(lambda: any(step.stats["step_num"] >= 100 for step in xspace.read(*files()).events("train")))
+        assert "still running" in xplainer.run("report", LOGS).stderr
+        job.kill()
+    steps = [row["step"] for row in xplainer.table(LOGS, "steps")]
+    assert steps == list(range(len(steps))) and len(steps) >= 100
+    assert len(durations_ms(xplainer, "loop")) == 1
+    assert xplainer.tuples(LOGS, "SELECT count(*) FROM tracks WHERE name LIKE 'looping%'") == [(1,)]
+
+
+def test_the_command_finishes_a_killed_programs_file_for_xprof(xplainer, looping, xprof):
+    with running(xplainer.path, "capture", looping) as job:
+        follow(job, 100)
+        wait_until(lambda: xspace.read(*files()).events("train"))
+        job.terminate()
+        assert job.wait() == 128 + signal.SIGTERM
+    (file,) = files("*.xplane.pb")
+    assert len(xprof(file, "overview_page")["overview_page"][1]["rows"]) == len(xplainer.table(LOGS, "steps")) > 0
+    assert len(drawn(xprof, file, "loop")) == 1
+
+
+def test_further_files_show_as_one_and_each_opens_in_xprof(xplainer, looping, xprof):
+    with running(looping, "5000", XPLAINER_AUTOSTART="1", XPLAINER_PART_MB="1") as job:
+        follow(job, 45)
+    parts = files()
+    steps = xplainer.table(LOGS, "steps")
+    assert len(parts) >= 2 and [row["step"] for row in steps] == list(range(len(steps)))
+    sql = "SELECT count(*), count(DISTINCT track_id), min(depth), max(depth) FROM events WHERE name = 'work'"
+    assert xplainer.tuples(LOGS, sql) == [(5000 * len(steps), 1, 2, 2)]
+    assert xplainer.tuples(LOGS, "SELECT count(*) FROM args WHERE key = 'step_num'") == [(len(steps),)]
+    assert sum(len(xprof(part, "overview_page")["overview_page"][1]["rows"]) for part in parts[:2]) > 0
+    assert xplainer.table(LOGS, "problems") == []
+
+    parts[0].write_bytes(parts[0].read_bytes()[:-5])
+    assert len(xplainer.table(LOGS, "steps")) == len(steps)
+
+
+def test_processes_that_each_take_steps_are_hosts_of_their_own(xplainer, looping):
+    xplainer.output("capture", "sh", "-c", f"sleep 1.5 | {looping} & sleep 1.5 | {looping}; wait")
+    assert len({row["host"] for row in xplainer.table(LOGS, "steps") if not row["inferred"]}) == 2
+
+
+def test_a_signal_to_the_command_saves_a_flight_recording(xplainer, looping, xprof):
+    with running(xplainer.path, "capture", "--flight", "0.5", "--stall", "0", "--run", "job", looping) as job:
+        last = follow(job, 150)
+        job.send_signal(signal.SIGUSR2)
+        wait_until(lambda: files("*.xplane.pb"))
+    (file,) = files()
+    steps = [row["step"] for row in xplainer.table(LOGS, "steps")]
+    assert file.parent.name == "job_signal" and steps[-1] >= last and len(steps) <= 51
+    assert drawn(xprof, file, "work")
