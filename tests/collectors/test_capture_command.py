@@ -34,6 +34,17 @@ def drawn(xprof, file, name):
     return [event for event in xprof(file, "trace_viewer@")["trace_viewer@"]["traceEvents"] if event["name"] == name]
 
 
+def assert_xprof_agrees_on_steps(xplainer, xprof, file):
+    ours = {row["name"]: row["duration_us"] / 1000 for row in xplainer.table(file, "steps")}
+    theirs = {row["c"][0]["v"]: row["c"][-1]["v"] for row in xprof(file, "overview_page")["overview_page"][1]["rows"]}
+    names = list(ours)[1:-1] if len(ours) > 5 else list(ours)  # it takes the outer two of many for incomplete
+    assert names and theirs == pytest.approx({name: ours[name] for name in names})
+
+
+def steps_written(xplainer):
+    return len(json.loads(xplainer.run("report", LOGS, "steps", "--format", "json").stdout or "[]"))
+
+
 @contextmanager
 def running(*command, **variables):
     """Yields once the job has taken a step."""
@@ -149,7 +160,7 @@ def test_variables_alone_are_enough(xplainer, looping, unmodified, library, xpro
         follow(job, 4)
     steps = xplainer.table(LOGS, "steps")
     assert len(steps) >= 5 and all(row["duration_us"] >= 10_000 for row in steps)
-    assert len(xprof(*files(), "overview_page")["overview_page"][1]["rows"]) == len(steps)
+    assert_xprof_agrees_on_steps(xplainer, xprof, *files())
 
     preload = {"LD_PRELOAD": str(library.with_name("libxplainer_preload.so")), "XPLAINER_AUTOSTART": "1"}
     with running(unmodified, "sleep", "20", **preload, XPLAINER_LOGDIR="preloaded"):
@@ -177,7 +188,7 @@ def test_a_running_job_is_captured_on_demand(xplainer, looping, xprof):
 def test_after_sigkill_what_was_written_opens_with_the_open_spans(xplainer, looping):
     with running(looping, XPLAINER_AUTOSTART="1") as job:
         follow(job, 100)
-        wait_until(lambda: any(step.stats["step_num"] >= 100 for step in xspace.read(*files()).events("train")))
+        wait_until(lambda: steps_written(xplainer) >= 100)
         assert "still running" in xplainer.run("report", LOGS).stderr
         job.kill()
     steps = [row["step"] for row in xplainer.table(LOGS, "steps")]
@@ -189,24 +200,25 @@ def test_after_sigkill_what_was_written_opens_with_the_open_spans(xplainer, loop
 def test_the_command_finishes_a_killed_programs_file_for_xprof(xplainer, looping, xprof):
     with running(xplainer.path, "capture", looping) as job:
         follow(job, 100)
-        wait_until(lambda: xspace.read(*files()).events("train"))
+        wait_until(lambda: steps_written(xplainer) >= 100)
         job.terminate()
         assert job.wait() == 128 + signal.SIGTERM
     (file,) = files("*.xplane.pb")
-    assert len(xprof(file, "overview_page")["overview_page"][1]["rows"]) == len(xplainer.table(LOGS, "steps")) > 0
+    assert_xprof_agrees_on_steps(xplainer, xprof, file)
     assert len(drawn(xprof, file, "loop")) == 1
 
 
 def test_further_files_show_as_one_and_each_opens_in_xprof(xplainer, looping, xprof):
     with running(looping, "5000", XPLAINER_AUTOSTART="1", XPLAINER_PART_MB="1") as job:
-        follow(job, 45)
+        follow(job, 60)
     parts = files()
     steps = xplainer.table(LOGS, "steps")
     assert len(parts) >= 2 and [row["step"] for row in steps] == list(range(len(steps)))
     sql = "SELECT count(*), count(DISTINCT track_id), min(depth), max(depth) FROM events WHERE name = 'work'"
     assert xplainer.tuples(LOGS, sql) == [(5000 * len(steps), 1, 2, 2)]
     assert xplainer.tuples(LOGS, "SELECT count(*) FROM args WHERE key = 'step_num'") == [(len(steps),)]
-    assert sum(len(xprof(part, "overview_page")["overview_page"][1]["rows"]) for part in parts[:2]) > 0
+    for part in parts[:2]:
+        assert_xprof_agrees_on_steps(xplainer, xprof, part)
     assert xplainer.table(LOGS, "problems") == []
 
     parts[0].write_bytes(parts[0].read_bytes()[:-5])

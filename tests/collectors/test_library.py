@@ -28,7 +28,9 @@ def output(*command: str | Path) -> str:
 
 def exports(library: Path, version: str = "") -> set[str]:
     symbols = [line.split() for line in output("nm", "--dynamic", "--defined-only", library).splitlines()]
-    return {name.split("@")[0] for _, kind, name in symbols if kind != "A" and version in name}  # "A" is a version's name
+    return {
+        name.split("@")[0] for _, kind, name in symbols if kind != "A" and version in name
+    }  # "A" is a version's name
 
 
 def test_exports_are_the_headers_functions(library: Path) -> None:
