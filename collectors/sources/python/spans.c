@@ -27,6 +27,7 @@ static PyObject *step_listener; /* called before each step, or NULL */
 static struct {
     int64_t next_number;
     uint64_t begun, open;
+    pthread_t latest_thread;
 } steps;
 
 static span *new_span(PyObject *name, PyObject *keys, PyObject *const *values) {
@@ -66,13 +67,16 @@ static void span_free(PyObject *object) {
 }
 
 static bool prepare_step(span *self) {
-    PyObject *listener = Py_XNewRef(step_listener), *result = listener ? PyObject_CallNoArgs(listener) : py_none();
+    PyObject *is_nested = steps.open && pthread_equal(steps.latest_thread, pthread_self()) ? Py_True : Py_False;
+    PyObject *listener = Py_XNewRef(step_listener);
+    PyObject *result = listener ? PyObject_CallFunctionObjArgs(listener, is_nested, NULL) : py_none();
     Py_XDECREF(listener);
     if (!result) return false;
     Py_DECREF(result);
     if (!self->is_numbered) self->number = steps.next_number;
     steps.next_number = self->number < INT64_MAX ? self->number + 1 : 0;
     steps.begun++;
+    steps.latest_thread = pthread_self();
     return true;
 }
 

@@ -51,12 +51,13 @@ def serve(captures: dict[int, Capture]) -> None:
         refresh()
 
 
-def step_begins() -> None:
+def step_begins(is_nested: bool = False) -> None:
+    """A step inside another does not count, here as in the readers."""
     if not _schedules:
         return
     with _lock:
         now, schedules = time.monotonic(), [schedule for schedule in _schedules.values() if not schedule.is_over]
-        reasons = [schedule.step_begins(now) for schedule in schedules]
+        reasons = [schedule.step_begins(now) for schedule in schedules if not is_nested]
         if _orders or any(schedule.window is not None or schedule.is_over for schedule in schedules):
             refresh(next(filter(None, reasons), None))
         for framework in _running:
