@@ -151,7 +151,8 @@ class Section:
         writers = {name: writer_of(logdir / name) for name in pairs if (logdir / name).exists()}
         middle, low, high = slowdown(pairs["L0"])
         figures = f"at L0 a Keras step is {middle:+.2f}% slower, with 95% confidence {low:+.2f} to {high:+.2f}"
-        self.judge(middle < 1, f"{figures}; the target is under 1", writers["L0"])
+        doubt = ", which that does not settle" if low < 1 <= high else ""
+        self.judge(middle < 1, f"{figures}; the target is under 1{doubt}", writers["L0"])
         self.all_met &= not any(writer.dropped for writer in writers.values())
         print("\n| Profiler | Pairs of blocks | Plain step, ms | Slower, % | 95% confidence | Collector |")
         print("|---|--:|--:|--:|--:|---|")

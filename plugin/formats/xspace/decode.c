@@ -156,7 +156,7 @@ static inline bool decode_event(xs_reader *reader, worker_state *own, const xs_l
     if (!parse_event(message, &event)) return own->damaged++, true;
     const xs_class *class = class_of(reader, own, line, &event, err);
     if (!class) return false;
-    if (class->symbol == XP_DROPPED) return own->unnamed++, true;
+    if (class->symbol == XP_DROPPED) return own->unnamed += line->plane->incomplete, true; /* else on purpose */
 
     xp_span span = span_of(line, &event, own);
     events->start[index] = span.start;
