@@ -12,8 +12,8 @@ static const xp_column columns[] = {
     {"mean_us", XP_REAL, "Time for one execution"},
     {"self_percent", XP_REAL, "Its share of the self time of all ops on its side"},
     {"eager_percent", XP_REAL, "The share of its self time that was run eagerly, outside a graph"},
-    {"flops", XP_REAL, "Floating-point operations, where the trace states them"},
-    {"moved_bytes", XP_REAL, "Memory read and written, where the trace states it"},
+    {"flops", XP_REAL, "Floating-point operations, as stated or estimated from shapes"},
+    {"moved_bytes", XP_REAL, "Memory read and written, as stated or estimated from shapes"},
     {0},
 };
 

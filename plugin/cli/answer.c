@@ -129,3 +129,10 @@ bool xp_with_run(const xp_arguments *arguments, xp_answerer *answerer, xp_error 
     xp_catalog_free(&catalog);
     return ok;
 }
+
+bool xp_without_run(const xp_arguments *arguments, xp_answerer *answerer, xp_error *err) {
+    xp_answer answer = {.path = xp_flag_value(arguments, "output")};
+    bool ok = choose_format(xp_flag_value(arguments, "format"), &answer.renderer.format, err) &&
+              answerer(&answer, arguments, err) && finish(&answer, err);
+    return close_output(&answer, ok, err);
+}

@@ -28,6 +28,8 @@ typedef bool xp_answerer(xp_answer *answer, const xp_arguments *arguments, xp_er
 
 /* Loads the run at the first operand, reports its problems, and calls `answerer`. */
 bool xp_with_run(const xp_arguments *arguments, xp_answerer *answerer, xp_error *err);
+/* For an answer that is about no run. */
+bool xp_without_run(const xp_arguments *arguments, xp_answerer *answerer, xp_error *err);
 
 /* Prints and frees the text. */
 bool xp_answer_write(xp_answer *answer, xp_buffer *text, xp_error *err);

@@ -49,6 +49,16 @@ typedef enum {
 
 extern const char *const xp_precision_names[XP_PRECISION_COUNT]; /* the first is NULL */
 
+/* The ways to memory, each with a speed of its own. On the chip, some memory is a core's own and some is shared. */
+typedef enum {
+    XP_MAIN_MEMORY,
+    XP_CORE_READS,
+    XP_CORE_WRITES,
+    XP_CHIP_READS,
+    XP_CHIP_WRITES,
+    XP_PATH_COUNT
+} xp_memory_path;
+
 /* Where a trace says which execution of its op launched a kernel: whether the kernel was that execution's first. */
 typedef enum { XP_TURN_UNKNOWN, XP_TURN_FIRST, XP_TURN_LATER } xp_turn;
 
@@ -64,6 +74,9 @@ typedef struct {
     uint8_t turn;      /* xp_turn */
     const char *scope; /* the layers around it, parted by '/', if they are no part of its name; else NULL */
     uint8_t precision; /* xp_precision, of its inputs */
+    bool has_paths;    /* whether the trace tells how the moved bytes are shared out: */
+    int64_t path_bytes[XP_PATH_COUNT];
+    const char *original; /* shared by instructions that compile to the same code, if the trace says; else NULL */
 } xp_op;
 
 static inline const char *xp_op_name(const xp_op *op) { return op->name ? op->name : op->instruction; }
@@ -116,6 +129,8 @@ typedef struct {
     double peak_memory;                       /* bytes a second, or NaN */
     double peak_flops_in[XP_PRECISION_COUNT]; /* 0 where unknown; see xp_peak_flops */
     const char *flops_source, *memory_source; /* where the peaks come from, in words; not pooled; NULL if unknown */
+    double peak_on_chip[XP_PATH_COUNT];       /* bytes a second; 0 where unknown */
+    const char *on_chip_source;
 } xp_device;
 
 /* FLOPs a second, or NaN. An unknown precision is held to the 16-bit peak. */

@@ -75,7 +75,7 @@ static bool parse_time(const char *text, int64_t *time, xp_error *err) {
 }
 
 bool xp_selection_parse(xp_selection *out, const xp_run *run, const xp_selection_text *text, xp_error *err) {
-    *out = (xp_selection){.window = XP_ALL_TIME};
+    *out = (xp_selection){.window = XP_ALL_TIME, .program = text->program};
     return select_numbers(&out->hosts, run, run->hosts.count, host_rank, "ranks", text->ranks, err) &&
            select_hosts(out, run, text->hosts, err) &&
            select_numbers(&out->steps, run, run->steps.count, step_number, "steps", text->steps, err) &&

@@ -7,12 +7,14 @@
 typedef struct {
     const char *hosts, *ranks, *steps, *tracks;
     const char *start_ps, *end_ps;
+    const char *program;
 } xp_selection_text;
 
 /* Flags by index into the run's arrays; NULL means all. */
 typedef struct {
     bool *hosts, *steps, *tracks;
     xp_span window;
+    const char *program; /* borrowed; narrows only the tables of compiled programs */
 } xp_selection;
 
 #define XP_EVERYTHING (&(const xp_selection){.window = XP_ALL_TIME})

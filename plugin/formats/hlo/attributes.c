@@ -157,10 +157,35 @@ static void print_iota(xp_buffer *out, xp_wire sizes, xp_wire order) {
     xp_buffer_putc(out, ')');
 }
 
+/* Groups along axes of a mesh of devices: "mesh['x'=2,'y'=4] {'y'}". An order of its devices is not shown. */
+static void print_mesh_groups(xp_buffer *out, xp_wire groups) {
+    enum { MESH = 1, AXES, AXIS_NAME = 1, AXIS_SIZE, AXIS_INDEX = 1, SUB_AXIS, SIZE_BEFORE = 1, OWN_SIZE };
+    xp_wire mesh = hlo_field(groups, MESH), axis, used;
+    const char *before = "";
+    xp_buffer_puts(out, "mesh[");
+    for (xp_wire rest = mesh; hlo_next(&rest, ITEMS, &axis); before = ",")
+        xp_buffer_printf(out, "%s'%.*s'=%" PRId64, before, XP_TEXT_ARG(hlo_text(axis, AXIS_NAME)),
+                         hlo_number(axis, AXIS_SIZE));
+    xp_buffer_puts(out, "] {");
+    for (before = ""; hlo_next(&groups, AXES, &used); before = ",") {
+        xp_wire rest = mesh, part = hlo_field(used, SUB_AXIS);
+        axis = HLO_NOTHING;
+        for (int64_t i = hlo_number(used, AXIS_INDEX); i >= 0 && hlo_next(&rest, ITEMS, &axis);) i--;
+        xp_buffer_printf(out, "%s'%.*s'", before, XP_TEXT_ARG(hlo_text(axis, AXIS_NAME)));
+        if (!xp_wire_done(part))
+            xp_buffer_printf(out, ":(%" PRId64 ")%" PRId64, hlo_number(part, SIZE_BEFORE), hlo_number(part, OWN_SIZE));
+    }
+    xp_buffer_putc(out, '}');
+}
+
 static void print_groups(xp_buffer *out, xp_wire message) {
     enum { GROUP_COUNT = 1, GROUP_SIZE, IOTA_SIZES, IOTA_ORDER };
     xp_wire iota = hlo_field(message, IOTA_DEVICE_LIST), group;
     xp_buffer_puts(out, ", replica_groups=");
+    if (hlo_has(message, MESH_DEVICE_LIST)) {
+        print_mesh_groups(out, hlo_field(message, MESH_DEVICE_LIST));
+        return;
+    }
     if (!xp_wire_done(iota)) {
         xp_buffer_printf(out, "[%" PRId64 ",%" PRId64 "]", hlo_number(iota, GROUP_COUNT), hlo_number(iota, GROUP_SIZE));
         print_iota(out, hlo_field(iota, IOTA_SIZES), hlo_field(iota, IOTA_ORDER));
@@ -312,13 +337,13 @@ static void print_calls(xp_buffer *out, const hlo_module *module, const hlo_inst
     }
 }
 
-static void print_predecessors(xp_buffer *out, const hlo_module *module, const hlo_instruction *of, hlo_style style) {
+static void print_predecessors(xp_buffer *out, const hlo_module *module, const hlo_instruction *of) {
     xp_wire ids = hlo_field(of->message, PREDECESSORS);
     const char *before = ", control-predecessors={";
     for (uint64_t id; xp_wire_varint(&ids, &id); before = ", ") {
         const hlo_instruction *earlier = hlo_resolve(module, of, id);
-        xp_buffer_printf(out, "%s%s%.*s%s", before, style.percent ? "%" : "",
-                         XP_TEXT_ARG(earlier ? earlier->name : xp_text_of("?")), xp_wire_done(ids) ? "}" : "");
+        xp_buffer_printf(out, "%s%%%.*s%s", before, XP_TEXT_ARG(earlier ? earlier->name : xp_text_of("?")),
+                         xp_wire_done(ids) ? "}" : "");
     }
 }
 
@@ -354,7 +379,7 @@ void hlo_print_attributes(xp_buffer *out, const hlo_module *module, const hlo_in
     print_calls(out, module, instruction, style);
     if (hlo_has(message, SHARDING)) print_sharding(out, hlo_field(message, SHARDING));
     hlo_print_frontend_attributes(out, hlo_field(message, ATTRIBUTES));
-    print_predecessors(out, module, instruction, style);
+    if (style.percent) print_predecessors(out, module, instruction);
     xp_text settings = style.settings ? hlo_settings(module, instruction) : xp_text_of("");
     if (!settings.size) return;
     xp_buffer_puts(out, ", backend_config=");

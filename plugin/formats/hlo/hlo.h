@@ -96,7 +96,7 @@ double hlo_product_flops(const hlo_module *module, const hlo_instruction *instru
 /* text.c and attributes.c */
 
 typedef struct {
-    bool percent;        /* before names */
+    bool percent;        /* before names; also signatures, marks in long lists, and control edges */
     bool operand_shapes; /* before operands */
     bool settings;
 } hlo_style;

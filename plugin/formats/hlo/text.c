@@ -27,7 +27,7 @@ void hlo_print_instruction(xp_buffer *out, const hlo_module *module, const hlo_i
     uint64_t id;
     for (size_t i = 0; xp_wire_varint(&ids, &id); i++) {
         const hlo_instruction *operand = hlo_resolve(module, instruction, id);
-        print_separator(out, i, true);
+        print_separator(out, i, style.percent);
         if (operand && style.operand_shapes) {
             hlo_print_shape(out, operand->shape, true);
             xp_buffer_putc(out, ' ');

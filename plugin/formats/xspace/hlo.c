@@ -50,8 +50,8 @@ static bool read_graph(const xp_program *program, xp_graph *out, xp_error *err) 
 static bool write_program(const xp_program *program, xp_program_form form, xp_buffer *out, xp_error *err) {
     if (form == XP_AS_STORED) return append_bytes(program->source, out, err);
     xs_hlo_program own = {.source = program->source};
-    bool ok = index_source(&own, err), is_long = form == XP_AS_LONG_TEXT;
-    if (ok) hlo_print_module(out, &own.module, (hlo_style){.percent = is_long, .settings = is_long});
+    bool ok = index_source(&own, err);
+    if (ok) hlo_print_module(out, &own.module, (hlo_style){.percent = form == XP_AS_LONG_TEXT, .settings = true});
     free_program(&own);
     return ok;
 }

@@ -132,6 +132,22 @@ static bool find_stream_op(finder *self, xp_symbol *symbol, xp_error *err) {
     return true;
 }
 
+/* The stat is XProf's MemoryAccessBreakdown. */
+static void share_out_bytes(xp_op *op, const xp_field *stat) {
+    enum { ACCESS_TYPE = 1, SPACE, BYTES };
+    enum { WRITE = 2, CMEM = 2, VMEM = 3 };
+    op->has_paths = !op->flops; /* one half of an asynchronous copy has an empty list: the other has its bytes */
+    for (xp_wire rest = stat->tag == XS_BYTES ? stat->bytes : HLO_NOTHING, access; hlo_next(&rest, ITEMS, &access);) {
+        bool writes = hlo_number(access, ACCESS_TYPE) == WRITE;
+        int64_t space = hlo_number(access, SPACE), bytes = hlo_number(access, BYTES);
+        int64_t *sum = &op->path_bytes[space == VMEM   ? writes ? XP_CORE_WRITES : XP_CORE_READS
+                                       : space == CMEM ? writes ? XP_CHIP_WRITES : XP_CHIP_READS
+                                                       : XP_MAIN_MEMORY];
+        if (bytes > 0 && bytes <= INT64_MAX - *sum) *sum += bytes;
+        op->has_paths = true;
+    }
+}
+
 /* A TPU's op lines say all in their metadata, whose name is the instruction's text. */
 static void find_line_op(finder *self, const xp_symbol *symbol) {
     find_program(self);
@@ -140,6 +156,8 @@ static void find_line_op(finder *self, const xp_symbol *symbol) {
     self->op.expression = symbol->name;
     self->op.category = keep(self, xs_text(self->stats, XS_HLO_CATEGORY));
     self->op.source = keep(self, xs_text(self->stats, XS_SOURCE));
+    self->op.original = keep(self, xs_text(self->stats, XS_ORIGINAL));
+    if (xs_has(self->stats, XS_BYTES_BY_MEMORY)) share_out_bytes(&self->op, &self->stats->values[XS_BYTES_BY_MEMORY]);
 }
 
 static int64_t cost(const xs_stats *stats, xs_role role) {

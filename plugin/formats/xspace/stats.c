@@ -41,6 +41,8 @@ static const struct {
     {"HLO Proto", XS_HLO_PROTO},
     {"flops", XS_FLOPS},
     {"bytes_accessed", XS_BYTES_ACCESSED},
+    {"memory_access_breakdown", XS_BYTES_BY_MEMORY},
+    {"deduplicated_name", XS_ORIGINAL},
     {"source", XS_SOURCE},
     {"device_offset_ps", XS_DEVICE_OFFSET},
     {"device_duration_ps", XS_DEVICE_DURATION},

@@ -1,11 +1,14 @@
 /* page.h: the routes of our own page, which docs/page-api.md describes. */
 #pragma once
 
+#include "analysis/table.h"
 #include "server/request.h"
 
 /* Loads the run with the request's selection; the second also returns its timeline, or NULL. */
 bool xp_page_open(xp_request *request, xp_error *err);
 xp_timeline *xp_page_timeline(xp_request *request, xp_error *err);
+
+void xp_page_write_table(xp_buffer *out, const xp_table *table);
 
 bool xp_answer_timeline(xp_request *request, xp_error *err);
 bool xp_answer_tile(xp_request *request, xp_error *err);
@@ -13,3 +16,7 @@ bool xp_answer_samples(xp_request *request, xp_error *err);
 bool xp_answer_event(xp_request *request, xp_error *err);
 bool xp_answer_search(xp_request *request, xp_error *err);
 bool xp_answer_flows(xp_request *request, xp_error *err);
+bool xp_answer_programs(xp_request *request, xp_error *err);
+bool xp_answer_graph(xp_request *request, xp_error *err);
+bool xp_answer_program_text(xp_request *request, xp_error *err);
+bool xp_answer_roofline(xp_request *request, xp_error *err);

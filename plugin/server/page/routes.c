@@ -10,7 +10,8 @@ bool xp_page_open(xp_request *request, xp_error *err) {
                               .steps = xp_parameter(request, "steps"),
                               .tracks = xp_parameter(request, "tracks"),
                               .start_ps = xp_parameter(request, "start_ps"),
-                              .end_ps = xp_parameter(request, "end_ps")};
+                              .end_ps = xp_parameter(request, "end_ps"),
+                              .program = xp_parameter(request, "program")};
     return xp_request_open(request, &part, err);
 }
 
@@ -81,7 +82,7 @@ static bool answer_run(xp_request *request, xp_error *err) {
     return true;
 }
 
-static void write_table(xp_buffer *out, const xp_table *table) {
+void xp_page_write_table(xp_buffer *out, const xp_table *table) {
     xp_json_open(out, '{');
     xp_json_member(out, "columns", open, '[');
     for (const xp_column *column = table->columns; column->name; column++) {
@@ -115,16 +116,25 @@ static bool answer_table(xp_request *request, xp_error *err) {
         request->attachment = analysis->name;
         xp_render_part(&(xp_renderer){.format = XP_AS_CSV}, &table, &request->body);
     } else if (ok) {
-        write_table(&request->body, &table);
+        xp_page_write_table(&request->body, &table);
     }
     xp_table_free(&table);
     return ok;
 }
 
 const xp_route xp_page_routes[] = {
-    {"api/runs", answer_runs},      {"api/run", answer_run},
-    {"api/table", answer_table},    {"api/timeline", xp_answer_timeline},
-    {"api/tile", xp_answer_tile},   {"api/samples", xp_answer_samples},
-    {"api/event", xp_answer_event}, {"api/search", xp_answer_search},
-    {"api/flows", xp_answer_flows}, {0},
+    {"api/runs", answer_runs},
+    {"api/run", answer_run},
+    {"api/table", answer_table},
+    {"api/timeline", xp_answer_timeline},
+    {"api/tile", xp_answer_tile},
+    {"api/samples", xp_answer_samples},
+    {"api/event", xp_answer_event},
+    {"api/search", xp_answer_search},
+    {"api/flows", xp_answer_flows},
+    {"api/programs", xp_answer_programs},
+    {"api/graph", xp_answer_graph},
+    {"api/program_text", xp_answer_program_text},
+    {"api/roofline", xp_answer_roofline},
+    {0},
 };

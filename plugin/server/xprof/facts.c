@@ -1,15 +1,9 @@
 /* What several of XProf's tools say of a run. */
+#include "analysis/roofline.h"
 #include "server/xprof/xprof.h"
 
 const xp_device *xp_xprof_device(const xp_request *request) {
-    const xp_run *run = request->run;
-    for (size_t i = 0; i < run->tracks.count; i++) {
-        const xp_track *track = run->tracks.items[i];
-        if (track->device != XP_NONE && xp_selects_track(&request->selection, track) &&
-            run->hosts.items[track->host].has_device_work)
-            return &run->devices.items[track->device];
-    }
-    return NULL;
+    return xp_working_device(request->run, &request->selection);
 }
 
 const char *xp_xprof_hardware(const xp_request *request) {

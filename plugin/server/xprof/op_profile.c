@@ -1,174 +1,189 @@
-/* op_profile: the table of that name as a tree. */
-#include "server/xprof/xprof.h"
+/* op_profile: the ops as a tree, by program, category or name scope. */
+#include "server/xprof/hlo.h"
 
 /* Deeper name scopes stay joined, so that writing the tree needs little stack. */
 enum { MAX_SCOPES = 64 };
 
+typedef enum { BY_PROGRAM, BY_CATEGORY, BY_PROVENANCE, GROUPINGS } grouping;
+/* A category's children are sets of instructions that compile to the same code. */
+typedef enum { GROUP, CATEGORY, DUPLICATES, LEAF } level;
+
 typedef struct {
     xp_text name;
-    size_t row; /* in the table, for an op; else SIZE_MAX */
-    double time, flops, bytes, count;
+    level level;
+    const xp_record *record; /* of a leaf; of duplicates, the one with most time */
+    xp_figures figures;
     XP_VEC(uint32_t) children;
 } node;
 
 typedef struct {
-    const xp_table *ops;
-    const xp_device *device;
+    xp_records all;
     XP_VEC(node) nodes; /* the root is first */
-    xp_map node_ids;    /* by parent and name */
-    double root_time;
+    xp_map node_ids;    /* by parent, level and name */
     xp_buffer *out;
 } tree;
 
 /* Moves `*at` to its child of that name, making it if need be. */
-static bool descend(tree *self, uint32_t *at, xp_text name, size_t row, bool is_op) {
-    uint64_t key = xp_hash_pair(*at, is_op ? row : xp_text_hash(name));
+static bool descend(tree *self, uint32_t *at, node wanted) {
+    uint64_t key = xp_hash_pair((uint64_t)*at << 2 | wanted.level,
+                                wanted.level == LEAF ? (uintptr_t)wanted.record : xp_text_hash(wanted.name));
     uint32_t child = xp_map_get(&self->node_ids, key);
     if (child == XP_NONE) {
         child = (uint32_t)self->nodes.count;
-        if (!xp_vec_push(&self->nodes, (node){.name = name, .row = is_op ? row : SIZE_MAX}) ||
-            !xp_map_put(&self->node_ids, key, child) || !xp_vec_push(&self->nodes.items[*at].children, child))
+        if (!xp_vec_push(&self->nodes, wanted) || !xp_map_put(&self->node_ids, key, child) ||
+            !xp_vec_push(&self->nodes.items[*at].children, child))
             return false;
     }
     *at = child;
     return true;
 }
 
-static void add_figures(node *to, const xp_table *ops, size_t row) {
-    to->time += round(xp_table_number(ops, row, "self_us") * 1e6);
-    to->flops += xp_or_zero(xp_table_number(ops, row, "flops"));
-    to->bytes += xp_or_zero(xp_table_number(ops, row, "moved_bytes"));
-    to->count = XP_MAX(to->count, xp_table_number(ops, row, "count"));
+/* A node's time is self time, and its cost that of the ops that do the work, so that both add up. */
+static void add_figures(node *to, const xp_record *record) {
+    xp_figures more = record->only_groups ? (xp_figures){0} : record->figures;
+    more.count = to->level == GROUP ? 0 : record->figures.count;
+    more.total = record->figures.self;
+    xp_figures_add(&to->figures, &more, 1);
 }
 
-static xp_text text_or(const tree *self, size_t row, const char *column, const char *otherwise) {
-    xp_value cell = xp_table_cell(self->ops, row, column);
-    return xp_text_of(cell.type == XP_TEXT ? cell.text : otherwise);
-}
-
-static bool add_op(tree *self, size_t row, const char *group_by) {
-    xp_text path[MAX_SCOPES + 3], scopes = text_or(self, row, "op", "");
+static bool add_record(tree *self, const xp_record *record, grouping by) {
+    const xp_op *op = record->op;
+    node path[MAX_SCOPES + 4];
     size_t depth = 0;
-    if (strcmp(group_by, "category") != 0) path[depth++] = text_or(self, row, "program", "main");
-    while (strcmp(group_by, "provenance") == 0 && scopes.size && depth <= MAX_SCOPES)
-        path[depth++] = xp_text_cut(&scopes, '/');
-    path[depth++] = text_or(self, row, "category", "unknown");
-    path[depth++] = text_or(self, row, "name", "");
+    if (by != BY_CATEGORY) path[depth++] = (node){.name = xp_text_of(op->program ? op->program : "main")};
+    for (xp_text scopes = xp_text_of(op->name ? op->name : "");
+         by == BY_PROVENANCE && scopes.size && depth <= MAX_SCOPES;)
+        path[depth++] = (node){.name = xp_text_cut(&scopes, '/')};
+    path[depth++] = (node){xp_text_of(record->category), .level = CATEGORY};
+    path[depth++] =
+        (node){xp_text_of(*record->original ? record->original : record->name), DUPLICATES, .record = record};
+    path[depth++] = (node){xp_text_of(record->name), LEAF, .record = record};
     uint32_t at = 0;
-    add_figures(self->nodes.items, self->ops, row);
+    add_figures(self->nodes.items, record);
     for (size_t i = 0; i < depth; i++) {
-        if (!descend(self, &at, path[i], row, i + 1 == depth)) return false;
-        add_figures(&self->nodes.items[at], self->ops, row);
+        if (!descend(self, &at, path[i])) return false;
+        add_figures(&self->nodes.items[at], record);
+    }
+    for (size_t i = 0; i < record->part_count; i++) {
+        const xp_record *part = &record->parts[i];
+        uint32_t fusion = at;
+        if (!descend(self, &fusion, (node){xp_text_of(part->name), LEAF, part, .figures = part->figures})) return false;
     }
     return true;
 }
 
 static void write_metrics(const tree *self, const node *of) {
     xp_buffer *out = self->out;
-    double seconds = of->time / 1e12;
-    double compute = self->device ? xp_or_zero(of->flops / seconds / self->device->peak_flops) : 0;
-    double memory = self->device ? xp_or_zero(of->bytes / seconds / self->device->peak_memory) : 0;
-    double share = xp_or_zero(of->time / self->root_time);
+    const xp_figures *sums = &of->figures;
+    const xp_device *device = self->all.device;
+    double compute = xp_rates_of(sums, device).compute_share,
+           share = xp_or_zero(sums->total / self->nodes.items[0].figures.total);
+    const double bytes[] = {[XP_MAIN_MEMORY] = sums->path_bytes[XP_MAIN_MEMORY],
+                            [XP_CORE_READS] = sums->path_bytes[XP_CORE_READS] + sums->path_bytes[XP_CHIP_READS],
+                            [XP_CORE_WRITES] = sums->path_bytes[XP_CORE_WRITES] + sums->path_bytes[XP_CHIP_WRITES]};
     xp_json_member(out, "metrics", open, '{');
-    xp_json_member(out, "rawTime", real, of->time);
-    xp_json_member(out, "rawFlops", real, of->flops);
-    xp_json_member(out, "bf16Flops", real, of->flops);
+    xp_json_member(out, "rawTime", real, sums->total);
+    xp_json_member(out, "rawFlops", real, sums->flops);
+    xp_json_member(out, "bf16Flops", real, sums->normalised_flops);
     xp_json_member(out, "flops", real, XP_MIN(compute, 1) * share);
     xp_json_member(out, "uncappedFlops", real, compute * share);
-    xp_json_member(out, "occurrences", real, of->count);
-    xp_json_member(out, "avgTimePs", real, xp_or_zero(of->time / of->count));
-    xp_json_member(out, "normalizedTimePs", real, 0);
+    xp_json_member(out, "occurrences", real, sums->count);
+    xp_json_member(out, "avgTimePs", real, xp_or_zero(sums->total / sums->count));
+    bool is_idle = of->record && !of->record->op;
+    xp_json_member(out, "normalizedTimePs", real,
+                   self->all.on_tpu && !is_idle ? XP_MIN(sums->total, self->all.self_time) : 0);
     xp_json_member(out, "bandwidthUtils", open, '[');
-    xp_json_real(out, XP_MIN(memory, 1));
-    xp_json_raw(out, "0,0]");
+    for (xp_memory_path path = 0; path < XP_COUNT(bytes); path++)
+        xp_json_real(
+            out, device ? fmin(xp_or_zero(bytes[path] * 1e12 / sums->total / xp_peak_bandwidth(device, path)), 1) : 0);
+    xp_buffer_putc(out, ']');
     xp_json_member(out, "rawBytesAccessedArray", open, '[');
-    xp_json_real(out, of->bytes);
-    xp_json_raw(out, "0,0]}");
+    for (size_t i = 0; i < XP_COUNT(bytes); i++) xp_json_real(out, bytes[i]);
+    xp_buffer_puts(out, "]}");
 }
 
-static void write_instruction(const tree *self, size_t row) {
+static void write_instruction(const tree *self, const node *of) {
     xp_buffer *out = self->out;
-    xp_text source = text_or(self, row, "source", ""), line = xp_text_after_last(source, ":");
-    xp_text id = xp_text_after_last(text_or(self, row, "program", ""), "(");
-    int64_t number;
-    bool has_line = line.size < source.size && xp_text_to_i64(line, &number);
+    const xp_record *record = of->record;
+    bool is_mixed = of->level == DUPLICATES && xp_text_ends(xp_text_of(record->category), " fusion");
     xp_json_member(out, "xla", open, '{');
     xp_json_raw(out, "\"op\":\"\",\"fingerprint\":\"0\",\"computationPrimitiveSize\":0,\"xprofKernelMetadata\":\"\"");
-    xp_json_member(out, "expression", text, text_or(self, row, "expression", ""));
-    xp_json_member(out, "provenance", text, text_or(self, row, "op", ""));
-    xp_json_member(out, "category", text, text_or(self, row, "category", ""));
-    xp_json_member(out, "programId", text, xp_text_ends(id, ")") ? xp_text_head(id, id.size - 1) : xp_text_of("0"));
-    xp_json_member(out, "sourceInfo", open, '{');
-    xp_json_member(out, "fileName", text, has_line ? xp_text_head(source, source.size - line.size - 1) : source);
-    xp_json_member(out, "lineNumber", integer, has_line ? number : 0);
-    xp_json_member(out, "stackFrame", text, source);
-    xp_buffer_puts(out, "}}");
+    xp_json_member(out, "expression", string, record->expression);
+    xp_json_member(out, "provenance", string, is_mixed ? "" : record->provenance);
+    xp_json_member(out, "category", string, record->category);
+    xp_json_member(out, "programId", text, xp_program_number(record->op ? record->op->program : NULL));
+    if (of->level == DUPLICATES && !is_mixed) xp_json_member(out, "layout", raw, "{\"dimensions\":[]}");
+    xp_write_source(out, record->source, xp_text_of(record->stack), record->op && !self->all.on_tpu ? -1 : 0);
+    xp_buffer_putc(out, '}');
 }
 
-static int compare_times(const void *left, const void *right, void *nodes) {
+/* The parts of a fusion have no time of their own. */
+static int compare_nodes(const void *left, const void *right, void *nodes) {
     uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
-    int order = XP_ORDER(((const node *)nodes)[b].time, ((const node *)nodes)[a].time);
+    const xp_figures *first = &((const node *)nodes)[a].figures, *second = &((const node *)nodes)[b].figures;
+    int order = XP_ORDER(second->total, first->total);
+    if (!order) order = XP_ORDER(second->flops, first->flops);
     return order ? order : XP_ORDER(a, b);
 }
 
 static void write_node(const tree *self, const node *of) { // NOLINT(misc-no-recursion)
-    xp_json_open(self->out, '{');
-    xp_json_member(self->out, "name", text, of->name);
+    xp_buffer *out = self->out, name = {0};
+    if (of->level == DUPLICATES && of->children.count == 1) of = &self->nodes.items[of->children.items[0]];
+    if (of->level == DUPLICATES) xp_buffer_printf(&name, "%s and its duplicate(s)", of->record->name);
+    xp_json_open(out, '{');
+    xp_json_member(out, "name", text, name.size ? xp_buffer_text(&name) : of->name);
+    out->failed |= name.failed;
+    xp_buffer_free(&name);
     write_metrics(self, of);
-    if (of->row != SIZE_MAX) write_instruction(self, of->row);
-    xp_json_member(self->out, "numChildren", integer, (int64_t)of->children.count);
-    xp_json_member(self->out, "children", open, '[');
+    if (of->record) write_instruction(self, of);
+    xp_json_member(out, "numChildren", integer, (int64_t)of->children.count);
+    xp_json_member(out, "children", open, '[');
     if (of->children.count)
-        qsort_r(of->children.items, of->children.count, sizeof(uint32_t), compare_times, self->nodes.items);
+        qsort_r(of->children.items, of->children.count, sizeof(uint32_t), compare_nodes, self->nodes.items);
     for (size_t i = 0; i < of->children.count; i++) write_node(self, &self->nodes.items[of->children.items[i]]);
-    xp_buffer_puts(self->out, "]}");
+    xp_buffer_puts(out, "]}");
 }
 
 static void write_tree(tree *self, const char *key, const char *suffix) {
-    self->root_time = self->nodes.items[0].time;
     xp_json_raw(self->out, "");
     xp_buffer_printf(self->out, "\"%s%s\":", key, suffix);
     write_node(self, self->nodes.items);
 }
 
-typedef struct {
+static const struct {
     const char *parameter, *key, *root;
-} grouping;
+} groupings[GROUPINGS] = {{"program", "byProgram", "by_program"},
+                          {"category", "byCategory", "by_category"},
+                          {"provenance", "byProvenance", "by_provenance"}};
 
-/* The devices' ops, or where there are none the host's: XProf's tree is empty there. */
-static bool write_profile(tree *self, xp_request *request, const grouping *by) {
-    const char *side = xp_side(self->device).text;
-    if (!xp_vec_push(&self->nodes, (node){.name = xp_text_of(by->root), .row = SIZE_MAX})) return false;
-    for (size_t row = 0; row < xp_table_rows(self->ops); row++)
-        if (strcmp(xp_table_cell(self->ops, row, "side").text, side) == 0 && !add_op(self, row, by->parameter))
-            return false;
-    self->nodes.items[0].count = 0;
+static bool write_profile(tree *self, grouping by) {
+    static const xp_record idle = {.name = "IDLE", .category = "IDLE", .expression = "", .provenance = "", .stack = ""};
+    if (!xp_vec_push(&self->nodes, (node){.name = xp_text_of(groupings[by].root)})) return false;
+    for (size_t i = 0; i < self->all.records.count; i++)
+        if (!add_record(self, &self->all.records.items[i], by)) return false;
     xp_json_open(self->out, '{');
-    xp_json_member(self->out, "deviceType", string, xp_xprof_hardware(request));
-    write_tree(self, by->key, "ExcludeIdle");
-    uint32_t idle = 0;
-    if (!descend(self, &idle, xp_text_of("IDLE"), 0, false)) return false;
-    self->nodes.items[0].time += self->nodes.items[idle].time = round(xp_xprof_idle(request, self->device) * 1e6);
-    write_tree(self, by->key, "");
+    xp_json_member(self->out, "deviceType", string, xp_xprof_hardware(self->all.request));
+    xp_json_member(self->out, "aggDvfsTimeScaleMultiplier", integer, self->all.on_tpu);
+    write_tree(self, groupings[by].key, "ExcludeIdle");
+    uint32_t root = 0;
+    if (!descend(self, &root, (node){xp_text_of(idle.name), LEAF, &idle, .figures.total = self->all.idle_time}))
+        return false;
+    self->nodes.items[0].figures.total += self->all.idle_time;
+    write_tree(self, groupings[by].key, "");
     xp_buffer_putc(self->out, '}');
     return true;
 }
 
 bool xp_xprof_op_profile(xp_request *request, xp_error *err) {
-    static const grouping groupings[] = {{"program", "byProgram", "by_program"},
-                                         {"category", "byCategory", "by_category"},
-                                         {"provenance", "byProvenance", "by_provenance"}};
     const char *wanted = xp_parameter(request, "group_by");
-    const grouping *by = groupings;
-    for (size_t i = 0; wanted && i < XP_COUNT(groupings); i++)
-        if (strcmp(wanted, groupings[i].parameter) == 0) by = &groupings[i];
-    xp_table ops;
-    tree self = {&ops, xp_xprof_device(request), .out = &request->body};
-    bool ok = xp_analyse(&xp_op_profile, request->run, &request->selection, &ops, err) &&
-              (write_profile(&self, request, by) || xp_fail_memory(err));
+    grouping by = BY_PROGRAM;
+    for (grouping each = 0; wanted && each < GROUPINGS; each++)
+        if (strcmp(wanted, groupings[each].parameter) == 0) by = each;
+    tree self = {.out = &request->body};
+    bool ok = xp_gather_records(&self.all, request, false, err) && (write_profile(&self, by) || xp_fail_memory(err));
     for (size_t i = 0; i < self.nodes.count; i++) free(self.nodes.items[i].children.items);
     free(self.nodes.items);
     xp_map_free(&self.node_ids);
-    xp_table_free(&ops);
+    xp_records_free(&self.all);
     return ok;
 }

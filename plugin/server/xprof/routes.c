@@ -4,15 +4,19 @@ static const struct {
     const char *tag;
     bool (*answer)(xp_request *request, xp_error *err);
     enum { EACH_HOST, EACH_OR_ALL, ALL_ONLY } hosts;
-    enum { LISTED, UNLISTED, LISTED_WITH_KERNELS } listing;
+    enum { LISTED, UNLISTED, LISTED_WITH_KERNELS, LISTED_WITH_PROGRAMS } listing;
 } tools[] = {
     {"overview_page", xp_xprof_overview, ALL_ONLY, LISTED},
     {"trace_viewer@", xp_xprof_trace_window, EACH_HOST, LISTED},
     {"trace_viewer", xp_xprof_whole_trace, EACH_HOST, UNLISTED},
+    {"graph_viewer", xp_xprof_graph_viewer, EACH_HOST, LISTED_WITH_PROGRAMS},
     {"op_profile", xp_xprof_op_profile, EACH_HOST, LISTED},
     {"kernel_stats", xp_xprof_kernel_stats, EACH_OR_ALL, LISTED_WITH_KERNELS},
     {"memory_profile", xp_xprof_memory, EACH_HOST, LISTED},
+    {"memory_viewer", xp_xprof_memory_viewer, EACH_HOST, LISTED_WITH_PROGRAMS},
+    {"roofline_model", xp_xprof_roofline, EACH_HOST, LISTED},
     {"framework_op_stats", xp_xprof_op_stats, EACH_OR_ALL, LISTED},
+    {"hlo_stats", xp_xprof_hlo_stats, EACH_HOST, LISTED},
 };
 
 #define ALL_HOSTS "ALL_HOSTS"
@@ -47,13 +51,21 @@ static bool has_kernels(xp_request *request) {
     return false;
 }
 
+static bool has_programs(xp_request *request) {
+    if (!request->run && !xp_request_open(request, &(xp_selection_text){0}, &(xp_error){0})) return false;
+    for (size_t i = 0; i < request->run->files.count; i++)
+        if (request->run->files.items[i].program_count) return true;
+    return false;
+}
+
 static bool answer_run_tools(xp_request *request, xp_error *err) {
     xp_catalog catalog = {0};
     const char *name;
     bool ok = xp_required(request, "run", &name, err) && xp_logdir_find(request->logdir, name, &catalog, err);
     xp_json_open(&request->body, '[');
     for (size_t i = 0; i < XP_COUNT(tools); i++)
-        if (tools[i].listing == LISTED || (ok && tools[i].listing == LISTED_WITH_KERNELS && has_kernels(request)))
+        if (tools[i].listing == LISTED || (ok && tools[i].listing == LISTED_WITH_KERNELS && has_kernels(request)) ||
+            (tools[i].listing == LISTED_WITH_PROGRAMS && has_programs(request)))
             xp_json_string(&request->body, tools[i].tag);
     xp_buffer_putc(&request->body, ']');
     xp_catalog_free(&catalog);
@@ -102,5 +114,7 @@ static bool answer_data(xp_request *request, xp_error *err) {
 }
 
 const xp_route xp_xprof_routes[] = {
-    {"runs", answer_runs}, {"run_tools", answer_run_tools}, {"hosts", answer_hosts}, {"data", answer_data}, {0},
+    {"runs", answer_runs},   {"run_tools", answer_run_tools},
+    {"hosts", answer_hosts}, {"module_list", xp_xprof_module_list},
+    {"data", answer_data},   {0},
 };

@@ -10,9 +10,16 @@ bool xp_xprof_overview(xp_request *request, xp_error *err);
 bool xp_xprof_op_stats(xp_request *request, xp_error *err);
 bool xp_xprof_op_profile(xp_request *request, xp_error *err);
 bool xp_xprof_kernel_stats(xp_request *request, xp_error *err);
+bool xp_xprof_hlo_stats(xp_request *request, xp_error *err);
+bool xp_xprof_roofline(xp_request *request, xp_error *err);
+bool xp_xprof_graph_viewer(xp_request *request, xp_error *err);
+bool xp_xprof_memory_viewer(xp_request *request, xp_error *err);
 bool xp_xprof_memory(xp_request *request, xp_error *err);
 bool xp_xprof_trace_window(xp_request *request, xp_error *err);
 bool xp_xprof_whole_trace(xp_request *request, xp_error *err);
+
+/* A route by itself. */
+bool xp_xprof_module_list(xp_request *request, xp_error *err);
 
 /* The first selected device that did work, or NULL. */
 const xp_device *xp_xprof_device(const xp_request *request);
