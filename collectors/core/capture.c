@@ -315,6 +315,7 @@ const char *xp_capture_option(const xp_capture *capture, const char *name) {
 }
 
 bool xp_capture_hears(const xp_capture *capture, xp_source source) { return capture->sources >> source & 1; }
+bool xp_capture_is_direct(const xp_capture *capture) { return capture->starter == XP_BY_CALLER; }
 const char *xp_capture_folder(const xp_capture *capture) { return capture->output.folder; }
 const char *xp_capture_host(const xp_capture *capture) { return capture->output.host; }
 

@@ -88,6 +88,8 @@ void xp_observe(xp_observer *observer);
 /* The value as text, from wherever it came; NULL if there is no such option. */
 const char *xp_capture_option(const xp_capture *capture, const char *name);
 bool xp_capture_hears(const xp_capture *capture, xp_source source);
+/* Whether it was asked of this very process, and came neither from the environment nor from an ancestor. */
+bool xp_capture_is_direct(const xp_capture *capture);
 /* The run's folder, absolute. */
 const char *xp_capture_folder(const xp_capture *capture);
 /* "<host>[_r<rank>]". Readers take a file named that, "_p<pid>" and anything more for a part of the same host. */

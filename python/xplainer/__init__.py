@@ -11,7 +11,8 @@ def _is_imported_for_a_tool() -> bool:
     """Whether Python is only on its way to a private module, such as the TensorBoard plugin."""
     frame = _sys._getframe(1).f_back
     while frame and frame.f_code.co_filename.endswith(("._bootstrap>", "._bootstrap_external>", "runpy>", "/runpy.py")):
-        if str(frame.f_locals.get("mod_name") or frame.f_locals.get("name")).startswith("xplainer._"):
+        module = str(frame.f_locals.get("mod_name") or frame.f_locals.get("name"))
+        if module.startswith("xplainer._") and not module.startswith(("xplainer._job", "xplainer._native")):
             return True
         frame = frame.f_back
     return False

@@ -229,6 +229,23 @@ def test_jax_is_profiled_from_its_first_op_and_not_set_up_early(jobs, xplainer):
 
 
 @pytest.mark.long
+def test_a_workers_own_profiler_needs_no_steps(jobs, xplainer):
+    job = """
+        import multiprocessing, torch
+        import xplainer
+
+        def work():
+            with xplainer.Profiler("logs"):
+                torch.ones(2, 2) @ torch.ones(2, 2)
+
+        (worker := multiprocessing.get_context("fork").Process(target=work)).start()
+        worker.join()
+    """
+    jobs.run(job, envs=("pytorch",))
+    assert len(products(xplainer, jobs.logs)) == 1
+
+
+@pytest.mark.long
 def test_dataloader_workers(jobs, xplainer):
     job = """
         import torch

@@ -56,7 +56,7 @@ def test_planted_sleeps_nest_and_open_in_both_readers(jobs, xplainer, xprof, pyt
 @PYTHONS
 def test_arguments_names_and_misuse(jobs, python):
     job = r"""
-        import fractions, sys
+        import fractions, pickle, sys
         import xplainer
 
         class Broken:
@@ -76,9 +76,9 @@ def test_arguments_names_and_misuse(jobs, python):
             half = fractions.Fraction(1, 2)
             with xplainer.span("é\udcff", i=-3, huge=2**70, real=half, name="x", shape=(1, 2), broken=Broken()):
                 pass
-            with xplainer.step(name="eval", epoch=4):
+            with pickle.loads(pickle.dumps(xplainer.step(name="eval", epoch=4))):
                 pass
-            failing = xplainer.span("failing")(lambda: 1 / 0)
+            failing = pickle.loads(pickle.dumps(xplainer.span("failing")))(lambda: 1 / 0)
             raises(ZeroDivisionError, failing)
             before = sys.getrefcount(None)
             for _ in range(10_000):
@@ -303,7 +303,7 @@ def test_a_forked_child_leaves_its_parents_profiler_alone(jobs):
 @pytest.mark.parametrize(
     ("ending", "status", "reason"),
     [
-        ("with xplainer.Profiler('other', level='L0'): 1 / 0", 1, "exception"),
+        ("with contextlib.suppress(KeyError), xplainer.Profiler('other'): raise KeyError", 0, None),
         ("1 / 0", 1, "exception"),
         ("threading.Thread(target=lambda: 1 / 0).start()", 0, "exception"),
         ("assert xplainer.save_flight('asked')", 0, "asked"),
@@ -312,7 +312,7 @@ def test_a_forked_child_leaves_its_parents_profiler_alone(jobs):
 )
 def test_flight_recordings(jobs, ending, status, reason):
     job = f"""
-        import threading
+        import contextlib, threading
         import xplainer
 
         xplainer.Profiler("logs", run="job", flight=60).start()
@@ -324,6 +324,16 @@ def test_flight_recordings(jobs, ending, status, reason):
     assert ("ZeroDivisionError" in result.stderr) == (reason == "exception")
     saved = [(file.parent.name, names(file)) for file in jobs.files()]
     assert saved == ([(f"job_{reason}", ["last words"])] if reason else [])
+
+
+def test_an_exception_that_leaves_a_flight_recorder_is_saved_once(jobs):
+    job = """
+        import xplainer
+        with xplainer.Profiler("logs", run="job", flight=60), xplainer.span("failing"):
+            1 / 0
+    """
+    jobs.run(job, status=1)
+    assert [(file.parent.name, names(file)) for file in jobs.files()] == [("job_exception", ["failing"])]
 
 
 @PYTHONS
@@ -427,6 +437,7 @@ def test_only_a_job_loads_the_collector(jobs, tmp_path):
     programs = {
         "import xplainer": "True",
         "from xplainer import span": "True",
+        "import sys, xplainer._native; assert 'xplainer._job' in sys.modules": "True",
         "import xplainer._tensorboard.roots": "False",
         "import importlib; importlib.import_module('xplainer._program')": "False",
         "import runpy; runpy.run_module('xplainer._program')": "False",

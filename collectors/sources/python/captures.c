@@ -53,6 +53,15 @@ static PyObject *save_flight(PyObject *module, PyObject *args) {
     return failure();
 }
 
+static PyObject *get_option(PyObject *module, PyObject *args) {
+    (void)module;
+    PyObject *capsule;
+    const char *name;
+    const xp_capture *capture =
+        PyArg_ParseTuple(args, "Os", &capsule, &name) ? PyCapsule_GetPointer(capsule, capsule_name) : NULL;
+    return capture ? Py_BuildValue("z", xp_capture_option(capture, name)) : NULL;
+}
+
 static PyObject *describe(const xp_capture *capture) {
     static const char *const names[] = {"skip", "steps", "every", "window", "rate", "flight"};
     PyObject *options = PyDict_New();
@@ -65,7 +74,8 @@ static PyObject *describe(const xp_capture *capture) {
     unsigned sources = 0;
     for (xp_source source = XP_SOURCE_USER; source <= XP_SOURCE_SAMPLER; source++)
         sources |= (unsigned)xp_capture_hears(capture, source) << source;
-    return options ? Py_BuildValue("yyIN", xp_capture_folder(capture), xp_capture_host(capture), sources, options)
+    return options ? Py_BuildValue("yyINN", xp_capture_folder(capture), xp_capture_host(capture), sources, options,
+                                   PyBool_FromLong(xp_capture_is_direct(capture)))
                    : NULL;
 }
 
@@ -137,6 +147,7 @@ bool py_add_captures(PyObject *module) {
         {"start", start, METH_O, NULL},
         {"stop", stop, METH_O, NULL},
         {"save_flight", save_flight, METH_VARARGS, NULL},
+        {"get_option", get_option, METH_VARARGS, NULL},
         {"observe", observe, METH_O, NULL},
         {"stop_observing", stop_observing, METH_NOARGS, NULL},
         {"process_forked", process_forked, METH_NOARGS, NULL},

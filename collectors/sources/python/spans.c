@@ -161,6 +161,21 @@ static PyObject *span_copy(PyObject *object, PyObject *unused) {
     return (PyObject *)copy;
 }
 
+/* So that cloudpickle can send a decorated function to a worker. */
+static PyObject *span_reduce(PyObject *object, PyObject *unused) {
+    (void)unused;
+    const span *self = (span *)object;
+    PyObject *module = PyImport_ImportModule("xplainer._job.decorate");
+    if (!module) return NULL;
+    PyObject *rebuild = PyObject_GetAttrString(module, self->is_step ? "rebuild_step" : "rebuild_span");
+    PyObject *first = self->is_numbered ? PyLong_FromLongLong(self->number)
+                      : self->is_step   ? py_none()
+                                        : Py_NewRef(self->name);
+    Py_DECREF(module);
+    return self->keys ? Py_BuildValue("N(NOO)", rebuild, first, self->keys, self->values)
+                      : Py_BuildValue("N(N()())", rebuild, first);
+}
+
 static PyObject *decorate(PyObject *function, PyObject *pattern) {
     PyObject *module = PyImport_ImportModule("xplainer._job.decorate");
     PyObject *decorated = module ? PyObject_CallMethod(module, "decorate", "OO", function, pattern) : NULL;
@@ -261,6 +276,7 @@ bool py_add_spans(PyObject *module) {
         {"__enter__", span_enter, METH_NOARGS, NULL},
         {"__exit__", PY_FUNCTION(span_exit), METH_FASTCALL, NULL},
         {"__copy__", span_copy, METH_NOARGS, NULL},
+        {"__reduce__", span_reduce, METH_NOARGS, NULL},
         {0},
     };
     static PyType_Slot slots[] = {

@@ -8,6 +8,7 @@ class Capture(NamedTuple):
     host: str
     sources: int  # a bit for each one that it hears
     options: dict[str, str]
+    is_direct: bool  # asked of this very process
 
     def hears(self, source: int) -> bool:
         return bool(self.sources >> source & 1)

@@ -48,3 +48,11 @@ def decorate(function: Callable[..., Any], pattern: _native.Span | None) -> Call
     if inspect.isasyncgenfunction(function):
         return functools.wraps(function)(generate_async)
     return functools.wraps(function)(generate if inspect.isgeneratorfunction(function) else call)
+
+
+def rebuild_span(name: str, keys: tuple[str, ...], values: tuple[Any, ...]) -> _native.Span:
+    return _native.span(name, **dict(zip(keys, values, strict=True)))
+
+
+def rebuild_step(number: int | None, keys: tuple[str, ...], values: tuple[Any, ...]) -> _native.Span:
+    return _native.step(number, **dict(zip(keys, values, strict=True)))

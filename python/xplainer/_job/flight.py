@@ -12,7 +12,7 @@ _SAVED = "_xplainer_saved"
 
 def save_for(exception: BaseException | None) -> None:
     """Once for each exception, however many Profilers it passes through."""
-    if not watch_exceptions.cache_info().currsize or not isinstance(exception, Exception | KeyboardInterrupt):
+    if not isinstance(exception, Exception | KeyboardInterrupt):
         return
     if _SAVED not in vars(exception):
         vars(exception)[_SAVED] = True

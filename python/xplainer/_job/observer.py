@@ -21,12 +21,12 @@ def install() -> None:
     _native.observe(_observe)
 
 
-def _observe(key: int, facts: tuple[bytes, bytes, int, dict[str, str]] | None) -> None:
+def _observe(key: int, facts: tuple[bytes, bytes, int, dict[str, str], bool] | None) -> None:
     """Hears that a capture opens, or with no facts that it closes."""
     with _lock:
         if facts:
-            folder, host, sources, options = facts
-            _captures[key] = Capture(os.fsdecode(folder), os.fsdecode(host), sources, options)
+            folder, host, sources, options, is_direct = facts
+            _captures[key] = Capture(os.fsdecode(folder), os.fsdecode(host), sources, options, is_direct)
             _finish_before_abrupt_exits()
             if windows.is_worker():
                 _native.finish_when_terminated()

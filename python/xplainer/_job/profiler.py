@@ -39,7 +39,8 @@ class Profiler:
         return self
 
     def __exit__(self, kind: object, exception: BaseException | None, traceback: object) -> None:
-        flight.save_for(exception)  # later, this recorder will be gone
+        if exception is not None and self._captures and float(_native.get_option(self._captures[-1], "flight")):
+            flight.save_for(exception)  # by the time that it proves uncaught, this recorder will be gone
         self.stop()
 
 

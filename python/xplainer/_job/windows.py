@@ -43,11 +43,10 @@ def serve(captures: dict[int, Capture]) -> None:
     with _lock:
         for key in _schedules.keys() - captures.keys():
             gone = _schedules.pop(key)
-            if gone.skip >= max(gone.steps_seen, 1) and not is_worker():
+            if gone.skip >= max(gone.steps_seen, 1) and not _is_bystander(gone.capture):
                 _warn(f"no framework's ops were recorded: skip is {gone.skip}, and {gone.steps_seen} steps began")
         for key in captures.keys() - _schedules.keys():
-            # Most workers only load data, and a profiler in each would be waste. One that trains has steps.
-            _schedules[key] = Schedule(captures[key], waits_for_steps=is_worker())
+            _schedules[key] = Schedule(captures[key], waits_for_steps=_is_bystander(captures[key]))
         refresh()
 
 
@@ -96,6 +95,11 @@ def is_worker() -> bool:
         return True
     process = imports.loaded("multiprocessing.process")  # a fork server's child may still be importing __main__
     return bool(process and (process.parent_process() or hasattr(process.current_process(), "_inheriting")))
+
+
+def _is_bystander(capture: Capture) -> bool:
+    """Most workers only load data, and a profiler in each would be waste. One that trains has steps."""
+    return not capture.is_direct and is_worker()
 
 
 def _warn(message: str) -> None:
