@@ -14,6 +14,12 @@ static inline int64_t xp_clock_ns(clockid_t clock) {
     return clock_gettime(clock, &now) == 0 ? (int64_t)now.tv_sec * XP_NS_PER_S + now.tv_nsec : 0;
 }
 
+/* The CPU time of one of this process's threads, as pthread_getcpuclockid would name it. */
+static inline clockid_t xp_thread_clock(int32_t thread_id) {
+    enum { SCHEDULER_CLOCK_OF_THREAD = 6 };
+    return (clockid_t)(~(unsigned)thread_id << 3 | SCHEDULER_CLOCK_OF_THREAD);
+}
+
 extern bool xp_ticks_are_cycles;
 
 /* Means nothing before the process's first xp_instant_now. */

@@ -1,9 +1,11 @@
 #include "collectors/core/file.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 /* Opens the file each time: a descriptor that we kept could be closed, and its number reused, by the job. */
@@ -40,4 +42,21 @@ int64_t xp_file_count(xp_text *rest) {
     *rest = skip_separators(*rest);
     int64_t count;
     return xp_text_to_i64(xp_text_cut(rest, ' '), &count) && count >= 0 ? count : -1;
+}
+
+void xp_visit_threads(const char *proc, void (*visit)(void *context, int32_t id), void *context) {
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/self/task", proc);
+    int folder = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (folder < 0) return;
+    _Alignas(struct dirent64) char block[4096]; /* opendir would take 32 KiB from the job's heap each time */
+    for (long size; (size = syscall(SYS_getdents64, folder, block, sizeof block)) > 0;) {
+        for (long at = 0; at < size;) {
+            const struct dirent64 *thread = (const struct dirent64 *)(block + at);
+            int64_t id;
+            if (xp_text_to_i64(xp_text_of(thread->d_name), &id)) visit(context, (int32_t)id);
+            at += thread->d_reclen;
+        }
+    }
+    close(folder);
 }

@@ -11,3 +11,6 @@ xp_text xp_file_line(xp_text text, const char *key);
 
 /* Takes the next word from `*rest`. Returns -1 unless it is a count: a number, and not negative. */
 int64_t xp_file_count(xp_text *rest);
+
+/* `proc` is where the proc file system is mounted. */
+void xp_visit_threads(const char *proc, void (*visit)(void *context, int32_t id), void *context);

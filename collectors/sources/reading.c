@@ -3,11 +3,6 @@
 #include "collectors/core/clock.h"
 #include "collectors/core/file.h"
 
-#include <dirent.h>
-#include <fcntl.h>
-#include <limits.h>
-#include <stdio.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 enum { KIB = 1024 };
@@ -19,23 +14,9 @@ static int64_t count_at(xp_text text, const char *key) {
 
 /* The kernel adds a running thread's time to its process only at scheduler ticks, up to 10 ms apart, which would make
  * a busy process look idle and then impossibly busy. Reading a thread's own clock brings its share up to date. */
-static void settle_thread_clocks(const char *proc) {
-    enum { SCHEDULER_CLOCK_OF_THREAD = 6 }; /* the low bits of a clock id, as pthread_getcpuclockid makes one */
-    char path[PATH_MAX];
-    snprintf(path, sizeof path, "%s/self/task", proc);
-    int folder = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    if (folder < 0) return;
-    _Alignas(struct dirent64) char block[4096]; /* opendir would take 32 KiB from the job's heap each time */
-    for (long size; (size = syscall(SYS_getdents64, folder, block, sizeof block)) > 0;) {
-        for (long at = 0; at < size;) {
-            const struct dirent64 *thread = (const struct dirent64 *)(block + at);
-            int64_t id;
-            if (xp_text_to_i64(xp_text_of(thread->d_name), &id))
-                xp_clock_ns((clockid_t)(~(unsigned)id << 3 | SCHEDULER_CLOCK_OF_THREAD));
-            at += thread->d_reclen;
-        }
-    }
-    close(folder);
+static void settle_thread_clock(void *unused, int32_t id) {
+    (void)unused;
+    xp_clock_ns(xp_thread_clock(id));
 }
 
 bool xp_reading_ticks(xp_text counts, int64_t *busy, int64_t *all) {
@@ -106,7 +87,7 @@ enum { PROCESS_FILES = 2 }; /* the first ones */
 xp_reading xp_reading_take(const char *proc, bool with_machine, xp_buffer *scratch) {
     xp_reading reading;
     for (size_t i = 0; i < XP_QUANTITY_COUNT; i++) reading.of[i] = -1;
-    settle_thread_clocks(proc);
+    xp_visit_threads(proc, settle_thread_clock, NULL);
     reading.of[XP_TIME_NS] = xp_clock_ns(CLOCK_MONOTONIC);
     reading.of[XP_READER_CPU_NS] = xp_clock_ns(CLOCK_THREAD_CPUTIME_ID);
     reading.of[XP_PROCESS_CPU_NS] = xp_clock_ns(CLOCK_PROCESS_CPUTIME_ID);

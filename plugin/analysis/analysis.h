@@ -16,8 +16,8 @@ typedef struct {
 extern const xp_analysis *const xp_analyses[];
 
 extern const xp_analysis xp_summary, xp_steps, xp_ops, xp_op_profile, xp_kernels, xp_devices, xp_utilization,
-    xp_core_utilization, xp_memory, xp_memory_timeline, xp_memory_at_peak, xp_totals, xp_tracks, xp_environment,
-    xp_problems;
+    xp_core_utilization, xp_memory, xp_memory_timeline, xp_memory_at_peak, xp_totals, xp_stacks, xp_functions,
+    xp_tracks, xp_environment, xp_problems;
 extern const xp_analysis xp_kernel_launches, xp_kernel_ops, xp_idle, xp_idle_gaps, xp_streams, xp_copies, xp_efficiency;
 extern const xp_analysis xp_roofline, xp_ceilings, xp_programs_table, xp_instructions, xp_planned_memory,
     xp_planned_heap, xp_planned_at_peak;

@@ -16,6 +16,7 @@ static const struct {
                 "WHERE side = (SELECT min(side) FROM ops) LIMIT 8"},
     {"Top events", "SELECT self_us, count, kind, label FROM totals WHERE self_us AND kind != 'step' "
                    "AND NOT EXISTS (SELECT 1 FROM ops) LIMIT 8"},
+    {"Top sampled functions", "SELECT self_us, self_percent, language, name FROM functions WHERE self_us LIMIT 6"},
     {"Devices", "SELECT host, name, model, busy_us, busy_percent FROM devices WHERE busy_us LIMIT 4"},
     {"Devices waited for", "SELECT sum(idle_us) idle_us, sum(count) gaps, cause, meaning FROM idle GROUP BY cause "
                            "ORDER BY 1 DESC LIMIT 3"},

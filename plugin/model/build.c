@@ -73,9 +73,17 @@ uint32_t xp_add_op(xp_run *run, const xp_op *op) {
 
 uint32_t xp_add_symbol(xp_run *run, const xp_symbol *symbol) {
     if (!symbol->name || !symbol->label) return XP_NONE;
-    const uint64_t words[] = {
-        (uintptr_t)symbol->name, (uintptr_t)symbol->label, symbol->op,       symbol->repeats, symbol->kind,
-        symbol->dispatch,        symbol->is_kernel,        symbol->detached, symbol->launch};
+    const uint64_t words[] = {(uintptr_t)symbol->name,
+                              (uintptr_t)symbol->label,
+                              symbol->op,
+                              symbol->repeats,
+                              symbol->kind,
+                              symbol->dispatch,
+                              symbol->is_kernel,
+                              symbol->detached,
+                              symbol->launch,
+                              (uintptr_t)symbol->stack,
+                              (uint64_t)symbol->stack_weight};
     uint64_t key = identity(words, XP_COUNT(words));
     uint32_t id = xp_map_get(&run->symbol_ids, key);
     return id != XP_NONE ? id : remember(&run->symbol_ids, key, PUSH(&run->symbols, *symbol));

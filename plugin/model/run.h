@@ -108,6 +108,8 @@ typedef struct {
     bool detached;              /* asynchronous: neither a parent nor a child */
     uint8_t product, precision; /* xp_product and xp_precision, of a kernel, as far as its name tells */
     uint32_t launch;            /* for xp_symbol_launch; 0 if nothing is known */
+    const char *stack;          /* of a sample: a line for each frame, the outermost first; else NULL */
+    int64_t stack_weight;       /* the time that the sample stands for */
 } xp_symbol;
 
 typedef struct {

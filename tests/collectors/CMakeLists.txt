@@ -5,6 +5,7 @@ target_include_directories(collector_harness PUBLIC ${PROJECT_SOURCE_DIR}/collec
 foreach(test test_capture test_concurrency test_flight test_output test_streaming)
   xp_add_test(${test} SOURCES ${test}.c LIBRARIES collector_harness xplainer_collector)
 endforeach()
+xp_add_test(test_sampler SOURCES test_sampler.c LIBRARIES collector_harness xplainer_collector xp_collector)
 xp_add_test(test_system SOURCES test_system.c LIBRARIES collector_harness xp_collector)
 
 # Linked statically, so that the linker can put the test between the collector and the C library.

@@ -70,7 +70,7 @@ void load(const char *pattern) {
     fclose(file);
     free(bytes);
     globfree(&found);
-    require(loaded && loaded->n_planes == 3);
+    require(loaded && loaded->n_planes == 3U + (strstr(loaded->planes[loaded->n_planes - 1]->name, "samples") != NULL));
 }
 
 void stop_and_load(xp_capture *capture) {

@@ -29,7 +29,7 @@ extern Xp__XSpace *loaded;
 void load(const char *pattern);
 size_t count_files(const char *pattern);
 
-enum { THREADS, COUNTERS, ENVIRONMENT }; /* the planes */
+enum { THREADS, COUNTERS, ENVIRONMENT, SAMPLES }; /* the planes; the last only if there are any */
 
 size_t count_events(int plane, const char *name);
 /* The `index`th of that name, in the file's order. */

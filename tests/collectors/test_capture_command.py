@@ -239,3 +239,34 @@ def test_a_signal_to_the_command_saves_a_flight_recording(xplainer, looping, xpr
     steps = [row["step"] for row in xplainer.table(LOGS, "steps")]
     assert file.parent.name == "job_signal" and steps[-1] >= last and len(steps) <= 51
     assert drawn(xprof, file, "work")
+
+
+def test_samples_find_planted_work_in_each_thread(xplainer, unmodified, xprof):
+    xplainer.output("capture", "--mode", "sample", "--rate", 250, unmodified, "sleep", 300, "work")
+    functions = {row["name"]: row for row in xplainer.table(LOGS, "functions")}
+    assert functions["heavy_work (unmodified)"]["total_us"] == pytest.approx(600_000, rel=0.1)
+    assert functions["light_work (unmodified)"]["total_us"] == pytest.approx(200_000, rel=0.3)
+    assert sum(row["self_percent"] for row in functions.values()) == pytest.approx(100)
+
+    heavy, light = (row["stack"].split("\n") for row in xplainer.table(LOGS, "stacks")[:2])
+    assert heavy[0] == "_start (unmodified)" and heavy[-2:] == [
+        "work_in_two_threads (unmodified)",
+        "heavy_work (unmodified)",
+    ]
+    assert "work_inside_the_c_library (unmodified)" in light and light[0].endswith("(libc.so.6)")
+    assert drawn(xprof, *files(), "heavy_work (unmodified)")
+
+
+def test_cpp_functions_are_named_without_their_parameters(xplainer):
+    Path("job.cpp").write_text("""
+        #include <ctime>
+        #include <vector>
+        namespace { template <class T> struct worker {
+            __attribute__((noinline)) void operator()(std::vector<T> &) const {
+                while (clock() < 300000) for (volatile int i = 0; i < 100000; i = i + 1) {}
+            }
+        }; }
+        int main() { std::vector<int> items(1); worker<int>()(items); }""")
+    subprocess.run(["c++", "-O2", "job.cpp", "-o", "job"], check=True)
+    xplainer.output("capture", "--mode", "sample", "./job")
+    assert xplainer.table(LOGS, "functions")[0]["name"] == "worker::operator() (job)"

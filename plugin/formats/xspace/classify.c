@@ -10,7 +10,8 @@ static const uint64_t identifying =
     XS_BIT(XS_TF_OP) | XS_BIT(XS_ANNOTATION) | XS_BIT(XS_HLO_OP) | XS_BIT(XS_HLO_MODULE) | XS_BIT(XS_PROGRAM_ID) |
     XS_BIT(XS_ASYNC) | XS_BIT(XS_IS_FUNCTION) | XS_BIT(XS_IS_EAGER) | XS_BIT(XS_FUNCTION_CALL) | XS_BIT(XS_ROOT) |
     XS_BIT(XS_INPUT_STAGE_CATEGORY) | XS_BIT(XS_FLOPS) | XS_BIT(XS_BYTES_ACCESSED) | XS_BIT(XS_EXPORTED_KIND) |
-    XS_BIT(XS_EXPORTED_OP) | XS_BIT(XS_EXPORTED_OP_TYPE) | XS_BIT(XS_KERNEL_DETAILS) | XS_BIT(XS_COPY_DETAILS);
+    XS_BIT(XS_EXPORTED_OP) | XS_BIT(XS_EXPORTED_OP_TYPE) | XS_BIT(XS_PYTHON_STACK) | XS_BIT(XS_NATIVE_STACK) |
+    XS_BIT(XS_WEIGHT) | XS_BIT(XS_KERNEL_DETAILS) | XS_BIT(XS_COPY_DETAILS);
 static const uint64_t telling =
     XS_BIT(XS_CORRELATION) | XS_BIT(XS_STEP_NUMBER) | XS_BIT(XS_STEP_NAME) | XS_BIT(XS_INPUT_STAGE);
 
@@ -116,6 +117,17 @@ static bool identifies_thread(const xs_line *line, xp_text name) {
     return true;
 }
 
+/* False when out of memory. */
+static bool set_stack(xp_run *run, const xs_stats *stats, xp_symbol *symbol) {
+    bool is_python = xs_has(stats, XS_PYTHON_STACK), failed = false;
+    int64_t weight_ns = xs_integer(stats, XS_WEIGHT);
+    if (weight_ns <= 0 || weight_ns > XP_TIME_LIMIT / 1000) return true;
+    symbol->stack = xs_intern_optional(run, xs_text(stats, is_python ? XS_PYTHON_STACK : XS_NATIVE_STACK), &failed);
+    symbol->stack_weight = weight_ns * 1000;
+    if (symbol->stack) symbol->kind = is_python ? XP_KIND_PYTHON : XP_KIND_HOST;
+    return !failed;
+}
+
 bool xs_classify(xs_reader *reader, const xs_line *line, const xs_event *event, xs_class *out, xp_error *err) {
     xs_metadata metadata;
     *out = (xs_class){.symbol = XP_DROPPED};
@@ -149,6 +161,7 @@ bool xs_classify(xs_reader *reader, const xs_line *line, const xs_event *event, 
         return xp_fail_memory(err);
     if (out->duty == XS_PLAIN && !xs_find_op(reader, line, &stats, &symbol, err)) return false;
     symbol.kind = (uint8_t)xp_kind_named(xs_text(&stats, XS_EXPORTED_KIND), symbol.kind);
+    if (!set_stack(reader->run, &stats, &symbol)) return xp_fail_memory(err);
     if (event->summed) symbol.kind = XP_KIND_SCOPE; /* it says nothing of when the work was done */
     return (out->symbol = xp_add_symbol(reader->run, &symbol)) != XP_NONE || xp_fail_memory(err);
 }

@@ -47,6 +47,10 @@ typedef enum {
     XS_SOURCE,
     XS_DEVICE_OFFSET,
     XS_DEVICE_DURATION,
+    /* Our collector's samples */
+    XS_PYTHON_STACK,
+    XS_NATIVE_STACK,
+    XS_WEIGHT,
     /* Memory */
     XS_ALLOCATOR,
     XS_INDEX_ON_HOST,

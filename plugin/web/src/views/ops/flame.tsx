@@ -1,7 +1,6 @@
 import { formatMicros, formatNumber, formatPercent } from "../../lib/format";
 import { kindColor } from "../../lib/kinds";
 import { largest } from "../../lib/numbers";
-import { update } from "../../state/url";
 import { OpName } from "../../widgets/op-name";
 import { withTip } from "../../widgets/tooltip";
 import { flameFrames, type OpNode } from "./tree";
@@ -21,8 +20,8 @@ function tipOf(node: OpNode) {
   }));
 }
 
-/** Width is time. A click narrows the graph and the tree to a frame; a click on one above it widens them again. */
-export function Flame({ top, picked }: { top: OpNode; picked?: OpNode }) {
+/** Width is time. `top` fills it, under the frames that lead to it. */
+export function Flame({ top, picked, onPick }: { top: OpNode; picked?: OpNode; onPick: (node: OpNode) => void }) {
   const frames = flameFrames(top, NARROWEST);
   return (
     <div class="flame">
@@ -41,7 +40,7 @@ export function Flame({ top, picked }: { top: OpNode; picked?: OpNode }) {
               width: `${100 * width}%`,
               "--color": kindColor(node.op?.kind ?? "other", node.name),
             }}
-            onClick={() => update(node.children.length > 0 ? { focus: node.key } : { op: node.key })}
+            onClick={() => onPick(node)}
             {...tipOf(node)}
           >
             {width >= NARROWEST_NAMED && <OpName name={node.name} />}

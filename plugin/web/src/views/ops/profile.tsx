@@ -76,7 +76,11 @@ export function Profile({ table }: { table: Table<ProfileRow> }) {
       <TableTools table={table} rows={rows}>
         <Choice name="group" label="Grouping" options={groupings} />
       </TableTools>
-      <Flame top={top} picked={picked} />
+      <Flame
+        top={top}
+        picked={picked}
+        onPick={({ key, children }) => update(children.length > 0 ? { focus: key } : { op: key })}
+      />
       <div class="op-tree">
         <Grid
           id={table.name}

@@ -47,9 +47,20 @@ export interface OpTree {
   nodes: Map<string, OpNode>;
 }
 
-/** Groups ops by self time, so that nothing counts twice. Children come largest first. */
+/** The groups that a row is in, outermost first, and its own name if it has a node apart from them. */
+type Place = [groups: string[], own: string | null];
+
+/** Groups ops by self time, so that nothing counts twice. */
 export function buildTree(rows: readonly ProfileRow[], grouping: Grouping): OpTree {
-  const root = newNode("", "All ops", null);
+  return growTree(rows, "All ops", (row) => {
+    const names = namesOf(row, grouping);
+    return [names.slice(0, -1), names.at(-1) ?? row.name];
+  });
+}
+
+/** Children come largest first. */
+export function growTree(rows: readonly ProfileRow[], title: string, placeOf: (row: ProfileRow) => Place): OpTree {
+  const root = newNode("", title, null);
   const nodes = new Map([["", root]]);
   const childOf = (parent: OpNode, name: string, separator: string) => {
     const key = parent.key + separator + name;
@@ -58,11 +69,10 @@ export function buildTree(rows: readonly ProfileRow[], grouping: Grouping): OpTr
     return child;
   };
   for (const row of rows) {
-    const names = namesOf(row, grouping);
-    const own = names.pop() ?? row.name;
+    const [names, own] = placeOf(row);
     const group = names.reduce((parent, name) => childOf(parent, name, "\n"), root);
     // Another separator keeps an op apart from a group of the same name.
-    for (let node: OpNode | null = childOf(group, own, "\t"); node; node = node.parent) {
+    for (let node: OpNode | null = own === null ? group : childOf(group, own, "\t"); node; node = node.parent) {
       if (!node.op || row.self_us > node.op.self_us) node.op = row;
       node.count += row.count;
       node.time_us += row.self_us;

@@ -8,6 +8,7 @@ import { Loaded } from "../../widgets/loaded";
 import { Note } from "../../widgets/note";
 import { OpLink } from "../../widgets/op-name";
 import { Kernels } from "../kernels/kernels";
+import { Stacks } from "../stacks/stacks";
 import { Profile } from "./profile";
 import { type ProfileRow, type Side, sidesOf } from "./rows";
 import { Units } from "./units";
@@ -18,6 +19,7 @@ const FORMS = [
   ["ops", "Table"],
   ["kernels", "Kernels"],
   ["units", "Units"],
+  ["stacks", "Stacks"],
 ] as const;
 
 const HINTS = {
@@ -62,6 +64,7 @@ export function OpsView() {
   const form = chosen("ops.as", FORMS);
   return (
     <div class="sheet ops">
+      {form === "stacks" && <Stacks actions={formChoice()} />}
       {form === "units" && <Units actions={formChoice()} />}
       {form === "kernels" && <Kernels actions={formChoice()} />}
       {(form === "op_profile" || form === "ops") && <Times form={form} />}

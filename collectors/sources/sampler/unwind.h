@@ -1,0 +1,42 @@
+/* unwind.h: from a frame to its caller's, by the tables that C++ exceptions use, in a copy of a thread's stack.
+ *
+ * libunwind and libgcc walk the live stack, and so would have to run in the signal handler, where they can deadlock on
+ * the loader's lock or fault on a wrong table. A copy is safe to misread. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+typedef struct {
+    uintptr_t pc, sp, fp, link; /* the last only where the processor has such a register */
+} xp_registers;
+
+typedef struct {
+    uintptr_t address;
+    size_t size;
+    const char *bytes;
+} xp_stack_copy;
+
+typedef enum { XP_UNCHANGED, XP_AT_FRAME, XP_AT_FP, XP_UNDEFINED } xp_saved_kind;
+
+typedef struct {
+    xp_saved_kind kind;
+    int32_t offset;
+} xp_saved;
+
+/* How to leave the function at one address. The frame's address is the caller's sp. */
+typedef struct {
+    enum { XP_FROM_NOTHING, XP_FROM_SP, XP_FROM_FP, XP_THROUGH_FP } frame_base;
+    int32_t frame_offset;
+    xp_saved fp, return_address;
+} xp_unwind_rule;
+
+/* For code with no table, such as a compiler's at run time: assumes a frame pointer. */
+extern const xp_unwind_rule xp_frame_pointer_rule;
+
+/* `header` is a loaded library's .eh_frame_hdr. False if it has nothing for `pc`. */
+bool xp_unwind_find_rule(const uint8_t *header, uintptr_t pc, xp_unwind_rule *rule, uintptr_t *function);
+
+/* False if the caller cannot be found. At the outermost frame, it sets `pc` to 0. */
+bool xp_unwind_step(const xp_unwind_rule *rule, const xp_stack_copy *stack, xp_registers *registers);

@@ -1,0 +1,148 @@
+/* Native stacks, against glibc's own unwinder and planted work. */
+#include "collectors/core/clock.h"
+#include "collectors/sources/sampler/code.h"
+#include "tests/collectors/harness.h"
+
+#include <execinfo.h>
+#include <signal.h>
+#include <stdio.h>
+#include <ucontext.h>
+
+static const char *stack_top;
+static xp_buffer described;
+static int glibc_depth;
+static volatile int sink;
+
+#define OWN_FRAME __attribute__((noinline, no_sanitize_address))
+
+OWN_FRAME static void describe(size_t most_bytes) {
+    ucontext_t context;
+    getcontext(&context);
+    const greg_t *saved = context.uc_mcontext.gregs;
+    xp_registers registers = {(uintptr_t)saved[REG_RIP], (uintptr_t)saved[REG_RSP], (uintptr_t)saved[REG_RBP], 0};
+    size_t size = XP_MIN(most_bytes, (uintptr_t)stack_top - registers.sp);
+    volatile char *copy = malloc(size);
+    for (size_t i = 0; copy && i < size; i++)
+        copy[i] = ((const volatile char *)stack_top)[registers.sp - (uintptr_t)stack_top + i];
+    xp_code_map code = {0};
+    xp_buffer_free(&described);
+    xp_code_describe_stack(&code, registers, &(xp_stack_copy){registers.sp, size, (const char *)copy}, &described);
+    xp_code_free(&code);
+    free((void *)copy);
+    void *frames[64];
+    glibc_depth = backtrace(frames, XP_COUNT(frames));
+}
+
+/* Each of these needs another kind of rule. */
+
+OWN_FRAME static void with_large_frame(size_t most_bytes) {
+    volatile char room[5000];
+    room[sink] = 1;
+    describe(most_bytes);
+    sink = room[0] - 1;
+}
+
+OWN_FRAME static void with_realigned_stack(size_t most_bytes) {
+    _Alignas(256) volatile char aligned[8];
+    volatile char *varying = __builtin_alloca((size_t)sink + 8);
+    aligned[0] = varying[0] = 0;
+    with_large_frame(most_bytes);
+    sink = aligned[0] + varying[0];
+}
+
+OWN_FRAME static int called_by_the_c_library(const void *left, const void *right) {
+    with_realigned_stack(*(const size_t *)left);
+    return left == right;
+}
+
+static const char *stack_in_callback(size_t most_bytes) {
+    size_t items[] = {most_bytes, most_bytes};
+    qsort(items, XP_COUNT(items), sizeof *items, called_by_the_c_library);
+    return xp_buffer_string(&described);
+}
+
+static void the_stack_has_glibcs_frames_with_their_names(void **state) {
+    (void)state;
+    const char *stack = stack_in_callback(SIZE_MAX);
+    assert_true(xp_text_starts(xp_text_of(stack), "_start (test_sampler)\n"));
+    assert_non_null(strstr(stack, "\nmain (test_sampler)\n"));
+    assert_true(xp_text_ends(xp_text_of(stack), "\ncalled_by_the_c_library (test_sampler)\n"
+                                                "with_realigned_stack (test_sampler)\n"
+                                                "with_large_frame (test_sampler)\n"
+                                                "describe (test_sampler)"));
+    int depth = 1;
+    for (; *stack; stack++) depth += *stack == '\n';
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+    depth++; /* the sanitizer's own backtrace */
+#endif
+    assert_int_equal(depth, glibc_depth);
+}
+
+static void a_stack_that_is_cut_says_so(void **state) {
+    (void)state;
+    assert_string_equal(stack_in_callback(4000),
+                        "[unknown callers]\nwith_large_frame (test_sampler)\ndescribe (test_sampler)");
+}
+
+static void any_registers_and_stack_are_safe_to_follow(void **state) {
+    (void)state;
+    uintptr_t words[64], code_start = (uintptr_t)describe;
+    xp_code_map code = {0};
+    for (uint64_t seed = 1; seed <= 3000; seed++) {
+        for (size_t i = 0; i < XP_COUNT(words); i++) {
+            uint64_t dice = xp_hash_pair(seed, i);
+            words[i] = dice % 3 == 0   ? dice
+                       : dice % 3 == 1 ? code_start + dice / 3 % 50000
+                                       : 4096 + dice / 3 % sizeof words;
+        }
+        xp_buffer_free(&described);
+        xp_code_describe_stack(&code, (xp_registers){words[0] | 1, 4096, words[1], 0},
+                               &(xp_stack_copy){4096, sizeof words, (const char *)words}, &described);
+        assert_true(described.size > 0 && !described.failed);
+    }
+    xp_code_free(&code);
+}
+
+static void run_for_ms(int64_t ms) {
+    for (int64_t until = xp_clock_ns(CLOCK_THREAD_CPUTIME_ID) + ms * XP_NS_PER_MS;
+         xp_clock_ns(CLOCK_THREAD_CPUTIME_ID) < until;)
+        continue;
+}
+
+static void samples_stand_for_running_time_and_never_cut_a_sleep(void **state) {
+    (void)state;
+    xp_capture *capture = xp_capture_start(OPTIONS("run", "run", "mode", "sample", "rate", "1000"));
+    assert_int_equal(nanosleep(&(struct timespec){0, 300 * XP_NS_PER_MS}, NULL), 0);
+    run_for_ms(400);
+    stop_and_load(capture);
+    int64_t weight_ns = 0;
+    const Xp__XLine *line = loaded->planes[SAMPLES]->lines[0];
+    for (size_t i = 0; i < line->n_events; i++)
+        weight_ns += find_stat(SAMPLES, line->events[i], "weight_ns")->int64_value;
+    assert_in_range(weight_ns / XP_NS_PER_MS, 360, 440);
+}
+
+static void jobs_handler(int number) { (void)number; }
+
+static void signals_that_the_job_handles_are_left_to_it(void **state) {
+    (void)state;
+    signal(SIGURG, jobs_handler);
+    signal(SIGWINCH, jobs_handler);
+    assert_true(xp_capture_stop(xp_capture_start(OPTIONS("mode", "sample"))));
+    assert_ptr_equal(signal(SIGURG, SIG_DFL), jobs_handler);
+    load("logs/*/*/*/*");
+    assert_non_null(strstr(loaded->warnings[0], "takes no native stacks"));
+}
+
+int main(int argc, char **argv) {
+    (void)argc;
+    stack_top = (const char *)argv;
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(the_stack_has_glibcs_frames_with_their_names),
+        cmocka_unit_test(a_stack_that_is_cut_says_so),
+        cmocka_unit_test(any_registers_and_stack_are_safe_to_follow),
+        scratch_test(samples_stand_for_running_time_and_never_cut_a_sleep),
+        scratch_test(signals_that_the_job_handles_are_left_to_it),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
