@@ -3,11 +3,12 @@ import type { Span } from "../lib/span";
 import type { Patch } from "./url";
 
 const NO_FOCUS = { from: null, to: null, event: null, range: null, tracks: null, at: null, find: null, exact: null };
+const NO_NODE = { node: null, space: null, "graph.open": null, "graph.picked": null };
 
 /** Row ids and step numbers mean nothing in another run. */
 export function toRun(run: string): Patch {
-  const ofOneRun = ["hosts", "steps", "pins", "folds", "allocator", "focus", "op"];
-  return { ...NO_FOCUS, ...Object.fromEntries(ofOneRun.map((key) => [key, null])), run };
+  const ofOneRun = ["hosts", "steps", "pins", "folds", "allocator", "focus", "op", "program"];
+  return { ...NO_FOCUS, ...NO_NODE, ...Object.fromEntries(ofOneRun.map((key) => [key, null])), run };
 }
 
 export function toSteps(steps: string): Patch {
@@ -21,6 +22,15 @@ export function toTimeline(): Patch {
 /** The events of this name, op or op type. */
 export function toEvents(name: string): Patch {
   return { ...toTimeline(), find: name, exact: 1 };
+}
+
+export function toProgram(program: string): Patch {
+  return { ...NO_NODE, program };
+}
+
+/** An instruction in its program's graph. */
+export function toInstruction(program: string, node: string): Patch {
+  return { ...toProgram(program), view: "ops", "ops.as": "graph", node };
 }
 
 export function toSpan({ start, end }: Span): Patch {

@@ -1,7 +1,7 @@
 import { useEffect, useRef } from "preact/hooks";
 import uPlot from "uplot";
 import { useRun } from "../../api/hooks";
-import { formatMoment, formatValue } from "../../lib/format";
+import { formatMoment, formatNumber, formatValue } from "../../lib/format";
 import { kindColor } from "../../lib/kinds";
 import { toMoment } from "../../state/links";
 import { dark, themeColor } from "../../state/theme";
@@ -22,6 +22,8 @@ export interface Plot {
   times: number[];
   series: Series[];
   peak?: { time: number; bytes: number };
+  /** For a plot whose "times" are only an order: what to call them, and each one. */
+  along?: { label: string; name: (position: number) => string };
 }
 
 const HEIGHT = 240;
@@ -44,7 +46,7 @@ function drawPeak(chart: uPlot, { time, bytes }: NonNullable<Plot["peak"]>): voi
   ctx.restore();
 }
 
-function optionsFor({ series, peak }: Plot, width: number): uPlot.Options {
+function optionsFor({ series, peak, along }: Plot, width: number): uPlot.Options {
   const axis = (more: uPlot.Axis): uPlot.Axis => ({
     stroke: themeColor("muted"),
     font: `12px ${themeColor("font")}`,
@@ -69,13 +71,17 @@ function optionsFor({ series, peak }: Plot, width: number): uPlot.Options {
         size: 30,
         space: 100,
         incrs: Array.from({ length: 17 }, (_, power) => [1, 2, 5].map((factor) => factor * 10 ** power)).flat(),
-        values: (_, ticks, __, ___, step) => ticks.map((tick) => formatMoment(tick, step, ticks.at(-1))),
+        values: (_, ticks, __, ___, step) =>
+          ticks.map((tick) => (along ? formatNumber(tick) : formatMoment(tick, step, ticks.at(-1)))),
       }),
       axis({ scale: "bytes", size: 72, incrs: POWERS_OF_TWO, values: labels("bytes") }),
       axis({ scale: "percent", show: hasPercent, side: 1, size: 60, grid: { show: false }, values: labels("percent") }),
     ],
     series: [
-      { label: "Time", value: (_, time) => (time == null ? "" : formatMoment(time, time / 1e4)) },
+      {
+        label: along?.label ?? "Time",
+        value: (_, time) => (time == null ? "" : (along?.name(time) ?? formatMoment(time, time / 1e4))),
+      },
       ...series.map(({ label, unit, kind }, i) => ({
         label,
         scale: unit,
@@ -105,7 +111,7 @@ export function TimeChart({ plot }: { plot: Plot }) {
     chart.over.addEventListener("click", (event) => {
       clearTimeout(timer);
       const time = chart.posToVal(event.offsetX, "x");
-      if (event.detail === 1) timer = window.setTimeout(() => navigate(toMoment(time, reach)), 300);
+      if (event.detail === 1 && !plot.along) timer = window.setTimeout(() => navigate(toMoment(time, reach)), 300);
     });
     return () => {
       clearTimeout(timer);

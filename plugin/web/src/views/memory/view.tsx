@@ -2,10 +2,12 @@ import { useRun, useTable } from "../../api/hooks";
 import { formatBytes } from "../../lib/format";
 import { param, update } from "../../state/url";
 import { Card } from "../../widgets/card";
+import { Choice, chosen } from "../../widgets/choice";
 import { Loaded } from "../../widgets/loaded";
 import { Note } from "../../widgets/note";
 import { type Allocator, AllocatorReport, keyOf } from "./allocator";
 import { MemoryCounters } from "./counters";
+import { PlannedMemory } from "./planned";
 import "./memory.css";
 
 function Allocators({ allocators }: { allocators: Allocator[] }) {
@@ -30,23 +32,35 @@ function Allocators({ allocators }: { allocators: Allocator[] }) {
   );
 }
 
+function RecordedMemory() {
+  return (
+    <Loaded reply={useTable<Allocator>("memory")}>
+      {({ rows, note }) =>
+        rows.length > 0 ? (
+          <Allocators allocators={rows} />
+        ) : (
+          <>
+            <Card title="No allocator events">
+              <Note text={note} />
+            </Card>
+            <MemoryCounters />
+          </>
+        )
+      }
+    </Loaded>
+  );
+}
+
+const FORMS = [
+  ["recorded", "Recorded"],
+  ["planned", "Planned"],
+] as const;
+
 export function MemoryView() {
   return (
     <div class="sheet memory">
-      <Loaded reply={useTable<Allocator>("memory")}>
-        {({ rows, note }) =>
-          rows.length > 0 ? (
-            <Allocators allocators={rows} />
-          ) : (
-            <>
-              <Card title="No allocator events">
-                <Note text={note} />
-              </Card>
-              <MemoryCounters />
-            </>
-          )
-        }
-      </Loaded>
+      <Choice name="memory.as" label="Which memory" options={FORMS} />
+      {chosen("memory.as", FORMS) === "planned" ? <PlannedMemory /> : <RecordedMemory />}
     </div>
   );
 }

@@ -1,5 +1,5 @@
 import { formatMicros, formatValue, plural } from "../../lib/format";
-import { toEvents } from "../../state/links";
+import { toEvents, toInstruction } from "../../state/links";
 import { update } from "../../state/url";
 import { Facts } from "../../widgets/facts";
 import { IconButton } from "../../widgets/icon";
@@ -27,7 +27,14 @@ export function OpDetails({ node, op }: { node: OpNode; op: ProfileRow }) {
           ["Framework op", op.op !== op.name && op.op],
           ["Type", op.type],
           ["Category", op.category !== op.type && op.category],
-          ["Program", op.program],
+          [
+            "Program",
+            op.program && (
+              <Link to={toInstruction(op.program, op.name)} title="See it in the graph">
+                {op.program}
+              </Link>
+            ),
+          ],
           ["Source", op.source],
         ]}
       />

@@ -8,8 +8,19 @@ import { Loaded } from "../../widgets/loaded";
 import { Note } from "../../widgets/note";
 import { OpLink } from "../../widgets/op-name";
 import { Kernels } from "../kernels/kernels";
+
+<<<<<<< Updated upstream
+
 import { Stacks } from "../stacks/stacks";
+
+=======
+
+import { ProgramGraph } from "./graph";
+
+>>>>>>> Stashed changes
+
 import { Profile } from "./profile";
+import { Roofline } from "./roofline";
 import { type ProfileRow, type Side, sidesOf } from "./rows";
 import { Units } from "./units";
 import "./ops.css";
@@ -18,6 +29,8 @@ const FORMS = [
   ["op_profile", "Tree"],
   ["ops", "Table"],
   ["kernels", "Kernels"],
+  ["roofline", "Roofline"],
+  ["graph", "Graph"],
   ["units", "Units"],
   ["stacks", "Stacks"],
 ] as const;
@@ -66,6 +79,8 @@ export function OpsView() {
     <div class="sheet ops">
       {form === "stacks" && <Stacks actions={formChoice()} />}
       {form === "units" && <Units actions={formChoice()} />}
+      {form === "roofline" && <Roofline actions={formChoice()} />}
+      {form === "graph" && <ProgramGraph actions={formChoice()} />}
       {form === "kernels" && <Kernels actions={formChoice()} />}
       {(form === "op_profile" || form === "ops") && <Times form={form} />}
     </div>
