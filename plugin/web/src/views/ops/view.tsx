@@ -8,17 +8,8 @@ import { Loaded } from "../../widgets/loaded";
 import { Note } from "../../widgets/note";
 import { OpLink } from "../../widgets/op-name";
 import { Kernels } from "../kernels/kernels";
-
-<<<<<<< Updated upstream
-
 import { Stacks } from "../stacks/stacks";
-
-=======
-
 import { ProgramGraph } from "./graph";
-
->>>>>>> Stashed changes
-
 import { Profile } from "./profile";
 import { Roofline } from "./roofline";
 import { type ProfileRow, type Side, sidesOf } from "./rows";
