@@ -19,6 +19,7 @@ set(XPLAINER_BUNDLE "" CACHE STRING "Prefixes to take libraries from; those that
 list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake)
 include(Compiler)
 include(Dependencies)
+include(Nvidia)
 include(Proto)
 
 include_directories(${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/plugin)

@@ -1,8 +1,8 @@
 # All of libxplainer. The hooks, the program and the tests take what they need of it.
-file(GLOB sources CONFIGURE_DEPENDS core/*.c sources/*.c sources/sampler/*.c)
+file(GLOB sources CONFIGURE_DEPENDS core/*.c sources/*.c sources/nvtx/*.c sources/sampler/*.c)
 add_library(xp_collector STATIC ${sources})
 target_include_directories(xp_collector PUBLIC include)
-target_link_libraries(xp_collector PUBLIC xp_proto ${CMAKE_DL_LIBS} rt)
+target_link_libraries(xp_collector PUBLIC xp_proto ${CMAKE_DL_LIBS} rt PRIVATE deps::nvidia)
 
 # These live in other people's processes: each exports only what its map lists, and is never unloaded, since threads
 # that end later still run its code.

@@ -36,9 +36,10 @@ audit_wheel() {
 
 # Prints the wheel's path.
 build_wheel() {
-    local tools compiler cc libraries microhttpd work name folder=$PWD/build/wheel
+    local tools nvidia compiler cc libraries microhttpd work name folder=$PWD/build/wheel
     install_system_packages
     tools=$(python_env tools)
+    nvidia=$(python_env cupti)
     compiler=$(conda_env compiler)
     libraries=$(conda_env libraries)
     # Without GCC's own specs, conda-forge's write the compiler's folder into whatever it links.
@@ -51,7 +52,8 @@ build_wheel() {
         flock 9
         rm -f "$folder"/*.whl
         CC=$cc with_node "$tools/bin/python" -m pip wheel . --quiet --no-build-isolation --no-deps \
-            --wheel-dir "$folder" -C "build-dir=$work" -C "cmake.define.XPLAINER_BUNDLE=$microhttpd;$libraries" >&2
+            --wheel-dir "$folder" -C "build-dir=$work" -C "cmake.define.XPLAINER_BUNDLE=$microhttpd;$libraries" \
+            -C "cmake.define.XPLAINER_CUDA=$nvidia" >&2
         audit_wheel "$tools" "$folder"/*.whl
         name=$("$tools/bin/wheel" tags --remove --platform-tag manylinux_2_28_x86_64 "$folder"/*.whl)
         mv "$folder/$name" dist/

@@ -3,8 +3,6 @@
 #include "collectors/core/tracks.h"
 #include "proto/fragments.h"
 
-#include <stdio.h>
-
 enum { MOST_PROVISIONAL_SPANS = 1000 };
 
 /* Where the encoder stands. */
@@ -29,10 +27,8 @@ static void begin_line(position *at, const xp_entry *entry) {
     at->plane = plane;
     at->has_plane = true;
 
-    char name[32];
-    snprintf(name, sizeof name, "%s/%d", entry->thread->name, entry->thread->id);
     if (track) xp_track_write(track, at->fragment->offset_ns, writer);
-    else xp_xspace_line(writer, entry->thread->id, name, at->fragment->offset_ns);
+    else xp_thread_write(entry->thread->id, entry->thread->name, at->fragment->offset_ns, writer);
 }
 
 static void write_event(position *at, const xp_entry *entry, const char *name, int64_t duration_ns) {

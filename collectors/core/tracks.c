@@ -1,12 +1,15 @@
 #include "collectors/core/tracks.h"
 
+#include "collectors/core/file.h"
+
 #include <pthread.h>
 #include <stdio.h>
 
 typedef struct {
     int plane;
     int64_t line;
-    char *name; /* may be NULL */
+    char *name;      /* may be NULL */
+    bool is_guessed; /* the name is only what the system once called the thread */
 } track_entry;
 
 typedef struct {
@@ -30,17 +33,35 @@ static void set_text(char **text, const char *value) {
     *text = strdup(value);
 }
 
-xp_track xp_track_find(int plane, int64_t line, const char *name) {
-    uint64_t key = xp_hash_pair((uint64_t)plane, (uint64_t)line);
+static uint64_t key_of(int plane, int64_t line) { return xp_hash_pair((uint64_t)plane, (uint64_t)line); }
+
+static xp_track find(int plane, int64_t line, const char *name, bool is_guessed) {
+    uint64_t key = key_of(plane, line);
     pthread_mutex_lock(&all.lock);
     uint32_t index = xp_map_get(&all.by_line, key);
     if (index == XP_NONE && all.tracks.count < UINT16_MAX &&
-        xp_vec_push(&all.tracks, (track_entry){plane, line, NULL}) &&
+        xp_vec_push(&all.tracks, (track_entry){plane, line, .name = NULL}) &&
         xp_map_put(&all.by_line, key, (uint32_t)all.tracks.count - 1))
         index = (uint32_t)all.tracks.count - 1;
-    if (index != XP_NONE) set_text(&all.tracks.items[index].name, name);
+    track_entry *entry = index == XP_NONE ? NULL : &all.tracks.items[index];
+    if (entry && name && !(is_guessed && entry->name)) {
+        set_text(&entry->name, name);
+        entry->is_guessed = is_guessed;
+    }
     pthread_mutex_unlock(&all.lock);
     return index == XP_NONE ? XP_OWN_THREAD : (xp_track)(index + 1);
+}
+
+xp_track xp_track_find(int plane, int64_t line, const char *name) { return find(plane, line, name, false); }
+
+xp_track xp_track_of_thread(int32_t id) {
+    char folder[32], name[32];
+    xp_buffer scratch = {0};
+    snprintf(folder, sizeof folder, "/proc/self/task/%d", id);
+    xp_text lines = xp_file_read(&scratch, folder, "comm"), known = xp_text_cut(&lines, '\n');
+    snprintf(name, sizeof name, "%.*s/%d", XP_TEXT_ARG(known), id);
+    xp_buffer_free(&scratch);
+    return find(XP_PLANE_HOST, id, known.size ? name : NULL, true);
 }
 
 static void set_fact(int plane, const char *key, const char *text, int64_t integer) {
@@ -62,7 +83,7 @@ void xp_plane_string(int plane, const char *key, const char *value) { set_fact(p
 /* With the lock held. A track from before a fork may be unknown. */
 static track_entry entry_of(xp_track track) {
     return track && track <= all.tracks.count ? all.tracks.items[track - 1]
-                                              : (track_entry){XP_PLANE_HOST, -track, NULL};
+                                              : (track_entry){XP_PLANE_HOST, -track, .name = NULL};
 }
 
 int xp_track_plane(xp_track track) {
@@ -93,6 +114,16 @@ void xp_track_write(xp_track track, int64_t timestamp_ns, xp_xspace_writer *writ
     pthread_mutex_lock(&all.lock);
     track_entry entry = entry_of(track);
     xp_xspace_line(writer, entry.line, entry.name ? entry.name : "", timestamp_ns);
+    pthread_mutex_unlock(&all.lock);
+}
+
+void xp_thread_write(int32_t id, const char *own_name, int64_t timestamp_ns, xp_xspace_writer *writer) {
+    char name[32];
+    snprintf(name, sizeof name, "%s/%d", own_name, id);
+    pthread_mutex_lock(&all.lock);
+    uint32_t index = xp_map_get(&all.by_line, key_of(XP_PLANE_HOST, id));
+    const track_entry *entry = index == XP_NONE ? NULL : &all.tracks.items[index];
+    xp_xspace_line(writer, id, entry && entry->name && !entry->is_guessed ? entry->name : name, timestamp_ns);
     pthread_mutex_unlock(&all.lock);
 }
 

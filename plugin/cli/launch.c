@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #define PRELOAD "libxplainer_preload.so"
+#define COLLECTOR "libxplainer.so.0"
 
 enum { EXIT_CANNOT_RUN = 126, EXIT_NOT_FOUND = 127, EXIT_SIGNALLED = 128 };
 
@@ -48,12 +49,21 @@ static bool preload(char *path) {
     return add_to_variable("LD_PRELOAD", PRELOAD, at_front) && add_to_variable("LD_LIBRARY_PATH", path, false);
 }
 
+/* NVTX and CUDA's driver each load one tool when they start. The user's choice of another stands. */
+static bool inject_into_nvidia(const char *preload_path) {
+    xp_buffer path = {0};
+    xp_buffer_printf(&path, "%.*s/" COLLECTOR, (int)(strrchr(preload_path, '/') - preload_path), preload_path);
+    bool ok = setenv("NVTX_INJECTION64_PATH", xp_buffer_string(&path), false) == 0 && !path.failed;
+    xp_buffer_free(&path);
+    return ok;
+}
+
 bool xp_arrange_injection(xp_error *err) {
     char path[PATH_MAX];
     if (!find_installed("{lib,lib64,lib/*-linux-gnu}/" PRELOAD, path))
         return xp_fail(err, XP_NOT_FOUND, PRELOAD " is not installed beside this program; install xplainer again");
     if (strchr(path, ':')) return xp_fail(err, XP_INVALID, "%s cannot be preloaded from a path with a colon", path);
-    bool ok = preload(path) && setenv("XPLAINER_AUTOSTART", "1", true) == 0;
+    bool ok = inject_into_nvidia(path) && preload(path) && setenv("XPLAINER_AUTOSTART", "1", true) == 0;
     if (ok &&
         find_installed("{lib*/python3*/*-packages,lib*/xplainer/python,lib/*/xplainer/python,python,.}/xplainer/_boot",
                        path))
