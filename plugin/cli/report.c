@@ -11,7 +11,7 @@ static const struct {
      "SELECT avg(compute_us) compute_us, avg(collective_us) collective_us, avg(copy_us) copy_us, avg(input_us) "
      "input_us, "
      "avg(launch_us) launch_us, avg(compile_us) compile_us, avg(host_us) host_us, avg(other_us) other_us FROM steps "
-     "GROUP BY 'all'"},
+     "WHERE NOT outside_window GROUP BY 'all'"},
     {"Top ops", "SELECT self_us, self_percent, count, side, type, name FROM ops "
                 "WHERE side = (SELECT min(side) FROM ops) LIMIT 8"},
     {"Top events", "SELECT self_us, count, kind, label FROM totals WHERE self_us AND kind != 'step' "

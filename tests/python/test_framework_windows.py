@@ -1,11 +1,13 @@
 """Captures that run a real framework's profiler."""
 
 import re
+import subprocess
+import textwrap
 
 import pytest
 
 from support import xspace
-from support.checkout import ROOT
+from support.checkout import ROOT, env_python
 from support.jobs import Jobs
 
 # Each defines work(), which runs one matrix product; annotate(name), the framework's own span; step_marker(number),
@@ -171,8 +173,10 @@ def test_the_manuals_example(jobs, xplainer):
     assert set(products(xplainer, jobs.logs)) == {2, 3, 4}
 
 
-def boot(jobs) -> dict[str, str]:
-    return {"XPLAINER_AUTOSTART": "1", "PYTHONPATH": f"{jobs.packages}/xplainer/_boot"}
+def capture(jobs, xplainer, env: str, job: str, *flags: str) -> None:
+    """Runs a program that has no way to import xplainer."""
+    (jobs.folder / "job.py").write_text(textwrap.dedent(job))
+    xplainer.output("capture", "--logdir", jobs.logs, *flags, "--", env_python(env), jobs.folder / "job.py")
 
 
 def test_an_unmodified_pytorch_program_gets_steps_and_ops(jobs, xplainer):
@@ -188,7 +192,7 @@ def test_an_unmodified_pytorch_program_gets_steps_and_ops(jobs, xplainer):
                 optimizer.step()
         assert type(torch.__loader__).__name__ == "SourceFileLoader"
     """
-    jobs.run(job, envs=("pytorch",), XPLAINER_WINDOW="600", **boot(jobs))
+    capture(jobs, xplainer, "pytorch", job, "--window", "600")
     steps = xplainer.table(jobs.logs, "steps")
     assert [step["step"] for step in steps] == [1, 2, 3, 4]
     assert all(step["duration_us"] >= 10_000 * step["step"] for step in steps)
@@ -224,8 +228,51 @@ def test_jax_is_profiled_from_its_first_op_and_not_set_up_early(jobs, xplainer):
         with jax.profiler.TraceAnnotation("first"):
             pass
     """
-    jobs.run(job, envs=("jax",), **boot(jobs))
+    capture(jobs, xplainer, "jax", job)
     assert xplainer.tuples(jobs.logs, "select count(*) from events where name = 'first'") == [(1,)]
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("env", PRELUDES)
+def test_a_running_job_gives_its_ops_on_demand(jobs, xplainer, env):
+    loop = """
+        import itertools, select, sys
+        import xplainer
+
+        work()
+        print("ready", flush=True)
+        for i in itertools.count():
+            with xplainer.step(i):
+                work()
+            if select.select([sys.stdin], [], [], 0.01)[0]:
+                break
+    """
+    command = [env_python(env), "-c", textwrap.dedent(PRELUDES[env] + loop)]
+    with subprocess.Popen(command, env=jobs.environment(), stdin=subprocess.PIPE, stdout=subprocess.PIPE) as job:
+        assert job.stdout.readline() == b"ready\n"
+        for name in "first", "second":
+            flags = ["--logdir", jobs.folder / name, "--duration", 2, "--skip", 1, "--steps", 3]
+            xplainer.output("capture", "--pid", job.pid, *flags)
+    assert job.returncode == 0
+    for name in "first", "second":
+        steps = [step["step"] for step in xplainer.table(jobs.folder / name, "steps")]
+        first, *others = products(xplainer, jobs.folder / name)
+        assert first > steps[0] and others == [first + 1, first + 2]
+
+
+@pytest.mark.long
+def test_a_stall_in_a_step_that_we_found_saves_a_flight_recording(jobs, xplainer):
+    job = """
+        import time, torch
+
+        optimizer = torch.optim.SGD([torch.ones(1, requires_grad=True)], lr=0.1)
+        for i in range(100):
+            time.sleep(3 if i == 70 else 0.005)
+            optimizer.step()
+    """
+    capture(jobs, xplainer, "pytorch", job, "--flight", "10", "--stall", "200")
+    (_,) = jobs.logs.glob("plugins/profile/*")
+    assert [step["step"] for step in xplainer.table(jobs.logs, "steps") if step["duration_us"] > 3e6] == [70]
 
 
 @pytest.mark.long

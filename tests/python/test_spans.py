@@ -464,3 +464,54 @@ def test_the_boot_folder_loads_the_package_and_the_real_sitecustomize(jobs, pyth
 
 def test_old_pythons_can_parse_the_boot_file():
     ast.parse((ROOT / "python/xplainer/_boot/sitecustomize.py").read_text(), feature_version=(3, 4))
+
+
+@PYTHONS
+def test_captures_threads_and_forks_all_at_once(jobs, xplainer, python):
+    job = """
+        import os, threading
+        import xplainer
+
+        def record(index):
+            for turn in range(6):
+                options = ({"level": "L2"}, {"mode": "sample", "rate": 1000}, {"delay": 0.001, "duration": 0.002})
+                with xplainer.Profiler(f"other{index}", **options[(index + turn) % 3]), xplainer.step():
+                    with xplainer.request(turn), xplainer.span("work", turn=[turn]):
+                        xplainer.mark("token")
+
+        with xplainer.Profiler("logs", level="L0"):
+            threads = [threading.Thread(target=record, args=[index]) for index in range(3)]
+            for thread in threads:
+                thread.start()
+            for _ in range(6):
+                if not (child := os.fork()):
+                    with xplainer.span("child"):
+                        pass
+                    os._exit(0)
+                assert os.waitpid(child, 0)[1] == 0
+            for thread in threads:
+                thread.join()
+    """
+    result = jobs.run(job, python=python, PYTHONMALLOC="debug")
+    assert "Traceback" not in result.stderr
+    counts = dict(xplainer.tuples(jobs.logs, "select name, count(*) from events group by 1"))
+    assert (counts["work"], counts["child"]) == (18, 6)
+
+
+def test_default_windows_end_sooner_when_steps_are_slow(jobs):
+    job = """
+        from xplainer._job.capture import Capture
+        from xplainer._job.schedule import Schedule
+
+        def recorded(starts, **given):
+            options = dict.fromkeys(("skip", "steps", "every", "window"), "") | given
+            schedule = Schedule(Capture("", "", 0, options, True), waits_for_steps=False)
+            windows = [(schedule.step_begins(start), schedule.window) for start in starts]
+            return [i for i, (_, window) in enumerate(windows) if window is not None]
+
+        assert recorded(range(0, 300, 30)) == [0, 1, 2]
+        assert recorded([0, *range(500, 540, 2)]) == [0, 1, 2, 3, 4, 5]  # the first compiles, and is not counted
+        assert recorded(range(0, 300, 30), steps="5") == [0, 1, 2, 3, 4]
+        assert recorded(range(0, 300, 30), skip="1", every="5") == [1, 2, 3, 6, 7, 8]
+    """
+    jobs.run(job)

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { spanOfSteps } from "../src/lib/steps";
-import { type StepRow, stepBars } from "../src/views/overview/step-bars";
+import { explainedSteps, type StepRow, stepBars } from "../src/views/overview/step-bars";
 
 function step(number: number, host: string, compute: number, input: number): StepRow {
   const rest = { collective_us: 0, copy_us: 0, launch_us: null, compile_us: 0, host_us: 0, other_us: 0 };
@@ -47,4 +47,10 @@ test("a list of steps spans those it names", () => {
   }));
   assert.deepEqual(spanOfSteps(steps, "0-3,5"), { start: 3, end: 6 });
   for (const text of ["", "7", "4-", "x", "5-4"]) assert.equal(spanOfSteps(steps, text), null);
+});
+
+test("steps outside the framework's windows are left out of the mean, unless there are no others", () => {
+  const [inside, outside] = [step(0, "a", 10, 0), { ...step(1, "a", 0, 0), outside_window: true }];
+  assert.deepEqual(explainedSteps([inside, outside]), [inside]);
+  assert.deepEqual(explainedSteps([outside]), [outside]);
 });

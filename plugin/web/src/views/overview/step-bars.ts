@@ -13,6 +13,7 @@ export type StepRow = Record<`${Cause}_us`, number | null> & {
   inferred: boolean;
   start_ps: number;
   duration_us: number;
+  outside_window?: boolean;
 };
 
 /** The mean of steps `first` to `last` over their hosts, in microseconds. */
@@ -41,6 +42,12 @@ export function meanBar(rows: StepRow[]): Bar {
     slowest: largest(rows, (row) => row.duration_us),
     parts: parts.filter(([, duration]) => duration > 0),
   };
+}
+
+/** The steps whose ops were recorded, since the others' causes are unknown; or all, if there are none. */
+export function explainedSteps(rows: StepRow[]): StepRow[] {
+  const inside = rows.filter((row) => !row.outside_window);
+  return inside.length > 0 ? inside : rows;
 }
 
 /** The same step of every host, in order. A host that uses a number twice ran two steps. */

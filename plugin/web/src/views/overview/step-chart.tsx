@@ -7,7 +7,7 @@ import type { Fact } from "../../widgets/facts";
 import { Link } from "../../widgets/link";
 import { KindLabel } from "../../widgets/swatch";
 import { withTip } from "../../widgets/tooltip";
-import { type Bar, meanBar, type StepRow, stepBars } from "./step-bars";
+import { type Bar, explainedSteps, meanBar, type StepRow, stepBars } from "./step-bars";
 
 const MOST_ROWS = 10;
 const MOST_COLUMNS = 100;
@@ -100,7 +100,7 @@ function Breakdown({ mean }: { mean: Bar }) {
 }
 
 export function StepChart({ rows }: { rows: StepRow[] }) {
-  const [bars, mean] = useMemo(() => [stepBars(rows, MOST_COLUMNS), meanBar(rows)], [rows]);
+  const [bars, mean] = useMemo(() => [stepBars(rows, MOST_COLUMNS), meanBar(explainedSteps(rows))], [rows]);
   return (
     <div class="step-chart">
       {bars.length <= MOST_ROWS ? <Rows bars={bars} /> : <Columns bars={bars} />}
