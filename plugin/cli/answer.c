@@ -40,7 +40,7 @@ static bool finish(xp_answer *answer, xp_error *err) {
 
 /* Keeps the file if all has gone well, and returns whether that is still so. */
 static bool close_output(xp_answer *answer, bool ok, xp_error *err) {
-    if (!answer->path || !answer->file) return ok;
+    if (!answer->file || answer->file == stdout) return ok;
     bool closed = fclose(answer->file) == 0;
     ok = ok && ((closed && (!*answer->draft || rename(answer->draft, answer->path) == 0)) ||
                 xp_fail_errno(err, "cannot write %s", answer->path));

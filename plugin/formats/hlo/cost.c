@@ -7,6 +7,7 @@ enum { DEEPEST_CALL = 128 };
 typedef struct {
     hlo_module *module;
     unsigned depth;
+    bool is_fused; /* so that what each instruction would move by itself need not be worked out */
 } pricer;
 
 static const hlo_cost unknown = {0, NAN, 0, NAN, .uncounted = 1};
@@ -164,11 +165,12 @@ static hlo_cost instruction_cost(pricer self, const hlo_instruction *of) {
     if (hlo_is(of, "call async-start")) return called_cost(self, of, 0);
     if (hlo_is(of, "fusion")) {
         hlo_computation *body = hlo_called(self.module, of, 0);
+        self.is_fused = true;
         hlo_cost cost = computation_cost(self, body);
         if (body && body->state == HLO_PRICED) cost.bytes = cost.looped_bytes = body->fused_bytes;
         return cost;
     }
-    double flops = flops_of(self, of), bytes = moved_bytes(self.module, of);
+    double flops = flops_of(self, of), bytes = self.is_fused ? NAN : moved_bytes(self.module, of);
     if (!isfinite(flops) || flops < 0) return (hlo_cost){0, bytes, 0, bytes, .uncounted = 1};
     xp_precision precision = flops ? hlo_precision(hlo_operand_shape(self.module, of, 0)) : XP_PRECISION_UNKNOWN;
     return (hlo_cost){flops, bytes, flops, bytes, 0, precision || !flops ? precision : hlo_precision(of->shape)};
@@ -232,9 +234,9 @@ static hlo_cost computation_cost(pricer self, hlo_computation *computation) {
 // NOLINTEND(misc-no-recursion)
 
 hlo_cost hlo_instruction_cost(hlo_module *module, const hlo_instruction *instruction) {
-    return instruction_cost((pricer){module, 0}, instruction);
+    return instruction_cost((pricer){.module = module}, instruction);
 }
 
 hlo_cost hlo_computation_cost(hlo_module *module, hlo_computation *computation) {
-    return computation_cost((pricer){module, 0}, computation);
+    return computation_cost((pricer){.module = module}, computation);
 }

@@ -126,7 +126,13 @@ static inline int64_t hlo_item(xp_wire list, int64_t index) {
 
 /* Whether `word` is among `words`, which spaces part. */
 static inline bool hlo_listed(xp_text word, const char *words) {
-    for (xp_text rest = xp_text_of(words); rest.size;)
-        if (xp_text_equal(word, xp_text_cut(&rest, ' '))) return true;
+    size_t size = strlen(words);
+    if (!strchr(words, ' ')) return xp_text_equal(word, (xp_text){words, size}); /* which the compiler knows */
+    for (size_t at = 0; word.size && at + word.size <= size; at++) {
+        size_t end = at + word.size;
+        if (words[at] == word.data[0] && (!at || words[at - 1] == ' ') && (end == size || words[end] == ' ') &&
+            memcmp(words + at, word.data, word.size) == 0)
+            return true;
+    }
     return false;
 }

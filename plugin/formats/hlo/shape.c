@@ -184,7 +184,7 @@ static void print_real(xp_buffer *out, double value, encoding how) {
 
 static void print_element(xp_buffer *out, xp_wire *values, const element_type *type) {
     uint64_t bits = 0;
-    unsigned unused = 64 - 8U * type->bytes;
+    unsigned unused = (64 - 8U * type->bytes) % 64;
     if (!(type->encoding <= UNSIGNED ? xp_wire_varint(values, &bits) : xp_wire_fixed(values, type->bytes, &bits)))
         xp_buffer_putc(out, '?');
     else if (type->encoding == TRUTH) xp_buffer_puts(out, bits ? "true" : "false");
