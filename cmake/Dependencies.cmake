@@ -7,6 +7,7 @@ set(libraries)
 if(NOT XPLAINER_COLLECTOR_ONLY)
   list(APPEND libraries
     "microhttpd microhttpd.h microhttpd libmicrohttpd-dev"
+    "nghttp2 nghttp2/nghttp2.h nghttp2 libnghttp2-dev"
     "sqlite sqlite3.h sqlite3 libsqlite3-dev"
     "zlib zlib.h z zlib1g-dev")
 endif()

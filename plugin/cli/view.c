@@ -38,7 +38,8 @@ static bool run_view(const xp_arguments *arguments, xp_error *err) {
 
     xp_logdir *logdir = xp_logdir_new(&root, 1);
     int socket = logdir ? xp_listen_tcp(host ? host : "127.0.0.1", (uint16_t)port, err) : (xp_fail_memory(err), -1);
-    xp_server *server = socket < 0 ? NULL : xp_server_start(logdir, socket, err);
+    xp_server *server =
+        socket < 0 ? NULL : xp_server_start(logdir, socket, xp_flag_value(arguments, "capture-from"), err);
     if (server) {
         announce(server, logdir, root.path);
         sigwait(&stops, &(int){0});
@@ -57,20 +58,24 @@ const xp_command xp_view_command = {
     .least_operands = 1,
     .most_operands = 1,
     .flags =
-        (const xp_flag[]){{"port", "PORT", "8791 by default; 0 picks a free one", 0},
-                          {"host", "ADDRESS", "127.0.0.1 by default; on any other, requests need the printed token", 0},
-                          {0}},
+        (const xp_flag[]){
+            {"port", "PORT", "8791 by default; 0 picks a free one", 0},
+            {"host", "ADDRESS", "127.0.0.1 by default; on any other, requests need the printed token", 0},
+            {"capture-from", "A,B", "hosts, or host:port, beyond this machine that Capture may connect to", 0},
+            {0}},
     .run = run_view,
 };
 
 typedef XP_VEC(xp_root) root_list;
 
-static bool read_serve_words(char **word, const char **socket_path, root_list *roots, xp_error *err) {
+static bool read_serve_words(char **word, const char **socket_path, const char **capture_from, root_list *roots,
+                             xp_error *err) {
     for (; *word; word += 2) {
         bool named = strcmp(*word, "--named-root") == 0 && word[1];
         const char *name = named ? *++word : NULL;
         if (!word[1]) break;
         if (!named && strcmp(*word, "--socket") == 0) *socket_path = word[1];
+        else if (!named && strcmp(*word, "--capture-from") == 0) *capture_from = word[1];
         else if (!named && strcmp(*word, "--root") != 0) break;
         else if (!xp_vec_push(roots, (xp_root){name, word[1]})) return xp_fail_memory(err);
     }
@@ -79,15 +84,15 @@ static bool read_serve_words(char **word, const char **socket_path, root_list *r
 }
 
 bool xp_serve(char **words, xp_error *err) {
-    const char *socket_path = NULL;
+    const char *socket_path = NULL, *capture_from = NULL;
     root_list roots = {0};
     xp_logdir *logdir = NULL;
     signal(SIGPIPE, SIG_IGN);
     signal(SIGINT, SIG_IGN); /* Ctrl-C is for TensorBoard, whose end is ours */
-    bool ok = read_serve_words(words, &socket_path, &roots, err) &&
+    bool ok = read_serve_words(words, &socket_path, &capture_from, &roots, err) &&
               ((logdir = xp_logdir_new(roots.items, roots.count)) || xp_fail_memory(err));
     int socket = ok ? xp_listen_unix(socket_path, err) : -1;
-    if (socket >= 0 && xp_server_start(logdir, socket, err)) {
+    if (socket >= 0 && xp_server_start(logdir, socket, capture_from, err)) {
         puts("ready");
         fflush(stdout);
         for (ssize_t got = 1; got > 0 || (got < 0 && errno == EINTR);) got = read(STDIN_FILENO, &(char){0}, 1);

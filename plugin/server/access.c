@@ -6,7 +6,7 @@
 #include <sys/random.h>
 #include <unistd.h>
 
-static bool is_loopback(const char *host) {
+bool xp_is_loopback(const char *host) {
     struct in_addr address;
     if (inet_pton(AF_INET, host, &address) == 1) return ntohl(address.s_addr) >> 24 == 127;
     return strcmp(host, "::1") == 0 || strcasecmp(host, "localhost") == 0 ||
@@ -22,7 +22,7 @@ bool xp_access_init(xp_access *access, int socket, xp_error *err) {
     if (getnameinfo((struct sockaddr *)&address, size, access->host, sizeof access->host, access->port,
                     sizeof access->port, NI_NUMERICHOST | NI_NUMERICSERV))
         return xp_fail(err, XP_IO, "cannot tell the socket's address");
-    access->reach = is_loopback(access->host) ? XP_LOOPBACK : XP_NETWORK;
+    access->reach = xp_is_loopback(access->host) ? XP_LOOPBACK : XP_NETWORK;
     if (access->reach == XP_LOOPBACK) return true;
     if (!strcmp(access->host, "0.0.0.0") || !strcmp(access->host, "::"))
         gethostname(access->host, sizeof access->host - 1);
@@ -38,7 +38,7 @@ static bool names_this_machine(const char *header) {
     xp_text host = *header == '[' ? xp_text_from(xp_text_cut(&rest, ']'), 1) : xp_text_cut(&rest, ':');
     char name[256];
     snprintf(name, sizeof name, "%.*s", XP_TEXT_ARG(host));
-    return host.size < sizeof name && is_loopback(name);
+    return host.size < sizeof name && xp_is_loopback(name);
 }
 
 /* Takes as long for a near miss as for a far one. */
@@ -57,6 +57,27 @@ bool xp_access_allows(const xp_access *access, struct MHD_Connection *connection
            is_token(access, MHD_lookup_connection_value(connection, MHD_GET_ARGUMENT_KIND, "token")) ||
            is_token(access, MHD_lookup_connection_value(connection, MHD_COOKIE_KIND, access->cookie_name)) ||
            xp_fail(err, XP_INVALID, "open the address that `xplainer view` printed, with its token");
+}
+
+static const char *header_of(struct MHD_Connection *connection, const char *name) {
+    return MHD_lookup_connection_value(connection, MHD_HEADER_KIND, name);
+}
+
+static bool url_is_at(const char *url, const char *host) {
+    const char *start = url && host ? strstr(url, "://") : NULL;
+    return start && strcspn(start + 3, "/") == strlen(host) && strncasecmp(start + 3, host, strlen(host)) == 0;
+}
+
+/* Browsers say where a request comes from only to HTTPS and localhost. Elsewhere an image on another site can send
+ * nothing at all, so a browser must then show that it is on our page. */
+bool xp_access_allows_acting(struct MHD_Connection *connection, xp_error *err) {
+    const char *site = header_of(connection, "Sec-Fetch-Site"), *origin = header_of(connection, MHD_HTTP_HEADER_ORIGIN);
+    const char *referrer = header_of(connection, MHD_HTTP_HEADER_REFERER),
+               *agent = header_of(connection, MHD_HTTP_HEADER_USER_AGENT);
+    bool is_browser = origin || referrer || (agent && xp_text_starts(xp_text_of(agent), "Mozilla/"));
+    bool ok = site ? strcmp(site, "same-origin") == 0 || (strcmp(site, "none") == 0 && !origin)
+                   : !is_browser || url_is_at(origin ? origin : referrer, header_of(connection, MHD_HTTP_HEADER_HOST));
+    return ok || xp_fail(err, XP_INVALID, "another site's page may not ask for this");
 }
 
 void xp_access_remember(const xp_access *access, struct MHD_Response *response) {

@@ -15,6 +15,11 @@ typedef struct {
 
 bool xp_access_init(xp_access *access, int socket, xp_error *err);
 bool xp_access_allows(const xp_access *access, struct MHD_Connection *connection, xp_error *err);
+/* For a route that writes or connects: whether the request is our own page's, or no page's at all. */
+bool xp_access_allows_acting(struct MHD_Connection *connection, xp_error *err);
 /* Lets the page's later requests do without the token in their URLs. Only for a request that was allowed. */
 void xp_access_remember(const xp_access *access, struct MHD_Response *response);
 void xp_access_url(const xp_access *access, xp_buffer *out);
+
+/* Of a name or an address in digits. */
+bool xp_is_loopback(const char *host);

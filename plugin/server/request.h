@@ -17,6 +17,7 @@ typedef struct {
 typedef struct {
     xp_logdir *logdir;
     struct MHD_Connection *connection;
+    const char *capture_from; /* see xp_server_start */
 
     /* Set by xp_request_open, and kept until the reply has been sent: */
     xp_loaded *loaded;
@@ -34,8 +35,8 @@ typedef struct {
     bool (*answer)(xp_request *request, xp_error *err);
 } xp_route;
 
-/* Each ends with a NULL path. */
-extern const xp_route xp_page_routes[], xp_xprof_routes[];
+/* Each ends with a NULL path. The last has every route that writes or connects; those take POST too. */
+extern const xp_route xp_page_routes[], xp_xprof_routes[], xp_acting_routes[];
 
 /* A query parameter, or NULL if it is absent or empty. */
 const char *xp_parameter(const xp_request *request, const char *name);

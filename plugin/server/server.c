@@ -13,6 +13,7 @@ enum { REQUEST_BYTES = 256 << 10, IDLE_SECONDS = 300, STREAM_BLOCK = 256 << 10 }
 
 struct xp_server {
     xp_logdir *logdir;
+    const char *capture_from;
     xp_access access;
     struct MHD_Daemon *daemon;
 };
@@ -67,13 +68,19 @@ static bool answer_asset(xp_request *request, const char *name, xp_error *err) {
     return true;
 }
 
-static bool answer(xp_request *request, const char *path, xp_error *err) {
-    const xp_route *const tables[] = {xp_page_routes, xp_xprof_routes};
+static const xp_route *find_route(const xp_route *routes, const char *path) {
     xp_text name = xp_text_of(path);
     if (xp_text_ends(name, "/")) name.size--;
-    for (size_t i = 0; i < XP_COUNT(tables); i++)
-        for (const xp_route *route = tables[i]; route->path; route++)
-            if (xp_text_is(name, route->path)) return route->answer(request, err);
+    while (routes->path && !xp_text_is(name, routes->path)) routes++;
+    return routes->path ? routes : NULL;
+}
+
+static bool answer(xp_request *request, const char *path, xp_error *err) {
+    const xp_route *const tables[] = {xp_page_routes, xp_xprof_routes, xp_acting_routes};
+    for (size_t i = 0; i < XP_COUNT(tables); i++) {
+        const xp_route *route = find_route(tables[i], path);
+        if (route) return route->answer(request, err);
+    }
     return answer_asset(request, path, err);
 }
 
@@ -85,13 +92,13 @@ static unsigned status_of(xp_code code) {
     }
 }
 
-/* The page reads errors as JSON; XProf's clients, as text. */
+/* The page reads errors as JSON. XProf's clients read them as text, but for a capture's. */
 static void describe_failure(xp_request *request, const char *path, const xp_error *err) {
     if (request->stream.close) request->stream.close(request->stream.state);
     request->stream = (xp_stream){0};
     request->attachment = NULL;
     xp_buffer_free(&request->body);
-    bool for_page = xp_text_starts(xp_text_of(path), "api/");
+    bool for_page = xp_text_starts(xp_text_of(path), "api/") || xp_text_starts(xp_text_of(path), "capture_profile");
     request->content_type = for_page ? "application/json" : TEXT_TYPE;
     if (!for_page) {
         xp_buffer_utf8(&request->body, xp_text_of(err->message));
@@ -137,9 +144,11 @@ static enum MHD_Result handle(void *argument, struct MHD_Connection *connection,
                               const char *version, const char *upload, size_t *upload_size, void **state) {
     (void)version, (void)upload;
     xp_server *server = argument;
-    bool reads = strcmp(method, MHD_HTTP_METHOD_GET) == 0 || strcmp(method, MHD_HTTP_METHOD_HEAD) == 0;
+    bool acts = find_route(xp_acting_routes, path_in(url)) != NULL;
+    bool is_served = strcmp(method, MHD_HTTP_METHOD_GET) == 0 ||
+                     strcmp(method, acts ? MHD_HTTP_METHOD_POST : MHD_HTTP_METHOD_HEAD) == 0;
     /* The library keeps a connection open only if the reply waits for its second call. */
-    if (reads && (!*state || *upload_size)) {
+    if (is_served && (!*state || *upload_size)) {
         *state = server;
         *upload_size = 0;
         return MHD_YES;
@@ -147,12 +156,14 @@ static enum MHD_Result handle(void *argument, struct MHD_Connection *connection,
     exchange *self = calloc(1, sizeof *self);
     if (!self) return MHD_NO;
     xp_request *request = &self->request;
-    *request = (xp_request){server->logdir, connection, .content_type = "application/json"};
+    *request = (xp_request){server->logdir, connection, server->capture_from, .content_type = "application/json"};
     xp_error err;
     unsigned status = MHD_HTTP_OK;
-    bool allowed = xp_access_allows(&server->access, connection, &err);
+    bool allowed =
+        xp_access_allows(&server->access, connection, &err) && (!acts || xp_access_allows_acting(connection, &err));
     if (!allowed) status = MHD_HTTP_FORBIDDEN;
-    else if (!reads) status = MHD_HTTP_METHOD_NOT_ALLOWED, xp_error_set(&err, XP_INVALID, "only GET is served");
+    else if (!is_served)
+        status = MHD_HTTP_METHOD_NOT_ALLOWED, xp_error_set(&err, XP_INVALID, "this route does not take %.16s", method);
     else if (!answer(request, path_in(url), &err) || (request->body.failed && !xp_fail_memory(&err)))
         status = status_of(err.code);
     if (status != MHD_HTTP_OK) describe_failure(request, path_in(url), &err);
@@ -165,10 +176,11 @@ static enum MHD_Result handle(void *argument, struct MHD_Connection *connection,
     return result;
 }
 
-xp_server *xp_server_start(xp_logdir *logdir, int socket, xp_error *err) {
+xp_server *xp_server_start(xp_logdir *logdir, int socket, const char *capture_from, xp_error *err) {
     xp_server *server = calloc(1, sizeof *server);
     if (server ? xp_access_init(&server->access, socket, err) : xp_fail_memory(err)) {
         server->logdir = logdir;
+        server->capture_from = capture_from;
         server->daemon = MHD_start_daemon(MHD_USE_THREAD_PER_CONNECTION | MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_ITC, 0,
                                           NULL, NULL, handle, server, MHD_OPTION_LISTEN_SOCKET, socket,
                                           MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t)REQUEST_BYTES,

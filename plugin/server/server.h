@@ -9,8 +9,9 @@ typedef struct xp_server xp_server;
 int xp_listen_tcp(const char *host, uint16_t port, xp_error *err);
 int xp_listen_unix(const char *path, xp_error *err);
 
-/* Takes over the socket. NULL on failure. */
-xp_server *xp_server_start(xp_logdir *logdir, int socket, xp_error *err);
+/* Takes over the socket. `capture_from` lists the hosts beyond loopback that a capture may connect to, or is NULL.
+ * NULL on failure. */
+xp_server *xp_server_start(xp_logdir *logdir, int socket, const char *capture_from, xp_error *err);
 void xp_server_stop(xp_server *server);
 
 /* Of a server on TCP: what to open, with the token if it needs one. */

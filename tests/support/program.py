@@ -56,8 +56,9 @@ class Xplainer:
         return [tuple(row.values()) for row in self.query(path, sql, *flags)]
 
     @contextlib.contextmanager
-    def view(self, path: Path) -> Iterator[Server]:
-        with subprocess.Popen([self.path, "view", path, "--port", "0"], stdout=subprocess.PIPE, text=True) as process:
+    def view(self, path: Path, *flags: str) -> Iterator[Server]:
+        command = [self.path, "view", path, "--port", "0", *flags]
+        with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
             try:
                 assert process.stdout
                 address = re.search(r"http\S+", process.stdout.readline())

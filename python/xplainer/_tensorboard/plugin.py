@@ -15,6 +15,8 @@ from xplainer._tensorboard.roots import Root, parse_roots
 from xplainer._tensorboard.server import Server
 
 if TYPE_CHECKING:
+    from argparse import ArgumentParser
+
     from _typeshed.wsgi import WSGIApplication
 
 _XPROF_LEGACY_MODULE = "tensorboard_plugin_profile"
@@ -27,19 +29,28 @@ class Loader(base_plugin.TBLoader):
         if _XPROF_LEGACY_MODULE not in sys.modules and not util.find_spec(_XPROF_LEGACY_MODULE):
             sys.modules[_XPROF_LEGACY_MODULE] = util.module_from_spec(machinery.ModuleSpec(_XPROF_LEGACY_MODULE, None))
 
+    def define_flags(self, parser: ArgumentParser) -> None:
+        parser.add_argument_group("xplainer").add_argument(
+            "--xplainer_capture_from",
+            metavar="A,B",
+            default="",
+            help="hosts, or host:port, beyond this machine that the Profile tab's Capture may connect to",
+        )
+
     def load(self, context: base_plugin.TBContext) -> Plugin:
         roots = parse_roots(context.logdir or "", getattr(context.flags, "logdir_spec", None) or "")
+        options = ["--capture-from", getattr(context.flags, "xplainer_capture_from", "")]
         # Two plugins of one name would stop TensorBoard from starting.
         if metadata.entry_points(group="tensorboard_plugins", name="profile"):
-            return Plugin("xplainer", "xplainer", roots)
-        return Plugin("profile", "Profile", roots)
+            return Plugin("xplainer", "xplainer", roots, options)
+        return Plugin("profile", "Profile", roots, options)
 
 
 class Plugin(base_plugin.TBPlugin):
-    def __init__(self, name: str, tab_name: str, roots: list[Root]) -> None:
+    def __init__(self, name: str, tab_name: str, roots: list[Root], options: list[str]) -> None:
         self.plugin_name = name
         self._tab_name = tab_name
-        self._application = _application(f"/data/plugin/{name}", roots)
+        self._application = _application(f"/data/plugin/{name}", roots, options)
 
     def get_plugin_apps(self) -> dict[str, WSGIApplication]:
         return {"/*": self._application}
@@ -52,11 +63,11 @@ class Plugin(base_plugin.TBPlugin):
         return base_plugin.FrontendMetadata(es_module_path=ENTRY_MODULE, tab_name=self._tab_name)
 
 
-def _application(mount: str, roots: list[Root]) -> WSGIApplication:
+def _application(mount: str, roots: list[Root], options: list[str]) -> WSGIApplication:
     if remote := [root.location for root in roots if root.is_remote]:
         message = f"xplainer reads only local folders. Copy or mount {', '.join(remote)} and point TensorBoard there."
         logging.getLogger("tensorboard").warning(message)
         if len(remote) == len(roots):
             return refusal(HTTPStatus.NOT_IMPLEMENTED, message)
     arguments = [argument for root in roots if not root.is_remote for argument in root.server_arguments()]
-    return proxy(Server(arguments), mount)
+    return proxy(Server([*arguments, *options]), mount)

@@ -22,6 +22,12 @@ _FORWARDED = {
     "Accept-Encoding": "HTTP_ACCEPT_ENCODING",
     "Content-Type": "CONTENT_TYPE",
     "If-None-Match": "HTTP_IF_NONE_MATCH",
+    # By these the server tells whether another site's page is asking.
+    "Host": "HTTP_HOST",
+    "Origin": "HTTP_ORIGIN",
+    "Referer": "HTTP_REFERER",
+    "Sec-Fetch-Site": "HTTP_SEC_FETCH_SITE",
+    "User-Agent": "HTTP_USER_AGENT",
 }
 _SET_BY_TENSORBOARD = {"date", "server"}
 _CHUNK_BYTES = 1 << 16

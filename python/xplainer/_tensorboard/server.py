@@ -27,7 +27,7 @@ class Server:
 
     def request(self, method: str, target: str, headers: Mapping[str, str], body: bytes) -> http.client.HTTPResponse:
         """Returns the reply with its body unread, for the caller to close. An OSError has a message for people."""
-        for _ in range(2):  # the server changes nothing, so a request that met its death can be sent again
+        for _ in range(2):  # no request does harm twice, so one that met its death can be sent again
             child = self._living_child()
             try:
                 return child.request(method, target, headers, body)

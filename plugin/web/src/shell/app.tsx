@@ -21,7 +21,7 @@ function View() {
 }
 
 export function App() {
-  const { listing, error } = useListing();
+  const { listing, error, refresh } = useListing();
   const name = param("run") || listing?.runs[0]?.name;
   const entry = listing?.runs.find((run) => run.name === name);
   const opened = useJson<Run>(entry ? apiUrl("run", { run: name }) : null, `${entry?.modified} ${entry?.size_bytes}`);
@@ -48,7 +48,7 @@ export function App() {
 
   return (
     <>
-      <Header runs={listing?.runs ?? []} name={name} run={run} />
+      <Header runs={listing?.runs ?? []} name={name} run={run} refresh={refresh} />
       {error && (
         <p class="strip error" role="alert">
           {error} Trying again…

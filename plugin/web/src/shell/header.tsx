@@ -1,9 +1,17 @@
 import type { Run, RunEntry } from "../api/types";
 import { currentView, VIEWS } from "../views";
 import { Link } from "../widgets/link";
+import { Capture } from "./capture";
 import { HostPicker, RunPicker, StepPicker } from "./pickers";
 
-export function Header({ runs, name, run }: { runs: RunEntry[]; name?: string; run?: Run }) {
+interface Props {
+  runs: RunEntry[];
+  name?: string;
+  run?: Run;
+  refresh: () => Promise<void>;
+}
+
+export function Header({ runs, name, run, refresh }: Props) {
   return (
     <header class="masthead">
       <h1>xplainer</h1>
@@ -23,6 +31,7 @@ export function Header({ runs, name, run }: { runs: RunEntry[]; name?: string; r
           )}
         </>
       )}
+      <Capture refresh={refresh} />
     </header>
   );
 }

@@ -1,4 +1,4 @@
-import { useEffect, useState } from "preact/hooks";
+import { useEffect, useRef, useState } from "preact/hooks";
 import { apiUrl, getJson, messageOf } from "../api/client";
 import { retry } from "../api/hooks";
 import type { Listing } from "../api/types";
@@ -6,8 +6,9 @@ import type { Listing } from "../api/types";
 const POLL_MS = 3000;
 
 /** The logdir's runs, kept fresh while the page is in sight. After a failure `listing` is the last good one. */
-export function useListing(): { listing?: Listing; error?: string } {
+export function useListing(): { listing?: Listing; error?: string; refresh: () => Promise<void> } {
   const [state, setState] = useState<{ listing?: Listing; error?: string }>({});
+  const refreshNow = useRef(async () => {});
   useEffect(() => {
     let timer: number;
     let last = "";
@@ -29,8 +30,9 @@ export function useListing(): { listing?: Listing; error?: string } {
       if (!document.hidden || !last) await refresh();
       timer = window.setTimeout(poll, POLL_MS);
     }
+    refreshNow.current = refresh;
     poll();
     return () => clearTimeout(timer);
   }, []);
-  return state;
+  return { ...state, refresh: () => refreshNow.current() };
 }

@@ -4,6 +4,7 @@ import { Card } from "../widgets/card";
 export function Welcome({ logdir }: { logdir: string }) {
   const path = JSON.stringify(logdir);
   const recipes = {
+    "Any program": `xplainer capture --logdir ${path} -- python train.py`,
     Keras: `model.fit(data, callbacks=[keras.callbacks.TensorBoard(${path}, profile_batch=(2, 6))])`,
     TensorFlow: `with tf.profiler.experimental.Profile(${path}):\n    train()`,
     JAX: `with jax.profiler.trace(${path}):\n    train()`,
