@@ -32,12 +32,15 @@ static void add_variable(const char *name, const char *value) {
     __atomic_store_n(&environ, new->entries, __ATOMIC_RELEASE);
 }
 
+static Dl_info own;
+
+/* dladdr waits for the loader, which a child holds while it loads us and waits to join its ancestors' captures. */
+__attribute__((constructor(101))) static void find_own_file(void) { dladdr(&own, &own); }
+
 bool xp_injection_claim(const char *variable) {
     const char *value = getenv(variable); // NOLINT(concurrency-mt-unsafe)
     if (value) return names_us(value);
-    Dl_info own;
     char path[PATH_MAX];
-    if (dladdr((void *)xp_injection_claim, &own) && names_us(own.dli_fname) && realpath(own.dli_fname, path))
-        add_variable(variable, path);
+    if (own.dli_fname && names_us(own.dli_fname) && realpath(own.dli_fname, path)) add_variable(variable, path);
     return true;
 }
