@@ -12,9 +12,10 @@ enum { BLOCK_BYTES = 256 << 10, LENGTH_BYTES = 5 };
 typedef struct {
     xp_piece unread;
     xp_buffer block;
-    xp_wire rest;       /* of the block, from `event` on */
-    size_t event_size;  /* 0: the piece is used up */
-    xp_event_time time; /* of that event */
+    xp_wire rest;        /* of the block, from `event` on */
+    size_t event_size;   /* 0: the piece is used up */
+    xp_event_time time;  /* of that event */
+    bool is_looked_over; /* the block is known not to be early as a whole */
 } cursor;
 
 typedef struct {
@@ -69,6 +70,7 @@ static bool refill(merger *self, cursor *at) {
     at->unread.offset += size - left;
     at->unread.size -= (uint32_t)(size - left);
     at->rest = xp_wire_of(at->block.data, size);
+    at->is_looked_over = false;
     return true;
 }
 
@@ -96,6 +98,23 @@ static void open_piece(merger *self, const xp_piece *piece) {
     xp_buffer_free(&at.block);
 }
 
+/* Most blocks come wholly before the limit, which their last event tells. Leaves the cursor at that one. */
+static void copy_block_if_early(merger *self, cursor *at, xp_event_time limit) {
+    if (at->time.start_ps < self->from_ps || at->is_looked_over) return;
+    xp_wire rest = at->rest, last = rest;
+    while (xp_wire_size(rest) >= 2 && rest.at[1] < 0x80 && 2U + rest.at[1] <= xp_wire_size(rest)) {
+        last.at = rest.at;
+        rest.at += 2 + rest.at[1];
+    }
+    if (rest.at == last.at) return;
+    xp_event_time time = xp_event_time_of((xp_wire){last.at + 2, rest.at});
+    if ((at->is_looked_over = precedes(limit, time))) return;
+    xp_buffer_append(&self->pending, at->rest.at, (size_t)(last.at - at->rest.at));
+    at->rest = last;
+    at->event_size = (size_t)(rest.at - last.at);
+    at->time = time;
+}
+
 /* Copies the earliest cursor's events for as long as it stays the earliest, and they come before `limit`. */
 static void copy_run(merger *self, xp_event_time limit) {
     cursor *first = self->cursors.items;
@@ -105,6 +124,7 @@ static void copy_run(merger *self, xp_event_time limit) {
         if (precedes(later->time, limit)) limit = later->time;
     }
     while (first->event_size && !precedes(limit, first->time)) {
+        copy_block_if_early(self, first, limit);
         if ((int64_t)((uint64_t)first->time.start_ps + (uint64_t)first->time.duration_ps) >= self->from_ps)
             xp_buffer_append(&self->pending, first->rest.at, first->event_size);
         if (self->pending.size >= BLOCK_BYTES) flush(self);

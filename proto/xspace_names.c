@@ -2,8 +2,8 @@
 
 enum { LARGE_BYTES = 8 << 20, ENTRY_BYTES = sizeof(xp_xspace_name) + 2 * sizeof(xp_map_slot) };
 
-static bool matches(const xp_xspace_name *entry, const char *name, const char *label) {
-    return strcmp(entry->name.data, name) == 0 &&
+static bool matches(const xp_xspace_name *entry, xp_text name, const char *label) {
+    return xp_text_equal(entry->name, name) &&
            (entry->label && label ? strcmp(entry->label, label) == 0 : entry->label == label);
 }
 
@@ -15,13 +15,13 @@ static const char *keep(xp_xspace_names *table, const char *string) {
     return copy ? memcpy(copy, string, size) : NULL;
 }
 
-static uint32_t find_or_add(xp_xspace_names *table, const char *name, const char *label) {
-    xp_text text = xp_text_of(name);
+static uint32_t find_or_add(xp_xspace_names *table, xp_text text, const char *label) {
     uint64_t hash = xp_text_hash(text) + (label ? xp_hash(xp_text_hash(xp_text_of(label))) : 0);
     for (uint32_t index; (index = xp_map_get(&table->by_hash, hash)) != XP_NONE; hash++)
-        if (matches(&table->all.items[index], name, label)) return index;
+        if (matches(&table->all.items[index], text, label)) return index;
 
-    xp_xspace_name entry = {{keep(table, name), text.size}, label ? keep(table, label) : NULL, .id = ++table->last_id};
+    xp_xspace_name entry = {
+        {keep(table, text.data), text.size}, label ? keep(table, label) : NULL, .id = ++table->last_id};
     table->held_bytes += ENTRY_BYTES;
     table->added_bytes += ENTRY_BYTES;
     uint32_t index = (uint32_t)table->all.count;
@@ -31,12 +31,16 @@ static uint32_t find_or_add(xp_xspace_names *table, const char *name, const char
 }
 
 uint64_t xp_xspace_names_use(xp_xspace_names *table, const char *name, const char *label, bool is_key) {
-    if (table->latest >= table->all.count || !matches(&table->all.items[table->latest], name, label))
-        table->latest = find_or_add(table, name, label);
-    if (table->latest == XP_NONE) return 0;
-    xp_xspace_name *entry = &table->all.items[table->latest];
+    xp_text text = xp_text_of(name);
+    uint8_t glance =
+        (uint8_t)(text.size * 37 + (size_t)(name[0] + 7 * name[text.size / 2] + 19 * name[text.size - !!text.size]));
+    uint32_t index = table->recent[glance];
+    if (index >= table->all.count || !matches(&table->all.items[index], text, label))
+        index = table->recent[glance] = find_or_add(table, text, label);
+    if (index == XP_NONE) return 0;
+    xp_xspace_name *entry = &table->all.items[index];
     entry->is_key |= is_key;
-    if (!entry->is_used) entry->is_used = xp_vec_push(&table->used, table->latest);
+    if (!entry->is_used) entry->is_used = xp_vec_push(&table->used, index);
     return entry->is_used ? entry->id : 0;
 }
 
@@ -51,7 +55,7 @@ void xp_xspace_names_trim(xp_xspace_names *table) {
     xp_xspace_names kept = {0};
     for (size_t i = 0; i < table->all.count && kept.held_bytes < LARGE_BYTES / 8; i++) {
         const xp_xspace_name *entry = &table->all.items[i];
-        uint32_t index = entry->is_key ? find_or_add(&kept, entry->name.data, NULL) : XP_NONE;
+        uint32_t index = entry->is_key ? find_or_add(&kept, entry->name, NULL) : XP_NONE;
         if (index == XP_NONE) continue;
         kept.all.items[index].id = entry->id;
         kept.all.items[index].is_key = true;

@@ -19,7 +19,7 @@ typedef struct {
     XP_VEC(uint32_t) used; /* by the open plane */
     xp_map by_hash;
     xp_arena arena;
-    uint32_t latest; /* names come in runs */
+    uint32_t recent[UINT8_MAX + 1]; /* guesses, by a glance at the name: cheaper than its hash */
     uint64_t last_id;
     size_t held_bytes, added_bytes; /* roughly: now, and ever */
 } xp_xspace_names;

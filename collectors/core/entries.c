@@ -297,7 +297,9 @@ uint64_t xp_entries_read(xp_entries *entries, uint64_t until) {
     forget_done_spans(entries);
 
     look_at_chunks(entries);
-    uint64_t cut = XP_MIN(until, horizon(entries, BATCH_CHUNKS)), look_until = horizon(entries, BATCH_CHUNKS + 4);
+    /* Each batch looks at every chunk, so a long queue is read in large ones. */
+    size_t count = XP_MAX(BATCH_CHUNKS, entries->order.count / 32);
+    uint64_t cut = XP_MIN(until, horizon(entries, count)), look_until = horizon(entries, count + BATCH_CHUNKS / 4);
     batch->cut_ns = xp_timebase_ns(&entries->timebase, cut);
     xp_vec_sort(&entries->order, by_thread_and_age);
     gather_details(entries, look_until);
