@@ -182,7 +182,8 @@ xp_run *xp_read_run(const xp_trace_file *files, size_t count, xp_error *err) {
     xp_arena arena = {0};
     xp_trace_files joined = {0};
     bool ok = ((run && xp_join_siblings(files, count, &arena, &joined)) || xp_fail_memory(err)) &&
-              read_files(run, joined.items, joined.count, err) && xp_run_finish(run, err);
+              read_files(run, joined.items, joined.count, err) && xp_describe_kernels(run, err) &&
+              xp_run_finish(run, err);
     free(joined.items);
     xp_arena_free(&arena);
     if (ok) return run;
