@@ -40,7 +40,7 @@ static bool finish(xp_answer *answer, xp_error *err) {
 
 /* Keeps the file if all has gone well, and returns whether that is still so. */
 static bool close_output(xp_answer *answer, bool ok, xp_error *err) {
-    if (!answer->file || answer->file == stdout) return ok;
+    if (!answer->path || !answer->file) return ok;
     bool closed = fclose(answer->file) == 0;
     ok = ok && ((closed && (!*answer->draft || rename(answer->draft, answer->path) == 0)) ||
                 xp_fail_errno(err, "cannot write %s", answer->path));
@@ -134,5 +134,5 @@ bool xp_without_run(const xp_arguments *arguments, xp_answerer *answerer, xp_err
     xp_answer answer = {.path = xp_flag_value(arguments, "output")};
     bool ok = choose_format(xp_flag_value(arguments, "format"), &answer.renderer.format, err) &&
               answerer(&answer, arguments, err) && finish(&answer, err);
-    return close_output(&answer, ok, err);
+    return close_output(&answer, ok, err); // NOLINT(clang-analyzer-unix.Stream): it takes fopen to change the path
 }

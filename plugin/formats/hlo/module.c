@@ -100,8 +100,10 @@ const hlo_instruction *hlo_find(const hlo_module *module, xp_text name) {
 const hlo_instruction *hlo_resolve(const hlo_module *module, const hlo_instruction *user, uint64_t id) {
     /* Ids usually count up with the instructions, and a guess is far quicker than the map. */
     uint64_t guess = (uint64_t)(user - module->instructions.items) + (id - user->id);
-    const hlo_instruction *near = guess < module->instructions.count ? &module->instructions.items[guess] : NULL;
-    if (near && near->id == id && near->computation == user->computation) return near;
+    if (guess < module->instructions.count) {
+        const hlo_instruction *near = &module->instructions.items[guess];
+        if (near->id == id && near->computation == user->computation) return near;
+    }
     const uint64_t ids[] = {id, (user->id & ~(uint64_t)UINT32_MAX) | (uint32_t)id};
     for (size_t i = 0; i < XP_COUNT(ids); i++) {
         uint32_t index = xp_map_get(&module->by_id, ids[i]);
