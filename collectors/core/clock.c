@@ -6,6 +6,8 @@
 
 bool xp_ticks_are_cycles;
 
+__attribute__((noinline)) uint64_t xp_slow_ticks(void) { return (uint64_t)xp_clock_ns(CLOCK_MONOTONIC); }
+
 /* The kernel keeps time by the cycle counter only if it is steady and agrees across cores, so follow its choice. */
 static void choose_ticks(void) {
     xp_buffer scratch = {0};

@@ -22,12 +22,15 @@ static inline clockid_t xp_thread_clock(int32_t thread_id) {
 
 extern bool xp_ticks_are_cycles;
 
+/* Out of line, so that the callers of xp_ticks need no room on the stack. */
+uint64_t xp_slow_ticks(void);
+
 /* Means nothing before the process's first xp_instant_now. */
 static inline uint64_t xp_ticks(void) {
 #ifdef __x86_64__
-    if (xp_ticks_are_cycles) return __builtin_ia32_rdtsc();
+    if (__builtin_expect(xp_ticks_are_cycles, true)) return __builtin_ia32_rdtsc();
 #endif
-    return (uint64_t)xp_clock_ns(CLOCK_MONOTONIC);
+    return xp_slow_ticks();
 }
 
 /* One moment on all three clocks. */

@@ -64,7 +64,7 @@ typedef struct xp_chunk {
     _Alignas(xp_record) char records[];
 } xp_chunk;
 
-enum { XP_RECORD_WORD = _Alignof(xp_record) };
+enum { XP_RECORD_WORD = _Alignof(xp_record), XP_PREFETCH_BYTES = 512 };
 
 static inline xp_record *xp_record_at(xp_chunk *chunk, size_t offset) { return (xp_record *)(chunk->records + offset); }
 
@@ -84,6 +84,13 @@ typedef struct {
 
 extern _Thread_local xp_pen xp_own_pen;
 
+/* The empty asm keeps the compiler from asking the loader for the address again at each use. */
+static inline xp_pen *xp_pen_of_thread(void) {
+    xp_pen *pen = &xp_own_pen;
+    __asm__("" : "+r"(pen));
+    return pen;
+}
+
 bool xp_log_make_room(xp_pen *pen, xp_record_kind kind, size_t size);
 
 /* Room for one record, to be filled and then published. NULL if the record must be dropped, which is counted. */
@@ -98,6 +105,7 @@ static inline xp_record *xp_log_reserve(xp_pen *pen, xp_record_kind kind, size_t
     }
     pen->reserved = size;
     xp_record *record = xp_record_at(pen->chunk, pen->used);
+    __builtin_prefetch((char *)record + XP_PREFETCH_BYTES, true); /* the writer's core had these lines last */
     *record = (xp_record){size / XP_RECORD_WORD > UINT16_MAX ? 0 : (uint16_t)(size / XP_RECORD_WORD), .kind = kind};
     return record;
 }

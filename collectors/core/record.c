@@ -21,7 +21,7 @@ typedef struct {
 
 static inline draft begin(xp_source source, xp_record_kind kind, const char *text, size_t more_text) {
     if (!is_heard(source)) return (draft){0};
-    xp_pen *pen = &xp_own_pen;
+    xp_pen *pen = xp_pen_of_thread();
     if ((source == XP_SOURCE_OSRT || source == XP_SOURCE_HEAP) && pen->is_ours) return (draft){0};
     size_t size = strlen(or_empty(text)) + 1;
     xp_record *record = xp_log_reserve(pen, kind, size + more_text);
@@ -110,7 +110,7 @@ static inline bool end_in_place(xp_pen *pen, xp_event span, uint64_t ticks) {
 void xp_span_end(xp_event span) {
     if (!span || !is_heard(XP_SOURCE_USER)) return;
     uint64_t ticks = xp_ticks();
-    xp_pen *pen = &xp_own_pen;
+    xp_pen *pen = xp_pen_of_thread();
     if (pen->is_busy) return;
     pen->is_busy = true;
     atomic_signal_fence(memory_order_seq_cst);
