@@ -64,7 +64,8 @@ static bool choose_format(const char *name, xp_rendering *out, xp_error *err) {
     return xp_fail(err, XP_INVALID, "--format should be text, json or csv, not \"%s\"", name);
 }
 
-static const xp_listing *choose_run(const xp_catalog *catalog, const char *path, const char *name, xp_error *err) {
+static const xp_listing *choose_run(const xp_catalog *catalog, const char *path, const char *name, const char *flag,
+                                    xp_error *err) {
     enum { NAMES_SHOWN = 8 };
     if (!catalog->runs.count) {
         xp_warn_of_outside_links(catalog);
@@ -75,8 +76,8 @@ static const xp_listing *choose_run(const xp_catalog *catalog, const char *path,
         return NULL;
     }
     if (!name && catalog->runs.count > 1)
-        xp_say("reading %s, the newest of %zu runs; choose another with --run", catalog->runs.items[0].name,
-               catalog->runs.count);
+        xp_say("reading %s, the newest of %zu runs; choose another with --%s", catalog->runs.items[0].name,
+               catalog->runs.count, flag);
     if (!name) return catalog->runs.items;
     const xp_listing *listing = xp_catalog_find(catalog, name);
     if (listing) return listing;
@@ -102,31 +103,39 @@ static void report_problems(const xp_run *run) {
     if (seen > MOST_SHOWN) xp_say("warning: %zu more are in the table `problems`", seen - MOST_SHOWN);
 }
 
-bool xp_with_run(const xp_arguments *arguments, xp_answerer *answerer, xp_error *err) {
-    xp_root root = {.path = arguments->operands[0]};
-    xp_answer answer = {.path = xp_flag_value(arguments, "output")};
+bool xp_open_run(xp_opened_run *out, const xp_arguments *arguments, size_t operand, const char *run_flag,
+                 xp_error *err) {
+    *out = (xp_opened_run){.root.path = arguments->operands[operand]};
     xp_selection_text part = {.hosts = xp_flag_value(arguments, "hosts"),
                               .ranks = xp_flag_value(arguments, "ranks"),
                               .steps = xp_flag_value(arguments, "steps")};
-    xp_catalog catalog = {0};
-    const xp_listing *listing = NULL;
-    xp_run *run = NULL;
+    const char *path = out->root.path;
+    if (!xp_check_path(path, err) || !(xp_catalog_scan(&out->catalog, &out->root, 1) || xp_fail_memory(err)))
+        return false;
+    const xp_listing *listing = choose_run(&out->catalog, path, xp_flag_value(arguments, run_flag), run_flag, err);
+    if (!listing || !check_output(xp_flag_value(arguments, "output"), listing, err)) return false;
+    out->name = listing->name;
+    if (!(out->run = xp_read_run(listing->files.items, listing->files.count, err))) return false;
+    report_problems(out->run);
+    return xp_selection_parse(&out->selection, out->run, &part, err);
+}
+
+void xp_close_run(xp_opened_run *opened) {
+    xp_selection_free(&opened->selection);
+    xp_run_free(opened->run);
+    xp_catalog_free(&opened->catalog);
+}
+
+bool xp_with_run(const xp_arguments *arguments, xp_answerer *answerer, xp_error *err) {
+    xp_answer answer = {.path = xp_flag_value(arguments, "output")};
+    xp_opened_run opened = {0};
     bool ok = choose_format(xp_flag_value(arguments, "format"), &answer.renderer.format, err) &&
-              xp_check_path(root.path, err) && (xp_catalog_scan(&catalog, &root, 1) || xp_fail_memory(err)) &&
-              (listing = choose_run(&catalog, root.path, xp_flag_value(arguments, "run"), err)) &&
-              check_output(answer.path, listing, err) &&
-              (run = xp_read_run(listing->files.items, listing->files.count, err));
-    if (ok) {
-        report_problems(run);
-        answer.run = run;
-        answer.run_name = listing->name;
-        ok = xp_selection_parse(&answer.selection, run, &part, err) && answerer(&answer, arguments, err) &&
-             finish(&answer, err);
-    }
-    ok = close_output(&answer, ok, err);
-    xp_selection_free(&answer.selection);
-    xp_run_free(run);
-    xp_catalog_free(&catalog);
+              xp_open_run(&opened, arguments, 0, "run", err);
+    answer.run = opened.run;
+    answer.run_name = opened.name;
+    answer.selection = opened.selection;
+    ok = close_output(&answer, ok && answerer(&answer, arguments, err) && finish(&answer, err), err);
+    xp_close_run(&opened);
     return ok;
 }
 

@@ -24,11 +24,24 @@ typedef struct {
         {"output", "FILE", "write to a file", 'o'}
 #define XP_ANSWER_FLAGS {"format", "FORMAT", "text (the default), json or csv", 0}, XP_RUN_FLAGS
 
+typedef struct {
+    xp_root root;
+    xp_catalog catalog;
+    const char *name;
+    xp_run *run;
+    xp_selection selection;
+} xp_opened_run;
+
+/* Loads the run at an operand that the flag names, and reports its problems. Close it either way; all zeros too. */
+bool xp_open_run(xp_opened_run *out, const xp_arguments *arguments, size_t operand, const char *run_flag,
+                 xp_error *err);
+void xp_close_run(xp_opened_run *opened);
+
 typedef bool xp_answerer(xp_answer *answer, const xp_arguments *arguments, xp_error *err);
 
-/* Loads the run at the first operand, reports its problems, and calls `answerer`. */
+/* Opens the run at the first operand, and calls `answerer`. */
 bool xp_with_run(const xp_arguments *arguments, xp_answerer *answerer, xp_error *err);
-/* For an answer that is about no run. */
+/* For an answer that is about no run, or opens its own. */
 bool xp_without_run(const xp_arguments *arguments, xp_answerer *answerer, xp_error *err);
 
 /* Prints and frees the text. */

@@ -31,8 +31,8 @@ struct xp_command {
     void (*print_more_help)(xp_buffer *out);
 };
 
-extern const xp_command xp_view_command, xp_report_command, xp_query_command, xp_export_command, xp_capture_command,
-    xp_measure_command, xp_doctor_command;
+extern const xp_command xp_view_command, xp_report_command, xp_query_command, xp_diff_command, xp_export_command,
+    xp_capture_command, xp_measure_command, xp_doctor_command;
 
 /* The private command that TensorBoard's plugin starts. `words` follow its name. */
 bool xp_serve(char **words, xp_error *err);

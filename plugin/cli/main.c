@@ -4,9 +4,9 @@
 
 #include <stdio.h>
 
-static const xp_command *const commands[] = {&xp_view_command,   &xp_report_command,  &xp_query_command,
-                                             &xp_export_command, &xp_capture_command, &xp_measure_command,
-                                             &xp_doctor_command};
+static const xp_command *const commands[] = {&xp_view_command,    &xp_report_command, &xp_query_command,
+                                             &xp_diff_command,    &xp_export_command, &xp_capture_command,
+                                             &xp_measure_command, &xp_doctor_command};
 
 enum { EXIT_USAGE_OR_UNREADABLE = 2 };
 

@@ -9,7 +9,12 @@ bool xp_page_open(xp_request *request, xp_error *err);
 xp_timeline *xp_page_timeline(xp_request *request, xp_error *err);
 
 void xp_page_write_table(xp_buffer *out, const xp_table *table);
+/* As the member "columns". */
+void xp_page_write_columns(xp_buffer *out, const xp_column *columns);
 
+bool xp_answer_query(xp_request *request, xp_error *err);
+bool xp_answer_schema(xp_request *request, xp_error *err);
+bool xp_answer_compare(xp_request *request, xp_error *err);
 bool xp_answer_timeline(xp_request *request, xp_error *err);
 bool xp_answer_tile(xp_request *request, xp_error *err);
 bool xp_answer_samples(xp_request *request, xp_error *err);

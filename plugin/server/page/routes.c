@@ -82,10 +82,9 @@ static bool answer_run(xp_request *request, xp_error *err) {
     return true;
 }
 
-void xp_page_write_table(xp_buffer *out, const xp_table *table) {
-    xp_json_open(out, '{');
+void xp_page_write_columns(xp_buffer *out, const xp_column *columns) {
     xp_json_member(out, "columns", open, '[');
-    for (const xp_column *column = table->columns; column->name; column++) {
+    for (const xp_column *column = columns; column->name; column++) {
         xp_json_open(out, '{');
         xp_json_member(out, "name", string, column->name);
         xp_json_member(out, "type", string, xp_type_names[column->type]);
@@ -93,6 +92,11 @@ void xp_page_write_table(xp_buffer *out, const xp_table *table) {
         xp_buffer_putc(out, '}');
     }
     xp_buffer_putc(out, ']');
+}
+
+void xp_page_write_table(xp_buffer *out, const xp_table *table) {
+    xp_json_open(out, '{');
+    xp_page_write_columns(out, table->columns);
     xp_json_member(out, "rows", open, '[');
     for (size_t row = 0; row < xp_table_rows(table); row++) {
         xp_json_open(out, '[');
@@ -126,6 +130,9 @@ const xp_route xp_page_routes[] = {
     {"api/runs", answer_runs},
     {"api/run", answer_run},
     {"api/table", answer_table},
+    {"api/query", xp_answer_query},
+    {"api/schema", xp_answer_schema},
+    {"api/compare", xp_answer_compare},
     {"api/timeline", xp_answer_timeline},
     {"api/tile", xp_answer_tile},
     {"api/samples", xp_answer_samples},

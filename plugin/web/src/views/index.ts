@@ -1,8 +1,10 @@
 import type { FunctionComponent } from "preact";
 import { param } from "../state/url";
+import { CompareView } from "./compare/view";
 import { MemoryView } from "./memory/view";
 import { OpsView } from "./ops/view";
 import { OverviewView } from "./overview/view";
+import { QueryView } from "./query/view";
 import { TimelineView } from "./timeline/view";
 
 interface View {
@@ -17,6 +19,8 @@ export const VIEWS: [View, ...View[]] = [
   { name: "timeline", title: "Timeline", component: TimelineView },
   { name: "ops", title: "Ops", component: OpsView },
   { name: "memory", title: "Memory", component: MemoryView },
+  { name: "compare", title: "Compare", component: CompareView },
+  { name: "query", title: "Query", component: QueryView },
 ];
 
 export function currentView(): View {

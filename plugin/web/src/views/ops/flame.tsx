@@ -9,19 +9,31 @@ const FRAME_HEIGHT = 22;
 const NARROWEST = 0.002;
 const NARROWEST_NAMED = 0.02;
 
-function tipOf(node: OpNode) {
-  return withTip(() => ({
-    title: node.name,
+interface Look {
+  color: string;
+  facts: [string, string][];
+}
+
+function describeOp(node: OpNode): Look {
+  return {
+    color: kindColor(node.op?.kind ?? "other", node.name),
     facts: [
       ["Time", formatMicros(node.time_us)],
       ["Share", formatPercent(node.time_percent)],
       ["Count", formatNumber(node.count)],
     ],
-  }));
+  };
+}
+
+interface Props {
+  top: OpNode;
+  picked?: OpNode;
+  onPick: (node: OpNode) => void;
+  describe?: (node: OpNode) => Look;
 }
 
 /** Width is time. `top` fills it, under the frames that lead to it. */
-export function Flame({ top, picked, onPick }: { top: OpNode; picked?: OpNode; onPick: (node: OpNode) => void }) {
+export function Flame({ top, picked, onPick, describe = describeOp }: Props) {
   const frames = flameFrames(top, NARROWEST);
   return (
     <div class="flame">
@@ -38,10 +50,10 @@ export function Flame({ top, picked, onPick }: { top: OpNode; picked?: OpNode; o
               top: node.depth * FRAME_HEIGHT,
               left: `${100 * left}%`,
               width: `${100 * width}%`,
-              "--color": kindColor(node.op?.kind ?? "other", node.name),
+              "--color": describe(node).color,
             }}
             onClick={() => onPick(node)}
-            {...tipOf(node)}
+            {...withTip(() => ({ title: node.name, facts: describe(node).facts }))}
           >
             {width >= NARROWEST_NAMED && <OpName name={node.name} />}
           </button>

@@ -29,6 +29,12 @@ export interface ProfileRow {
   scope?: string | null;
 }
 
+/** For growing a tree of things that are not ops. */
+export function plainRow(name: string, kind: string, count: number, self_us: number): ProfileRow {
+  const unknown = { program: null, category: null, op: null, type: null, expression: null, source: null };
+  return { ...unknown, side: "host", name, kind, count, self_us, flops: null, moved_bytes: null };
+}
+
 /** The sides that have ops, the device first. */
 export function sidesOf(rows: readonly { side?: Side }[]): Options<Side> {
   const has = (side: Side) => rows.some((row) => row.side === side);

@@ -1,4 +1,4 @@
-import type { ProfileRow } from "../ops/rows";
+import { plainRow } from "../ops/rows";
 import { growTree, type OpNode, type OpTree, pathTo } from "../ops/tree";
 
 export type Language = "python" | "native";
@@ -12,21 +12,15 @@ export interface StackRow {
   stack: string;
 }
 
-const NO_OP = { program: null, category: null, op: null, type: null, expression: null, source: null };
-
 /** Threads that do the same work, as a pool's do, fall together unless `byThread` puts each under a frame of its own. */
 export function stackTree(rows: readonly StackRow[], byThread: boolean): OpTree {
-  const samples = rows.map(
-    (row): ProfileRow => ({
-      ...NO_OP,
-      side: "host",
-      name: byThread ? `${row.thread}\n${row.stack}` : row.stack,
-      kind: row.language === "python" ? "python" : "compute",
-      count: row.count,
-      self_us: row.estimated_us,
-      flops: null,
-      moved_bytes: null,
-    }),
+  const samples = rows.map(({ thread, stack, language, count, estimated_us }) =>
+    plainRow(
+      byThread ? `${thread}\n${stack}` : stack,
+      language === "python" ? "python" : "compute",
+      count,
+      estimated_us,
+    ),
   );
   return growTree(samples, "All samples", (sample) => [sample.name.split("\n"), null]);
 }

@@ -1,0 +1,80 @@
+#include "analysis/compare/compare.h"
+#include "cli/answer.h"
+
+enum { EXIT_REGRESSION = 1, ROWS_SHOWN = 12 };
+
+/* `names` are the columns to show, and end with NULL. */
+static void add_section(xp_buffer *text, const char *title, const xp_table *table, const char *const *names) {
+    enum { MOST_COLUMNS = 8 };
+    size_t rows = xp_table_rows(table), count = 0;
+    if (!rows) return;
+    xp_column columns[MOST_COLUMNS + 1] = {0};
+    for (; names[count]; count++) columns[count] = table->columns[xp_table_column(table, names[count])];
+    xp_table shown = xp_table_new(columns);
+    for (size_t row = 0; row < XP_MIN(rows, ROWS_SHOWN); row++) {
+        xp_value cells[MOST_COLUMNS];
+        for (size_t c = 0; c < count; c++) cells[c] = xp_table_cell(table, row, names[c]);
+        xp_table_append(&shown, cells, count);
+    }
+    xp_buffer_printf(text, "\n%s\n", title);
+    xp_render_part(&(xp_renderer){.format = XP_AS_TEXT}, &shown, text);
+    if (rows > ROWS_SHOWN) xp_buffer_printf(text, "and %zu more\n", rows - ROWS_SHOWN);
+    text->failed |= shown.failed;
+    xp_table_free(&shown);
+}
+
+static bool print(xp_answer *answer, const xp_comparison *comparison, xp_error *err) {
+    if (answer->renderer.format != XP_AS_TEXT) return xp_answer_rows(answer, &comparison->items, err);
+    xp_buffer text = {0};
+    xp_render_plain(&text, xp_table_cell(&comparison->step, 0, "verdict").text);
+    xp_buffer_putc(&text, '\n');
+    add_section(&text, "Mean step by cause", &comparison->causes,
+                (const char *[]){"base_us", "new_us", "change_us", "noise_us", "cause", NULL});
+    add_section(&text, "Largest changes in a step", &comparison->items,
+                (const char *[]){"base_us", "new_us", "change_us", "noise_us", "what", "side", "name", NULL});
+    add_section(&text, "Memory peaks", &comparison->memory,
+                (const char *[]){"base_bytes", "new_bytes", "change_bytes", "allocator", NULL});
+    return xp_answer_write(answer, &text, err);
+}
+
+static bool answer_diff(xp_answer *answer, const xp_arguments *arguments, xp_error *err) {
+    const char *const run_flags[] = {"base-run", "run"};
+    xp_opened_run runs[2] = {0};
+    xp_digest digests[2] = {0};
+    xp_comparison comparison = {0};
+    double allowed_percent = 0;
+    bool ok = xp_flag_number(arguments, "fail-over", 1e6, &allowed_percent, err);
+    for (size_t i = 0; ok && i < 2; i++)
+        ok = xp_open_run(&runs[i], arguments, i, run_flags[i], err) &&
+             (xp_digest_run(&digests[i], runs[i].run, &runs[i].selection, err) ||
+              xp_context(err, "%s", arguments->operands[i]));
+    ok = ok && xp_compare(&comparison, &digests[0], &digests[1], allowed_percent, err) &&
+         print(answer, &comparison, err);
+    if (ok && comparison.is_regression && xp_flag_value(arguments, "fail-over")) {
+        xp_say("the step is %.1f%% slower, and %g%% is allowed", xp_table_number(&comparison.step, 0, "change_percent"),
+               allowed_percent);
+        *arguments->exit_status = EXIT_REGRESSION;
+    }
+    xp_comparison_free(&comparison);
+    for (size_t i = 0; i < 2; i++) xp_digest_free(&digests[i]), xp_close_run(&runs[i]);
+    return ok;
+}
+
+static bool run_diff(const xp_arguments *arguments, xp_error *err) {
+    return xp_without_run(arguments, answer_diff, err);
+}
+
+const xp_command xp_diff_command = {
+    .name = "diff",
+    .usage = "BASE NEW",
+    .help = "Say how a run's step differs from a baseline's",
+    .examples = "  xplainer diff before after\n  xplainer diff main_logs logs --fail-over 5\n",
+    .least_operands = 2,
+    .most_operands = 2,
+    .flags =
+        (const xp_flag[]){{"fail-over", "PERCENT", "exit with 1 if the step is slower by more, beyond the noise", 0},
+                          {"base-run", "NAME", "the baseline's run; by default the newest", 0},
+                          XP_ANSWER_FLAGS,
+                          {0}},
+    .run = run_diff,
+};

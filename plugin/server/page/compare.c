@@ -1,0 +1,34 @@
+#include "analysis/compare/compare.h"
+#include "server/page/page.h"
+
+/* The selection is of the open run, whose hosts and steps the baseline need not have. */
+bool xp_answer_compare(xp_request *request, xp_error *err) {
+    const char *name;
+    if (!xp_required(request, "base", &name, err) || !xp_page_open(request, err)) return false;
+    xp_loaded *base = xp_logdir_acquire(request->logdir, name, err);
+    xp_digest before = {0}, after = {0};
+    xp_comparison comparison = {0};
+    bool ok = base &&
+              (xp_digest_run(&before, xp_loaded_run(base), XP_EVERYTHING, err) || xp_context(err, "%s", name)) &&
+              (xp_digest_run(&after, request->run, &request->selection, err) ||
+               xp_context(err, "%s", xp_parameter(request, "run"))) &&
+              xp_compare(&comparison, &before, &after, 0, err);
+    const struct {
+        const char *name;
+        const xp_table *table;
+    } parts[] = {{"step", &comparison.step},
+                 {"causes", &comparison.causes},
+                 {"items", &comparison.items},
+                 {"memory", &comparison.memory}};
+    xp_json_open(&request->body, '{');
+    for (size_t i = 0; ok && i < XP_COUNT(parts); i++) {
+        xp_json_key(&request->body, parts[i].name);
+        xp_page_write_table(&request->body, parts[i].table);
+    }
+    xp_buffer_putc(&request->body, '}');
+    xp_comparison_free(&comparison);
+    xp_digest_free(&before);
+    xp_digest_free(&after);
+    xp_loaded_release(base);
+    return ok;
+}

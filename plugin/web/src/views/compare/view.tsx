@@ -1,0 +1,186 @@
+import { useMemo } from "preact/hooks";
+import { apiUrl } from "../../api/client";
+import { useJson, useReply, useRun } from "../../api/hooks";
+import type { Listing, TableReply } from "../../api/types";
+import { formatMicros, formatPercent, plural } from "../../lib/format";
+import { type Table, toTable } from "../../lib/table";
+import { toEvents, toRun } from "../../state/links";
+import { navigate, param, update } from "../../state/url";
+import { Card } from "../../widgets/card";
+import { Choice, chosen, type Options } from "../../widgets/choice";
+import { DataTable } from "../../widgets/data-table";
+import { Figure } from "../../widgets/figure";
+import { Link } from "../../widgets/link";
+import { Loaded } from "../../widgets/loaded";
+import { Note } from "../../widgets/note";
+import { OpLink, OpName } from "../../widgets/op-name";
+import { KindLabel } from "../../widgets/swatch";
+import { Flame } from "../ops/flame";
+import type { OpNode } from "../ops/tree";
+import { nodeAt, shortKey } from "../stacks/tree";
+import { type Change, changeColor, changeTree, type ItemChange } from "./change";
+import "./compare.css";
+
+type Comparison = Record<"step" | "causes" | "items" | "memory", TableReply>;
+
+interface StepChange extends Change {
+  base_median_us: number;
+  new_median_us: number;
+  base_count: number;
+  new_count: number;
+  verdict: string;
+}
+
+const GROUPS = [
+  ["op device", "Device ops"],
+  ["kernel device", "Kernels"],
+  ["op host", "Host ops"],
+  ["event host", "Events"],
+] as const;
+
+function signed(value: number, format: (size: number) => string): string {
+  return `${value > 0 ? "+" : value < 0 ? "−" : ""}${format(Math.abs(value))}`;
+}
+
+/** A change within the noise is dimmed. */
+const CHANGES = {
+  change_us: (row: Change) => (
+    <span class={row.significant === false ? "hint" : row.change_us > 0 ? "slower" : "faster"}>
+      {signed(row.change_us, formatMicros)}
+    </span>
+  ),
+  change_percent: (row: Change) => (row.change_percent === null ? "" : signed(row.change_percent, formatPercent)),
+};
+
+function Steps({ step }: { step: StepChange }) {
+  const about = (median: number, count: number) => `median ${formatMicros(median)}, ${plural(count, "step")}`;
+  return (
+    <>
+      <p
+        class="verdict"
+        style={{ borderLeftColor: changeColor(1, step.verdict.startsWith("No") ? 1 : step.change_us > 0 ? 2 : 0.5) }}
+      >
+        {step.verdict}
+      </p>
+      <dl class="figures">
+        <Figure title="Baseline's mean step" value={formatMicros(step.base_us)}>
+          {about(step.base_median_us, step.base_count)}
+        </Figure>
+        <Figure title="This run's" value={formatMicros(step.new_us)}>
+          {about(step.new_median_us, step.new_count)}
+        </Figure>
+        <Figure title="Change" value={signed(step.change_us, formatMicros)}>
+          {step.noise_us === null ? "the noise is not known" : `noise ±${formatMicros(step.noise_us)}`}
+        </Figure>
+      </dl>
+    </>
+  );
+}
+
+function Items({ table, base }: { table: Table<ItemChange>; base: string }) {
+  const present = GROUPS.filter(([key]) => table.rows.some(({ what, side }) => `${what} ${side}` === key));
+  // The one with the largest change comes first.
+  const leads = ([key]: (typeof GROUPS)[number]) => Number(key === `${table.rows[0]?.what} ${table.rows[0]?.side}`);
+  const [first = GROUPS[0], ...rest] = present.sort((a, b) => leads(b) - leads(a));
+  const groups: Options<string> = [first, ...rest];
+  const group = chosen("compare.of", groups);
+  const shown = useMemo(
+    () => ({ ...table, rows: table.rows.filter(({ what, side }) => `${what} ${side}` === group) }),
+    [table, group],
+  );
+  const { root, timesOf } = useMemo(() => changeTree(shown.rows), [shown]);
+  const describe = (node: OpNode) => {
+    const times = timesOf(node);
+    const facts: [string, string][] = [
+      ["Baseline", formatMicros(times.base)],
+      ["This run", formatMicros(times.new)],
+    ];
+    return { color: changeColor(times.base, times.new), facts };
+  };
+  const name = (row: ItemChange) =>
+    row.new_us > 0 ? (
+      <OpLink name={row.name} />
+    ) : (
+      <Link class="op-link" to={{ ...toRun(base), ...toEvents(row.name) }} title="Only in the baseline">
+        <OpName name={row.name} />
+      </Link>
+    );
+  return (
+    <Card
+      title="What changed"
+      hint="Time in a mean step. Orange is slower, and blue faster"
+      actions={<Choice name="compare.of" label="Of" options={groups} />}
+    >
+      {shown.rows.length > 0 && (
+        <Flame
+          top={nodeAt(root, param("compare.focus"))}
+          describe={describe}
+          onPick={(node) => update({ "compare.focus": shortKey(node) })}
+        />
+      )}
+      <DataTable table={shown} hide={["what", "side", "significant"]} render={{ ...CHANGES, name }} />
+    </Card>
+  );
+}
+
+function Changes({ comparison, base }: { comparison: Comparison; base: string }) {
+  const { step, causes, items, memory } = useMemo(
+    () => ({
+      step: toTable<StepChange>("step", comparison.step).rows[0],
+      causes: toTable<Change & { cause: string }>("causes", comparison.causes),
+      items: toTable<ItemChange>("diff", comparison.items),
+      memory: toTable<object>("peaks", comparison.memory),
+    }),
+    [comparison],
+  );
+  return (
+    <>
+      {step && <Steps step={step} />}
+      <Items table={items} base={base} />
+      <Card title="Mean step by cause">
+        <DataTable
+          table={causes}
+          wide="cause"
+          hide={["significant"]}
+          render={{ ...CHANGES, cause: ({ cause }) => <KindLabel kind={cause} /> }}
+        />
+      </Card>
+      <Card title="Memory peaks">
+        <DataTable table={memory} wide="allocator" />
+      </Card>
+    </>
+  );
+}
+
+export function CompareView() {
+  const run = useRun();
+  const names = useJson<Listing>(apiUrl("runs")).data?.runs.map(({ name }) => name);
+  // At first, the run before this one.
+  const others = names?.filter((name) => name !== run.name) ?? [];
+  const base = others.includes(param("base")) ? param("base") : (names?.[names.indexOf(run.name) + 1] ?? others.at(-1));
+  const reply = useReply<Comparison>("compare", base ? { base, hosts: param("hosts"), steps: param("steps") } : null);
+  if (names && !base) {
+    return (
+      <div class="sheet">
+        <Card title="Compare">
+          <Note text="There is no other run to compare this one with. Capture again into the same logdir after a change." />
+        </Card>
+      </div>
+    );
+  }
+  return (
+    <div class="sheet compare">
+      <label class="picker">
+        <span>Baseline</span>
+        <select value={base} onChange={(event) => navigate({ base: event.currentTarget.value, "compare.focus": null })}>
+          {others.map((name) => (
+            <option key={name} value={name}>
+              {name}
+            </option>
+          ))}
+        </select>
+      </label>
+      <Loaded reply={reply}>{(comparison) => <Changes comparison={comparison} base={base ?? ""} />}</Loaded>
+    </div>
+  );
+}
