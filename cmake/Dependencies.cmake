@@ -6,6 +6,7 @@ find_package(Threads REQUIRED)
 set(libraries)
 if(NOT XPLAINER_COLLECTOR_ONLY)
   list(APPEND libraries
+    "brotli brotli/decode.h brotlidec libbrotli-dev"
     "microhttpd microhttpd.h microhttpd libmicrohttpd-dev"
     "nghttp2 nghttp2/nghttp2.h nghttp2 libnghttp2-dev"
     "sqlite sqlite3.h sqlite3 libsqlite3-dev"

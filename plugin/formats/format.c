@@ -11,6 +11,8 @@
 #include "formats/siblings.h"
 #include "formats/xspace/xspace.h"
 
+#include <inttypes.h>
+
 /* The first to recognise a file reads it, so any JSON at all comes late, and any text last. */
 static const xp_format *const formats[] = {
     &xp_xspace_format,           &xp_nsight_format,          &xp_neuron_json_format,
@@ -111,11 +113,14 @@ static bool read_file(xp_run *run, const xp_trace_file *file, xp_error *err) {
         return false;
     }
     bool cut_short = input.cut_short;
+    uint64_t skipped = input.skipped_bytes;
     xp_checkpoint before = xp_run_checkpoint(run);
     bool ok = format->read(run, &input, file, err) &&
               (xp_run_grew(run, &before) ||
                xp_fail(err, XP_CORRUPT, "holds no events; nothing ran while the profiler was on")) &&
-              (xp_add_problem(run, XP_WARNING, file->name, cut_short, "its gzip stream is cut off or damaged") ||
+              ((xp_add_problem(run, XP_WARNING, file->name, cut_short, "its gzip stream is cut off or damaged") &&
+                xp_add_problem(run, XP_WARNING, file->name, skipped > 0,
+                               "%" PRIu64 " bytes are damaged or cut off, and their records are left out", skipped)) ||
                xp_fail_memory(err));
     if (!ok) xp_run_rewind(run, &before);
     return ok;
@@ -141,7 +146,7 @@ static bool original_was_read(const xp_run *run, const xp_trace_file *copy) {
     for (size_t i = 0; own >= HOST_COPY && i < run->files.count; i++) {
         xp_text name = xp_text_after_last(without_gz(run->files.items[i].name), "/");
         xp_text host = xp_text_head(name, xp_trace_host_length(name.data));
-        bool is_xspace = xp_text_ends(name, ".pb");
+        bool is_xspace = xp_text_ends(name, ".pb") || xp_text_ends(name, ".riegeli");
         if (own == HOST_COPY ? is_xspace && xp_text_is(host, copy->host)
                              : is_xspace || generation_of(&(xp_trace_file){.name = name.data}) == HOST_COPY)
             return true;

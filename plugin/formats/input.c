@@ -1,6 +1,7 @@
 #include "formats/input.h"
 
 #include "base/vec.h"
+#include "formats/riegeli/riegeli.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -34,9 +35,9 @@ int xp_open_scratch(void) {
     return -1;
 }
 
-static bool write_all(int fd, const uint8_t *bytes, size_t size, xp_error *err) {
-    for (ssize_t written; size; bytes += written, size -= (size_t)written) {
-        while ((written = write(fd, bytes, size)) < 0 && errno == EINTR) continue;
+bool xp_input_append(xp_input *scratch, const void *bytes, size_t size, xp_error *err) {
+    for (ssize_t written; size; bytes = (const char *)bytes + written, size -= (size_t)written) {
+        while ((written = write(scratch->fd, bytes, size)) < 0 && errno == EINTR) continue;
         if (written < 0) return xp_fail_errno(err, "cannot be unpacked into the temporary folder ($TMPDIR)");
     }
     return true;
@@ -57,7 +58,7 @@ static bool inflate_all(const xp_input *packed, z_stream *stream, uint8_t *block
         stream->next_out = block;
         stream->avail_out = GZIP_BLOCK;
         int status = inflate(stream, Z_NO_FLUSH);
-        ok = write_all(plain->fd, block, GZIP_BLOCK - stream->avail_out, err);
+        ok = xp_input_append(plain, block, GZIP_BLOCK - stream->avail_out, err);
         if (status == Z_STREAM_END || stream->total_out) plain->cut_short = status != Z_STREAM_END;
         if (status == Z_STREAM_END) inflateReset(stream);
         else if (status != Z_OK) break;
@@ -66,27 +67,35 @@ static bool inflate_all(const xp_input *packed, z_stream *stream, uint8_t *block
     return ok;
 }
 
-static bool unpack(xp_input *input, xp_error *err) {
-    xp_input plain = {.fd = xp_open_scratch()};
-    if (plain.fd < 0) return xp_fail_errno(err, "is gzipped, and no temporary file can be made (set $TMPDIR)");
+static bool unpack_gzip(const xp_input *packed, xp_input *plain, xp_error *err) {
     z_stream stream = {0};
     uint8_t *block = malloc(GZIP_BLOCK);
-    bool ok = block && inflateInit2(&stream, MAX_WBITS + 16) == Z_OK ? inflate_all(input, &stream, block, &plain, err)
+    bool ok = block && inflateInit2(&stream, MAX_WBITS + 16) == Z_OK ? inflate_all(packed, &stream, block, plain, err)
                                                                      : xp_fail_memory(err);
     inflateEnd(&stream);
     free(block);
+    return ok;
+}
+
+static bool unpack(xp_input *input, bool (*decode)(const xp_input *, xp_input *, xp_error *), xp_error *err) {
+    xp_input plain = {.fd = xp_open_scratch()};
+    if (plain.fd < 0) return xp_fail_errno(err, "is compressed, and no temporary file can be made (set $TMPDIR)");
+    bool ok = decode(input, &plain, err);
     close(input->fd);
     *input = plain;
     if (!ok || !describe(input, err)) return false;
+    if (!input->size && input->skipped_bytes) return xp_fail(err, XP_CORRUPT, "is a Riegeli file with no whole chunk");
     return input->size || !input->cut_short || xp_fail(err, XP_CORRUPT, "is a damaged gzip file");
 }
 
 bool xp_input_open(xp_input *input, const char *path, xp_error *err) {
     *input = (xp_input){.fd = open(path, OPEN_FLAGS)};
     if (input->fd < 0) return xp_fail_errno(err, "cannot be opened");
-    uint8_t magic[2] = {0};
-    bool ok = describe(input, err) && xp_input_read(input, 0, magic, XP_MIN(sizeof magic, input->size), err) &&
-              (magic[0] != 0x1f || magic[1] != 0x8b || unpack(input, err));
+    char bytes[XP_RIEGELI_MAGIC_BYTES] = {0};
+    xp_text magic = {bytes, sizeof bytes};
+    bool ok = describe(input, err) && xp_input_read(input, 0, bytes, XP_MIN(sizeof bytes, input->size), err) &&
+              (!xp_text_starts(magic, "\x1f\x8b") || unpack(input, unpack_gzip, err)) &&
+              (!xp_is_riegeli(magic) || unpack(input, xp_unpack_riegeli, err));
     if (!ok) xp_input_close(input);
     return ok;
 }

@@ -13,16 +13,17 @@ typedef struct xp_input {
     int fd;
     uint64_t size; /* with what follows */
     struct timespec modified;
-    bool cut_short;        /* it was gzipped, and the stream is incomplete or damaged after `size` bytes */
-    bool may_grow;         /* more may be appended, and is not read */
-    struct xp_input *next; /* a file whose bytes follow, or NULL */
+    bool cut_short;         /* it was gzipped, and the stream is incomplete or damaged after `size` bytes */
+    uint64_t skipped_bytes; /* of a Riegeli file: those of its damaged regions */
+    bool may_grow;          /* more may be appended, and is not read */
+    struct xp_input *next;  /* a file whose bytes follow, or NULL */
 } xp_input;
 
 static inline uint64_t xp_input_own_size(const xp_input *input) {
     return input->size - (input->next ? input->next->size : 0);
 }
 
-/* A gzipped file is unpacked into an unnamed temporary one. Close it only after success. */
+/* A gzipped or Riegeli file is unpacked into an unnamed temporary one. Close it only after success. */
 bool xp_input_open(xp_input *input, const char *path, xp_error *err);
 /* Adds a file to the end. */
 bool xp_input_continue(xp_input *input, const char *path, bool may_grow, xp_error *err);
@@ -30,6 +31,8 @@ void xp_input_close(xp_input *input);
 
 /* An unnamed temporary file, or -1 with errno set. */
 int xp_open_scratch(void);
+/* Writes to such a file. */
+bool xp_input_append(xp_input *scratch, const void *bytes, size_t size, xp_error *err);
 /* Takes over an open file that is complete. Close it after failure too. */
 bool xp_input_adopt(xp_input *input, int fd, xp_error *err);
 

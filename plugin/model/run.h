@@ -233,7 +233,8 @@ typedef struct {
 /* `key` and `value` are borrowed for the call. */
 typedef void xp_arg_visitor(void *context, const char *key, xp_value value);
 
-typedef struct xp_program xp_program; /* see program.h */
+typedef struct xp_program xp_program;                 /* see program.h */
+typedef struct xp_hardware_reader xp_hardware_reader; /* see hardware.h */
 
 /* Arguments are most of a trace and are seldom looked at, so they stay in the file until asked for. */
 typedef struct {
@@ -246,6 +247,8 @@ typedef struct {
     void (*close)(void *reader);
     const xp_program *programs; /* the reader owns them */
     size_t program_count;
+    const xp_hardware_reader *hardware; /* may be NULL */
+    int64_t shift;                      /* what was added to the reader's times to make them the run's */
 } xp_file;
 
 typedef struct {

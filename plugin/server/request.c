@@ -27,8 +27,11 @@ bool xp_real_parameter(const xp_request *request, const char *name, double *out,
 
 bool xp_request_open(xp_request *request, const xp_selection_text *part, xp_error *err) {
     const char *name;
-    if (!xp_required(request, "run", &name, err) || !(request->loaded = xp_logdir_acquire(request->logdir, name, err)))
-        return false;
+    return xp_required(request, "run", &name, err) && xp_request_open_run(request, name, part, err);
+}
+
+bool xp_request_open_run(xp_request *request, const char *name, const xp_selection_text *part, xp_error *err) {
+    if (!(request->loaded = xp_logdir_acquire(request->logdir, name, err))) return false;
     request->run = xp_loaded_run(request->loaded);
     return xp_selection_parse(&request->selection, request->run, part, err);
 }

@@ -18,6 +18,7 @@ typedef struct {
     xp_logdir *logdir;
     struct MHD_Connection *connection;
     const char *capture_from; /* see xp_server_start */
+    bool is_post;
 
     /* Set by xp_request_open, and kept until the reply has been sent: */
     xp_loaded *loaded;
@@ -26,6 +27,8 @@ typedef struct {
 
     const char *content_type; /* JSON unless changed */
     const char *attachment;   /* the name to save it under; never text from a trace */
+    char own_attachment[100]; /* room for one that is put together */
+    unsigned status;          /* HTTP's, if it is not the usual one for success or for the error */
     xp_buffer body;
     xp_stream stream;
 } xp_request;
@@ -47,3 +50,4 @@ bool xp_real_parameter(const xp_request *request, const char *name, double *out,
 
 /* Loads the run that the request names, and selects that part of it. */
 bool xp_request_open(xp_request *request, const xp_selection_text *part, xp_error *err);
+bool xp_request_open_run(xp_request *request, const char *name, const xp_selection_text *part, xp_error *err);

@@ -58,8 +58,9 @@ static bool answer_asset(xp_request *request, const char *name, xp_error *err) {
                  {".js", "text/javascript; charset=utf-8"},
                  {".css", "text/css; charset=utf-8"},
                  {".svg", "image/svg+xml"}};
+    if (!*name || strcmp(name, "local") == 0) name = "index.html"; /* XProf has its page at both */
     const xp_asset *asset = xp_assets;
-    while (asset->name && strcmp(asset->name, *name ? name : "index.html") != 0) asset++;
+    while (asset->name && strcmp(asset->name, name) != 0) asset++;
     if (!asset->name) return xp_fail(err, XP_NOT_FOUND, "there is no such page");
     request->content_type = TEXT_TYPE;
     for (size_t i = 0; i < XP_COUNT(types); i++)
@@ -127,7 +128,7 @@ static struct MHD_Response *respond(exchange *self) {
     MHD_add_response_header(response, "Content-Security-Policy",
                             "default-src 'self'; img-src 'self' data: blob:; style-src 'self' 'unsafe-inline'; "
                             "object-src 'none'; base-uri 'none'; form-action 'none'");
-    char disposition[128];
+    char disposition[160];
     if (request->attachment &&
         snprintf(disposition, sizeof disposition, "attachment; filename=\"%s.csv\"", request->attachment) > 0)
         MHD_add_response_header(response, MHD_HTTP_HEADER_CONTENT_DISPOSITION, disposition);
@@ -157,6 +158,7 @@ static enum MHD_Result handle(void *argument, struct MHD_Connection *connection,
     if (!self) return MHD_NO;
     xp_request *request = &self->request;
     *request = (xp_request){server->logdir, connection, server->capture_from, .content_type = "application/json"};
+    request->is_post = strcmp(method, MHD_HTTP_METHOD_POST) == 0;
     xp_error err;
     unsigned status = MHD_HTTP_OK;
     bool allowed =
@@ -167,6 +169,7 @@ static enum MHD_Result handle(void *argument, struct MHD_Connection *connection,
     else if (!answer(request, path_in(url), &err) || (request->body.failed && !xp_fail_memory(&err)))
         status = status_of(err.code);
     if (status != MHD_HTTP_OK) describe_failure(request, path_in(url), &err);
+    if (request->status) status = request->status;
 
     struct MHD_Response *response = respond(self);
     if (!response) return MHD_NO;

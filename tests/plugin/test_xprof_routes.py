@@ -137,4 +137,4 @@ def test_hosts_and_errors(xplainer, tmp_path):
             assert op["occurrences"] == count
         unknown = server.get("data", run="run", tag="nothing")
         assert (unknown.status, unknown.body) == (404, b"No Data")
-        assert server.get("data", run="run", tag="op_profile", host="nobody").status == 500
+        assert server.get("data", run="run", tag="op_profile", host="nobody").status == 404

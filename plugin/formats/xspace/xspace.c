@@ -1,5 +1,6 @@
 #include "formats/xspace/xspace.h"
 
+#include "formats/xspace/hardware.h"
 #include "formats/xspace/reader.h"
 
 #include <inttypes.h>
@@ -113,6 +114,8 @@ static void free_reader(xs_reader *self) {
     xp_map_free(&self->pipeline_calls);
 }
 
+static const xp_hardware_reader hardware = {xs_has_readings, xs_add_readings, xs_add_transfer_parts};
+
 static bool read_xspace(xp_run *run, xp_input *input, const xp_trace_file *file, xp_error *err) {
     xp_checkpoint before = xp_run_checkpoint(run);
     xs_layout *layout = calloc(1, sizeof *layout);
@@ -122,8 +125,8 @@ static bool read_xspace(xp_run *run, xp_input *input, const xp_trace_file *file,
     }
     layout->input = *input;
     xs_reader self = {layout, file->name, .lock = PTHREAD_MUTEX_INITIALIZER, .run = run};
-    self.file = xp_add_file(
-        run, (xp_file){xp_intern(run, xp_text_of(file->name)), XP_UNKNOWN, layout, read_args, .close = close_layout});
+    self.file = xp_add_file(run, (xp_file){xp_intern(run, xp_text_of(file->name)), XP_UNKNOWN, layout, read_args,
+                                           .close = close_layout, .hardware = &hardware});
     if (self.file == XP_NONE) return xp_fail_memory(err);
     bool ok = xs_layout_read(layout, run, file->name, err) && xs_add_tracks(&self, file, err) &&
               (xs_hlo_open(&self.hlo, run, layout, file) || xp_fail_memory(err)) && xs_decode_events(&self, err) &&
@@ -133,5 +136,6 @@ static bool read_xspace(xp_run *run, xp_input *input, const xp_trace_file *file,
     return ok;
 }
 
-const xp_format xp_xspace_format = {(const char *const[]){".xplane.pb", ".xspace.pb", ".xplane.pb.partial", NULL},
-                                    recognises, .read = read_xspace};
+const xp_format xp_xspace_format = {
+    (const char *const[]){".xplane.pb", ".xspace.pb", ".xplane.riegeli", ".xplane.pb.partial", NULL}, recognises,
+    .read = read_xspace};

@@ -18,14 +18,19 @@ void xp_datatable_open(xp_buffer *out, const xp_column *columns) {
     xp_json_member(out, "rows", open, '[');
 }
 
-void xp_datatable_append(xp_buffer *out, const xp_value *cells, size_t count) {
+void xp_datatable_formatted(xp_buffer *out, const xp_value *cells, size_t count, size_t column, const char *text) {
     xp_json_raw(out, "{\"c\":[");
     for (size_t i = 0; i < count; i++) {
         xp_json_raw(out, "{\"v\":");
         xp_json_value(out, cells[i].type == XP_NULL ? xp_integer(0) : cells[i]);
+        if (i == column) xp_json_member(out, "f", string, text);
         xp_buffer_putc(out, '}');
     }
     xp_buffer_puts(out, "]}");
+}
+
+void xp_datatable_append(xp_buffer *out, const xp_value *cells, size_t count) {
+    xp_datatable_formatted(out, cells, count, count, NULL);
 }
 
 void xp_datatable_properties(xp_buffer *out) { xp_buffer_puts(out, "],\"p\":{"); }

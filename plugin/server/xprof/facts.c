@@ -2,6 +2,8 @@
 #include "analysis/roofline.h"
 #include "server/xprof/xprof.h"
 
+#include <strings.h>
+
 const xp_device *xp_xprof_device(const xp_request *request) {
     return xp_working_device(request->run, &request->selection);
 }
@@ -9,6 +11,22 @@ const xp_device *xp_xprof_device(const xp_request *request) {
 const char *xp_xprof_hardware(const xp_request *request) {
     const xp_device *device = xp_xprof_device(request);
     return !device ? "CPU_ONLY" : device->type && strcmp(device->type, "TPU") == 0 ? "TPU" : "GPU";
+}
+
+bool xp_xprof_flag(const xp_request *request, const char *name) {
+    const char *value = xp_parameter(request, name);
+    return value && (strcasecmp(value, "true") == 0 || strcmp(value, "1") == 0);
+}
+
+/* Hosts stay on one clock, that of the first to start. A file that counts from long ago tells no start. */
+int64_t xp_xprof_time_offset(const xp_request *request) {
+    const int64_t hour = INT64_C(3600000000000000);
+    const xp_run *run = request->run;
+    int64_t offset = INT64_MIN;
+    for (size_t t = 0; t < run->tracks.count; t++)
+        if (xp_selects_track(&request->selection, run->tracks.items[t]))
+            offset = XP_MAX(offset, -run->files.items[run->tracks.items[t]->file].shift);
+    return offset > -hour && offset < hour ? offset : 0;
 }
 
 bool xp_xprof_is_training(const xp_run *run) {

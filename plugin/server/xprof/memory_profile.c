@@ -41,6 +41,7 @@ static void write_activity(xp_buffer *out, const xp_allocation *record, int64_t 
 typedef struct {
     xp_buffer *out;
     const xp_run *run;
+    int64_t offset; /* from the run's times to the reply's */
     const xp_allocator *allocator;
     xp_table peaks, timeline, live;
 } profile;
@@ -66,7 +67,7 @@ static const xp_allocation *record_at(const profile *self, int64_t time, int64_t
 
 static void write_snapshot(const profile *self, const xp_allocation *record) {
     xp_json_open(self->out, '{');
-    write_long(self->out, "timeOffsetPs", record->time);
+    write_long(self->out, "timeOffsetPs", self->offset + record->time);
     write_stats(self->out, "aggregationStats", record);
     xp_json_key(self->out, "activityMetadata");
     write_activity(self->out, record,
@@ -82,7 +83,7 @@ static void write_summary(const profile *self, const xp_allocation *peak) {
     xp_allocation stats = *peak;
     stats.lifetime_peak_bytes = xp_allocation_usage(peak);
     write_stats(self->out, "peakStats", &stats);
-    write_long(self->out, "peakStatsTimePs", peak->time);
+    write_long(self->out, "peakStatsTimePs", self->offset + peak->time);
     write_long(self->out, "memoryCapacity", integer_in(&self->peaks, row, "capacity_bytes"));
     write_long(self->out, "numAllocations", integer_in(&self->peaks, row, "allocation_count"));
     write_long(self->out, "numDeallocations", integer_in(&self->peaks, row, "free_count"));
@@ -167,7 +168,7 @@ static bool write_profile(profile *self, const xp_selection *selection, xp_error
 }
 
 bool xp_xprof_memory(xp_request *request, xp_error *err) {
-    profile self = {.out = &request->body, .run = request->run};
+    profile self = {.out = &request->body, .run = request->run, .offset = xp_xprof_time_offset(request)};
     bool ok = xp_analyse(&xp_memory, self.run, &request->selection, &self.peaks, err) &&
               xp_analyse(&xp_memory_timeline, self.run, &request->selection, &self.timeline, err) &&
               xp_analyse(&xp_memory_at_peak, self.run, &request->selection, &self.live, err) &&

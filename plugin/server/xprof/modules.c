@@ -3,7 +3,8 @@
 
 bool xp_xprof_module_list(xp_request *request, xp_error *err) {
     xp_programs programs = {0};
-    bool ok = xp_request_open(request, &(xp_selection_text){0}, err) &&
+    const char *run;
+    bool ok = xp_required(request, "run", &run, err) && xp_xprof_open(request, run, NULL, err) &&
               (xp_list_programs(request->run, &programs) || xp_fail_memory(err));
     request->content_type = "text/plain; charset=utf-8";
     for (size_t i = 0; i < programs.count; i++)

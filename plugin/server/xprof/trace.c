@@ -11,6 +11,7 @@ typedef struct {
     const xp_selection *selection;
     bool whole; /* the older shape: all events with their arguments, and no flows */
     xp_span window;
+    int64_t offset; /* from the run's times to the reply's */
     int64_t bucket; /* 0 to keep every event */
     bool *matches;  /* by symbol, when searching */
     int64_t only;   /* the id of the one event asked for, or -1 */
@@ -118,7 +119,7 @@ static void write_event(writer *self, xp_buffer *out, uint32_t i) {
         return;
     open_event(self, out, is_instant ? "i" : "X",
                symbol->kind == XP_KIND_STEP && step != XP_NO_STEP ? run->steps.items[step].name : symbol->label, true);
-    write_time(out, "ts", events->start[i]);
+    write_time(out, "ts", self->offset + events->start[i]);
     if (is_instant) xp_json_member(out, "s", string, "t");
     else write_time(out, "dur", XP_MAX(events->duration[i], 1));
     if (stored && !self->whole) write_flow(run, out, id);
@@ -156,12 +157,12 @@ static void write_counter(writer *self, xp_buffer *out) {
         self->samples++;
         if (self->whole) {
             open_event(self, out, "C", counter->name, false);
-            write_time(out, "ts", sample.time);
+            write_time(out, "ts", self->offset + sample.time);
             xp_json_member(out, "args", open, '{');
             xp_json_key(out, series);
         } else {
             xp_json_open(out, '[');
-            xp_json_real(out, (double)sample.time / 1e6);
+            xp_json_real(out, (double)(self->offset + sample.time) / 1e6);
         }
         xp_json_real(out, sample.value);
         xp_buffer_puts(out, self->whole ? "}}" : "]");
@@ -216,7 +217,9 @@ static writer *start(xp_request *request, bool whole, xp_error *err) {
     if (!timeline) return NULL;
     writer *self = malloc(sizeof *self);
     if (!self) return xp_fail_memory(err), NULL;
-    *self = (writer){timeline, &request->selection, whole, {0, request->run->duration + 1}, .only = -1};
+    *self =
+        (writer){timeline,  &request->selection, whole, {0, request->run->duration + 1}, xp_xprof_time_offset(request),
+                 .only = -1};
     request->stream = (xp_stream){self, write_more, close_writer};
     xp_json_raw(&request->body, "{\"displayTimeUnit\":\"ns\",\"metadata\":{\"highres-ticks\":true}");
     return self;
@@ -228,8 +231,10 @@ bool xp_xprof_whole_trace(xp_request *request, xp_error *err) {
     return true;
 }
 
-static int64_t clamp_milliseconds(double time, int64_t duration) {
-    return time * 1e9 >= (double)duration ? duration : time > 0 ? llround(time * 1e9) : 0;
+static int64_t run_time(const writer *self, double milliseconds) {
+    double time = milliseconds * 1e9 - (double)self->offset;
+    int64_t duration = self->timeline->run->duration;
+    return time >= (double)duration ? duration : time > 0 ? llround(time) : 0;
 }
 
 bool xp_xprof_trace_window(xp_request *request, xp_error *err) {
@@ -245,8 +250,8 @@ bool xp_xprof_trace_window(xp_request *request, xp_error *err) {
     if (prefix && !(self->matches = xp_match_symbols(run, prefix, XP_STARTS_WITH))) return xp_fail_memory(err);
     if (only >= 0) self->only = (int64_t)XP_MIN(only, run->event_count);
     if (!prefix && only < 0) {
-        self->window.start = clamp_milliseconds(start_ms, run->duration);
-        if (end_ms > 0) self->window.end = XP_MAX(clamp_milliseconds(end_ms, run->duration), self->window.start) + 1;
+        self->window.start = run_time(self, start_ms);
+        if (end_ms > 0) self->window.end = XP_MAX(run_time(self, end_ms), self->window.start) + 1;
         if (run->event_count >= THINNED_FROM && resolution >= 1)
             self->bucket = (int64_t)((double)(self->window.end - self->window.start) / resolution);
     }
@@ -254,8 +259,9 @@ bool xp_xprof_trace_window(xp_request *request, xp_error *err) {
     xp_json_raw(
         out, "\"codeLink\":\"\",\"useNewBackend\":false,\"details\":[],\"stackFrames\":{},\"showCounterMessage\":\"\"");
     xp_json_member(out, "filteredByVisibility", bool, self->bucket);
-    xp_json_raw(out, "\"fullTimespan\":[0");
-    xp_json_real(out, (double)run->duration / 1e9);
+    xp_json_member(out, "fullTimespan", open, '[');
+    xp_json_real(out, (double)self->offset / 1e9);
+    xp_json_real(out, (double)(self->offset + run->duration) / 1e9);
     xp_buffer_putc(out, ']');
     xp_json_member(out, "traceEvents", open, '[');
     return true;

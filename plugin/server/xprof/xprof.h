@@ -17,9 +17,37 @@ bool xp_xprof_memory_viewer(xp_request *request, xp_error *err);
 bool xp_xprof_memory(xp_request *request, xp_error *err);
 bool xp_xprof_trace_window(xp_request *request, xp_error *err);
 bool xp_xprof_whole_trace(xp_request *request, xp_error *err);
+bool xp_xprof_pod_viewer(xp_request *request, xp_error *err);
+bool xp_xprof_megascale(xp_request *request, xp_error *err);
+bool xp_xprof_perf_counters(xp_request *request, xp_error *err);
+bool xp_xprof_utilization(xp_request *request, xp_error *err);
+/* Turns a tool's reply into CSV. */
+bool xp_xprof_to_csv(xp_request *request, xp_error *err);
 
-/* A route by itself. */
+/* Routes by themselves. */
 bool xp_xprof_module_list(xp_request *request, xp_error *err);
+bool xp_xprof_generate_cache(xp_request *request, xp_error *err);
+
+/* A run's name as the client knows it, and as the logdir does. */
+typedef struct {
+    const char *name, *run;
+} xp_session;
+
+typedef struct {
+    XP_VEC(xp_session) sessions;
+    xp_catalog catalog;
+} xp_sessions;
+
+/* The runs at the request's session_path or run_path, or else all. Free them either way. */
+bool xp_xprof_list_sessions(xp_request *request, xp_sessions *out, xp_error *err);
+void xp_sessions_free(xp_sessions *sessions);
+/* Opens the one of those that the request calls `name`. With a session_path, that may be NULL. */
+bool xp_xprof_open(xp_request *request, const char *name, const char *hosts, xp_error *err);
+
+/* Whether a parameter is "true" or "1". */
+bool xp_xprof_flag(const xp_request *request, const char *name);
+/* What to add to the run's times to count them from the start of the profiler, as XProf does. */
+int64_t xp_xprof_time_offset(const xp_request *request);
 
 /* The first selected device that did work, or NULL. */
 const xp_device *xp_xprof_device(const xp_request *request);
@@ -38,6 +66,8 @@ void xp_datatable_open(xp_buffer *out, const xp_column *columns);
 void xp_datatable_append(xp_buffer *out, const xp_value *cells, size_t count);
 #define xp_datatable_row(out, ...)                                                                                     \
     xp_datatable_append(out, (const xp_value[]){__VA_ARGS__}, XP_COUNT(((const xp_value[]){__VA_ARGS__})))
+/* A row with one cell that also has a text to show. */
+void xp_datatable_formatted(xp_buffer *out, const xp_value *cells, size_t count, size_t column, const char *text);
 /* Ends the rows. Then come properties, then xp_datatable_close. */
 void xp_datatable_properties(xp_buffer *out);
 void xp_datatable_property(xp_buffer *out, const char *key, const char *format, ...) XP_PRINTF(3);
