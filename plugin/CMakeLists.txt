@@ -6,7 +6,7 @@ function(xp_add_layer name)
 endfunction()
 
 xp_add_layer(model xp_base m)
-xp_add_layer(formats xp_model xp_proto deps::sqlite deps::zlib)
+xp_add_layer(formats xp_model xp_proto deps::brotli deps::sqlite deps::zlib)
 xp_add_layer(analysis xp_model)
 xp_add_layer(query xp_analysis deps::sqlite)
 xp_add_layer(logdir xp_formats)
