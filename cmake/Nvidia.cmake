@@ -70,5 +70,11 @@ if(NOT nvidia_folders)
 endif()
 
 message(STATUS "NVIDIA's headers: ${nvidia_folders}")
+
+# Until CUDA 13.0 at least, cupti_profiler_host.h includes C++'s <string> and uses nothing of it.
+set(nvidia_stand_ins ${PROJECT_BINARY_DIR}/nvidia)
+file(CONFIGURE OUTPUT ${nvidia_stand_ins}/string CONTENT "")
+list(APPEND nvidia_folders ${nvidia_stand_ins})
+
 add_library(deps::nvidia INTERFACE IMPORTED)
 set_target_properties(deps::nvidia PROPERTIES INTERFACE_INCLUDE_DIRECTORIES "${nvidia_folders}")

@@ -1,5 +1,5 @@
 # All of libxplainer. The hooks, the program and the tests take what they need of it.
-file(GLOB sources CONFIGURE_DEPENDS core/*.c sources/*.c sources/nvtx/*.c sources/sampler/*.c)
+file(GLOB sources CONFIGURE_DEPENDS core/*.c sources/*.c sources/cupti/*.c sources/nvtx/*.c sources/sampler/*.c)
 add_library(xp_collector STATIC ${sources})
 target_compile_options(xp_collector PRIVATE -fno-plt)
 target_include_directories(xp_collector PUBLIC include)

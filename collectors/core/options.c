@@ -54,6 +54,13 @@ static bool parse_choice(const xp_option_spec *spec, const char *text, double *n
     return xp_fail(err, XP_INVALID, "expected one of %s, not \"%s\"", spec->value, text);
 }
 
+/* Counts from 1, since 0 is an option that is not set. */
+static bool parse_optional_choice(const xp_option_spec *spec, const char *text, double *number, xp_error *err) {
+    bool ok = parse_choice(spec, text, number, err);
+    ++*number;
+    return ok;
+}
+
 static bool parse_switch(const xp_option_spec *spec, const char *text, double *number, xp_error *err) {
     *number = strcasecmp(text, "true") == 0;
     return *number == 1 || strcasecmp(text, "false") == 0 || parse_choice(spec, text, number, err);
@@ -79,6 +86,9 @@ const xp_option_spec xp_option_specs[XP_OPTION_COUNT] = {
     [XP_OPTION_MODE] = {"mode", "task|sample", "task", "sample takes stacks at a rate, instead of tracing each call",
                         parse_choice, 0, 0},
     [XP_OPTION_RATE] = {"rate", "N", "100", "samples a second", parse_count, 1, 10000},
+    [XP_OPTION_METRICS] = {"metrics", "ArithmeticUtilization|PipeUtilization", "",
+                           "read a GPU's hardware counters: for each kernel, or with mode sample over time",
+                           parse_optional_choice, 0, 0},
     [XP_OPTION_DELAY] = {"delay", "SECONDS", "0", "wait this long before recording", parse_real, 0.001, YEAR},
     [XP_OPTION_DURATION] = {"duration", "SECONDS", "0", "record for this long; 0 is until the end", parse_real, 0.001,
                             YEAR},

@@ -75,6 +75,12 @@ void xp_source_stack(xp_stack_kind kind, int32_t thread_id, const char *thread_n
 /* Stores a warning in each open capture that hears the source, and prints it, unless that capture has it already. */
 void xp_source_warn(xp_source source, const char *message);
 
+/* CUPTI serves one profiler at a time. Lend it before another starts, and reclaim it after that one has stopped; loans
+ * may overlap. The first is true if a capture will miss the GPU's events meanwhile. Some profilers stay subscribed to
+ * CUPTI for ever, though they use it only while they run. */
+bool xp_source_lend_gpu(void);
+void xp_source_reclaim_gpu(bool stays_subscribed);
+
 /* Captures, however they were started */
 
 /* Called with only that capture's lock held, just after a capture's window opens and just before it closes, by the

@@ -1,6 +1,7 @@
 #include "collectors/sources/sources.h"
 
 #include "collectors/core/clock.h"
+#include "collectors/sources/cupti/gpu.h"
 #include "collectors/sources/nvtx/nvtx.h"
 #include "collectors/sources/sampler/sampler.h"
 
@@ -19,7 +20,7 @@ static void set_large_block_limit(const xp_options *options) {
 static const xp_shared_source system_calls = {XP_SOURCE_OSRT, .start = set_slow_call_limit};
 static const xp_shared_source heap = {XP_SOURCE_HEAP, .start = set_large_block_limit};
 
-static const xp_shared_source *const all[] = {&system_calls, &heap, &xp_nvtx, &xp_sampler};
+static const xp_shared_source *const all[] = {&system_calls, &heap, &xp_nvtx, &xp_gpu, &xp_sampler};
 
 static unsigned users[XP_COUNT(all)];
 

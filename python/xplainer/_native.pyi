@@ -6,6 +6,7 @@ _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 XP_SOURCE_USER: int
 XP_SOURCE_FRAMEWORK: int
+XP_SOURCE_DEVICE: int
 XP_SOURCE_PYTHON: int
 XP_SOURCE_GC: int
 XP_SOURCE_SAMPLER: int
@@ -60,3 +61,7 @@ def record_stack(innermost: FrameType, thread_id: int, thread_name: str, weight_
 
 # termination.c
 def finish_when_terminated() -> None: ...
+
+# gpu.c
+def lend_gpu() -> bool: ...
+def reclaim_gpu(stays_subscribed: bool, /) -> None: ...

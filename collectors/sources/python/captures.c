@@ -63,7 +63,7 @@ static PyObject *get_option(PyObject *module, PyObject *args) {
 }
 
 static PyObject *describe(const xp_capture *capture) {
-    static const char *const names[] = {"skip", "steps", "every", "window", "rate", "flight"};
+    static const char *const names[] = {"skip", "steps", "every", "window", "rate", "flight", "metrics"};
     PyObject *options = PyDict_New();
     for (size_t i = 0; options && i < sizeof names / sizeof *names; i++) {
         const char *text = xp_capture_option(capture, names[i]);

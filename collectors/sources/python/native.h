@@ -21,6 +21,7 @@ bool py_add_requests(PyObject *module);
 bool py_add_calls(PyObject *module);
 bool py_add_samples(PyObject *module);
 bool py_add_termination(PyObject *module);
+bool py_add_gpu(PyObject *module);
 
 /* Whether Python is told of captures, for which the GIL is taken. Any thread may clear it. */
 extern atomic_bool py_is_observing;

@@ -139,9 +139,11 @@ static bool do_duty(xs_reader *reader, worker_state *own, const xs_line *line, c
 static bool take_samples(xs_reader *reader, const xs_line *line, xp_wire message, uint32_t index) {
     xp_events *events = &line->track->events;
     pthread_mutex_lock(&reader->lock);
-    bool ok = xs_add_samples(reader, line, message, events->symbol[index], events->start[index]);
+    bool is_use = line->role == XS_UNIT_USES;
+    bool ok = is_use ? xs_add_uses(reader, line, message, index)
+                     : xs_add_samples(reader, line, message, events->symbol[index], events->start[index]);
     pthread_mutex_unlock(&reader->lock);
-    if (!events->duration[index]) events->symbol[index] = XP_DROPPED;
+    if (is_use || !events->duration[index]) events->symbol[index] = XP_DROPPED;
     return ok;
 }
 
@@ -168,7 +170,8 @@ static inline bool decode_event(xs_reader *reader, worker_state *own, const xs_l
         xs_stats_inherit(&event.stats, metadata.stats, XS_METADATA_STAT);
     return ((!(event.stats.present & link_stats) || note_links(reader, own, line, &event.stats, index)) &&
             (class->duty == XS_PLAIN || do_duty(reader, own, line, &event, class->duty, index)) &&
-            (line->role != XS_COUNTERS || take_samples(reader, line, message, index))) ||
+            ((line->role != XS_COUNTERS && line->role != XS_UNIT_USES) ||
+             take_samples(reader, line, message, index))) ||
            xp_fail_memory(err);
 }
 

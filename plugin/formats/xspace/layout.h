@@ -17,7 +17,16 @@ typedef struct {
 } xs_chunk;
 
 /* What the events of a line are, by its plane and name. */
-typedef enum { XS_THREAD, XS_STREAM, XS_OPS, XS_ASYNC_OPS, XS_STEPS, XS_SUMMARY, XS_COUNTERS } xs_line_role;
+typedef enum {
+    XS_THREAD,
+    XS_STREAM,
+    XS_OPS,
+    XS_ASYNC_OPS,
+    XS_STEPS,
+    XS_SUMMARY,
+    XS_COUNTERS,
+    XS_UNIT_USES
+} xs_line_role;
 
 typedef struct xs_plane xs_plane;
 

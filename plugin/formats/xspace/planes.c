@@ -149,6 +149,7 @@ static xs_line_role line_role(const char *type, const xs_line *line, const char 
     uint32_t derived_index = (uint32_t)line->id - (uint32_t)FIRST_DERIVED_LINE;
     bool derived = derived_index < DERIVED_LINES && (line->id < 0 || line->id <= UINT32_MAX);
     if (strcmp(name, "_counters_") == 0) return XS_COUNTERS;
+    if (type && strcmp(name, "counters_by_kernel") == 0) return XS_UNIT_USES;
     if (!type) return derived ? XS_SUMMARY : XS_THREAD;
     bool is_tpu = strcmp(type, "TPU") == 0;
     for (size_t i = 0; i < XP_COUNT(device_lines); i++) {

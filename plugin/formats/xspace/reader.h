@@ -67,6 +67,7 @@ bool xs_add_marker(xs_reader *reader, const xs_line *line, const xs_event *event
 bool xs_add_allocation(xs_reader *reader, const xs_stats *stats, bool is_free, int64_t time, uint64_t source);
 /* `message` is the event's. */
 bool xs_add_samples(xs_reader *reader, const xs_line *line, xp_wire message, uint32_t symbol, int64_t time);
+bool xs_add_uses(xs_reader *reader, const xs_line *line, xp_wire message, uint32_t index);
 
 /* Sets the op of `symbol` and the kind that follows from it; leaves both if the event is no op. */
 bool xs_find_op(xs_reader *reader, const xs_line *line, const xs_stats *stats, xp_symbol *symbol, xp_error *err);

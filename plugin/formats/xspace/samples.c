@@ -88,3 +88,25 @@ bool xs_add_samples(xs_reader *reader, const xs_line *line, xp_wire message, uin
     }
     return true;
 }
+
+/* Our collector's event is one run of a kernel, with a percentage for each unit. */
+bool xs_add_uses(xs_reader *reader, const xs_line *line, xp_wire message, uint32_t index) {
+    xp_run *run = reader->run;
+    const xs_stat_names *names = &line->plane->stat_names;
+    const xp_events *events = &line->track->events;
+    xp_op kernel = {.instruction = xp_symbol_at(run, events, index)->label,
+                    .flops = XP_UNKNOWN,
+                    .moved_bytes = XP_UNKNOWN,
+                    .on_device = true};
+    xp_unit unit = {.file = reader->file, .device = line->track->device, .op = xp_add_op(run, &kernel)};
+    if (unit.op == XP_NONE) return false;
+    for (xp_field f, value; xp_wire_next(&message, &f);) {
+        const char *stat = f.tag == XS_EVENT_STAT ? xs_stat_name(names, xs_stat_parse(f.bytes, &value)) : NULL;
+        double percent = stat && value.tag == XS_DOUBLE ? xs_stat_value(names, &value, &(xp_buffer){0}).real : NAN;
+        if (!isfinite(percent) || percent < 0) continue;
+        unit.name = xp_intern(run, xp_text_of(stat));
+        if (!xp_add_use(run, unit, (xp_use){events->start[index], events->duration[index], percent / 100}))
+            return false;
+    }
+    return true;
+}

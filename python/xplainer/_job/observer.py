@@ -8,7 +8,7 @@ import threading
 from typing import NoReturn
 
 from xplainer import _native
-from xplainer._job import calls, flight, imports, sampler, steps, windows
+from xplainer._job import calls, flight, gpu, imports, sampler, steps, windows
 from xplainer._job.capture import Capture
 
 _captures: dict[int, Capture] = {}
@@ -31,6 +31,7 @@ def _observe(key: int, facts: tuple[bytes, bytes, int, dict[str, str], bool] | N
             if windows.is_worker():
                 _native.finish_when_terminated()
             imports.watch(_frameworks_changed)
+            gpu.follow_frameworks()
             steps.follow_frameworks()
         else:
             _captures.pop(key, None)
@@ -43,14 +44,17 @@ def _apply() -> None:
 
     if any(capture.number("flight") for capture in _captures.values()):
         flight.watch_exceptions()
-    # A flight recorder keeps the latest seconds, which a framework's profiler cannot.
-    windows.serve({key: c for key, c in hearing(_native.XP_SOURCE_FRAMEWORK).items() if not c.number("flight")})
+    # A flight recorder keeps the latest seconds, which a framework's profiler cannot. Hardware counters need the GPU,
+    # which it would take.
+    wanting = hearing(_native.XP_SOURCE_FRAMEWORK)
+    windows.serve({key: c for key, c in wanting.items() if not c.number("flight") and not c.options["metrics"]})
     sampler.set_rate(max((c.number("rate") for c in hearing(_native.XP_SOURCE_SAMPLER).values()), default=0))
     calls.trace_collections(bool(hearing(_native.XP_SOURCE_GC)))
     calls.trace_calls(bool(hearing(_native.XP_SOURCE_PYTHON)))
 
 
 def _frameworks_changed() -> None:
+    gpu.follow_frameworks()
     steps.follow_frameworks()
     windows.refresh()
 

@@ -1,0 +1,209 @@
+/* Decides when CUPTI is ours: while a capture wants it, the program has started CUDA, and no other profiler has it.
+ *
+ * We never start CUDA, and load nothing until the program has. The driver tells us when it does, by injection. */
+#include "collectors/sources/cupti/gpu.h"
+
+#include "base/text.h"
+#include "collectors/core/clock.h"
+#include "collectors/core/log.h"
+#include "collectors/core/thread.h"
+#include "collectors/sources/cupti/devices.h"
+#include "collectors/sources/cupti/session.h"
+#include "collectors/sources/injection.h"
+#include "collectors/sources/nvml.h"
+
+#include <link.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+enum { TURN_NS = 100 * XP_NS_PER_MS };
+
+typedef struct {
+    pthread_mutex_t lock;
+    bool is_wanted, has_cuda, has_rival_tool;
+    bool is_over; /* CUDA is shutting down, or was started before a fork */
+    bool is_forked;
+    unsigned loans;
+    bool may_share, is_tracing;
+    xp_error failure; /* of the last try, which is not repeated until something changes */
+    xp_session_options options;
+    xp_task task;
+    xp_bell stop;
+} state;
+
+static state gpu = {.lock = PTHREAD_MUTEX_INITIALIZER};
+
+/* These need the lock. */
+
+static bool is_active(void) { return gpu.is_wanted && gpu.has_cuda && !gpu.is_over; }
+
+static void tell_failure(void) {
+    bool is_fault = gpu.failure.code != XP_INVALID;
+    if (gpu.failure.code)
+        xp_gpu_warn("no GPU events: %s.%s", gpu.failure.message,
+                    is_fault ? " `xplainer doctor` shows what to do." : "");
+}
+
+static void at_exit(void);
+
+/* Exit handlers run in reverse, so one that is added after CUDA has started runs before CUDA's own. */
+static void update(void) {
+    static bool watches_exit;
+    bool should_trace = is_active() && !gpu.loans && !gpu.has_rival_tool;
+    if (should_trace && !gpu.is_tracing && !gpu.failure.code) {
+        xp_error err;
+        gpu.is_tracing = xp_session_begin(&gpu.options, gpu.may_share, &err);
+        if (!gpu.is_tracing) gpu.failure = err;
+        tell_failure();
+    }
+    if (!should_trace && gpu.is_tracing) {
+        xp_session_end();
+        gpu.is_tracing = false;
+    }
+    if (is_active() && !watches_exit) watches_exit = atexit(at_exit) == 0;
+    if (!is_active()) xp_nvml_stop();
+}
+
+static void flush_session(void) {
+    if (gpu.is_tracing) xp_session_flush();
+}
+
+static void look_for_cuda(void) {
+    if (!gpu.has_cuda && !gpu.is_over)
+        gpu.has_cuda = xp_load_driver() && xp_cu.CtxGetCurrent(&(CUcontext){0}) == CUDA_SUCCESS;
+    update();
+}
+
+/* It also looks for CUDA's start, in case the driver has read its variables already. */
+static void run(void *unused) {
+    (void)unused;
+    int64_t pause_ns = XP_NS_PER_MS;
+    while (!xp_bell_wait(&gpu.stop, xp_clock_ns(CLOCK_MONOTONIC) + pause_ns)) {
+        pthread_mutex_lock(&gpu.lock);
+        look_for_cuda();
+        if (gpu.is_tracing) xp_session_poll();
+        if (is_active()) xp_nvml_read(xp_gpus_in_use());
+        pthread_mutex_unlock(&gpu.lock);
+        pause_ns = TURN_NS;
+    }
+}
+
+static void start_thread(void) {
+    if (gpu.is_wanted && !gpu.task.is_running && !xp_task_start(&gpu.task, "xplainer gpu", run, NULL))
+        xp_gpu_warn("cannot start a thread, so GPU events are read only when the capture stops.");
+}
+
+enum { DRIVER = 1, RUNTIME = 2 };
+
+static int note_library(struct dl_phdr_info *library, size_t size, void *found) {
+    (void)size;
+    xp_text name = xp_text_after_last(xp_text_of(library->dlpi_name), "/");
+    if (xp_text_starts(name, "libcuda.so")) *(int *)found |= DRIVER;
+    if (xp_text_starts(name, "libcudart")) *(int *)found |= RUNTIME;
+    return 0;
+}
+
+/* Not for a forked child, where a thread that is gone may have locked the list. */
+static int loaded_libraries(void) {
+    int found = 0;
+    dl_iterate_phdr(note_library, &found);
+    return found;
+}
+
+static void explain_silence(void) {
+    if (gpu.is_forked) return;
+    int found = loaded_libraries();
+    bool has_driver = found & DRIVER || access("/dev/nvidiactl", F_OK) == 0 || access("/dev/dxg", F_OK) == 0;
+    if (found & DRIVER && gpu.has_rival_tool)
+        xp_gpu_warn("no GPU events: CUDA_INJECTION64_PATH names another tool, so they are left to it.");
+    if (!has_driver && (found & RUNTIME || gpu.options.metrics))
+        xp_gpu_warn("no GPU events: this machine has no NVIDIA driver, or this container was not given it.");
+}
+
+/* Ways in */
+
+static void at_exit(void) {
+    pthread_mutex_lock(&gpu.lock);
+    flush_session();
+    gpu.is_over = true;
+    update();
+    pthread_mutex_unlock(&gpu.lock);
+}
+
+/* The driver calls this from within cuInit. Should our thread be waiting for that to end, it will see to the rest. */
+__attribute__((visibility("default"))) int InitializeInjection(void) {
+    struct timespec until = {time(NULL) + 2, 0};
+    if (pthread_mutex_timedlock(&gpu.lock, &until) != 0) return 1;
+    gpu.has_cuda = xp_load_driver();
+    update();
+    if (gpu.has_cuda) start_thread();
+    pthread_mutex_unlock(&gpu.lock);
+    return 1;
+}
+
+bool xp_source_lend_gpu(void) {
+    pthread_mutex_lock(&gpu.lock);
+    flush_session();
+    gpu.loans++;
+    update();
+    bool is_missed = gpu.is_wanted;
+    pthread_mutex_unlock(&gpu.lock);
+    return is_missed;
+}
+
+void xp_source_reclaim_gpu(bool stays_subscribed) {
+    pthread_mutex_lock(&gpu.lock);
+    gpu.loans -= gpu.loans > 0;
+    gpu.may_share |= stays_subscribed;
+    gpu.failure.code = XP_OK;
+    update();
+    pthread_mutex_unlock(&gpu.lock);
+}
+
+static void start(const xp_options *options) {
+    pthread_mutex_lock(&gpu.lock);
+    gpu.is_wanted = true;
+    gpu.failure.code = XP_OK;
+    gpu.options = (xp_session_options){
+        .buffer_bytes = (size_t)options->number[XP_OPTION_BUFFER_MB] << 20,
+        .metrics = (xp_metrics)options->number[XP_OPTION_METRICS],
+        .sample_rate = options->number[XP_OPTION_MODE] == XP_MODE_SAMPLE ? options->number[XP_OPTION_RATE] : 0,
+    };
+    gpu.has_rival_tool = !xp_injection_claim("CUDA_INJECTION64_PATH");
+    if (!gpu.is_over && (gpu.is_forked ? xp_load_driver() : loaded_libraries() & DRIVER)) {
+        /* A thread of ours may be serving one that is loading us, and so must not wait for the loader. */
+        if (!xp_own_pen.is_ours) look_for_cuda();
+        if (!xp_own_pen.is_ours && gpu.is_tracing) xp_session_poll(); /* which sets up any sampling */
+        start_thread();
+    }
+    pthread_mutex_unlock(&gpu.lock);
+}
+
+/* A capture that joined late has yet to hear of a failure. */
+static void flush(void) {
+    pthread_mutex_lock(&gpu.lock);
+    flush_session();
+    tell_failure();
+    if (is_active()) xp_nvml_read(xp_gpus_in_use());
+    if (!gpu.is_tracing) explain_silence();
+    pthread_mutex_unlock(&gpu.lock);
+}
+
+static void stop(void) {
+    pthread_mutex_lock(&gpu.lock);
+    gpu.is_wanted = false;
+    update();
+    xp_task task = gpu.task;
+    gpu.task = (xp_task){0};
+    pthread_mutex_unlock(&gpu.lock);
+    if (task.is_running) xp_bell_ring(&gpu.stop);
+    xp_task_join(&task);
+}
+
+/* CUDA does not work in the child of a process that has started it, so what we had then is never touched again. */
+static void reset_in_child(void) {
+    gpu = (state){.lock = PTHREAD_MUTEX_INITIALIZER, .is_over = gpu.is_over || gpu.has_cuda, .is_forked = true};
+    xp_nvml_reset_in_child();
+}
+
+const xp_shared_source xp_gpu = {XP_SOURCE_DEVICE, start, flush, stop, reset_in_child};
