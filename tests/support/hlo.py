@@ -42,8 +42,11 @@ class Instruction:
     fields: dict[int, object] = dataclasses.field(default_factory=dict)
 
 
-def program(assignment: bytes = b"", **computations: Iterable[Instruction]) -> bytes:
-    """The last computation is the entry, and each one's last instruction its root. Instructions count from 1."""
+def program(assignment: bytes = b"", more: bytes = b"", **computations: Iterable[Instruction]) -> bytes:
+    """The last computation is the entry, and each one's last instruction its root. Instructions count from 1.
+
+    `more` holds further fields of the module.
+    """
     bodies = {name: list(body) for name, body in computations.items()}
     ids = {each.name: i for i, each in enumerate((each for body in bodies.values() for each in body), 1)}
     called = {name: i for i, name in enumerate(bodies, 1)}
@@ -56,7 +59,7 @@ def program(assignment: bytes = b"", **computations: Iterable[Instruction]) -> b
         message({1: name, 2: [instruction(each) for each in body], 5: called[name], 6: ids[body[-1].name]})
         for name, body in bodies.items()
     ]
-    return message({1: message({1: "jit_f", 3: encoded, 6: len(bodies)}), 3: assignment})
+    return message({1: message({1: "jit_f", 3: encoded, 6: len(bodies)}) + more, 3: assignment})
 
 
 def metadata(hlo: bytes) -> Plane:

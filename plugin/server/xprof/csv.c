@@ -1,58 +1,69 @@
 /* data_csv: a tool's reply read again, and its first table written as XProf writes CSV. */
-#include "formats/json/scanner.h"
 #include "server/xprof/xprof.h"
 
 #include <ctype.h>
-#include <sys/mman.h>
 
-static void write_field(xp_buffer *out, xj_value value) {
-    xp_text text = value.text;
-    xp_buffer_putc(out, '"');
-    if (value.type == XJ_BOOLEAN) text = xp_text_of(xp_text_is(text, "true") ? "True" : "False");
-    if (value.type == XJ_NULL) text.size = 0;
-    if (value.type == XJ_STRING && text.size > 1 && text.data[0] && strchr("=+-@\t\r", text.data[0]))
-        xp_buffer_putc(out, '\''); /* or a spreadsheet would run it */
-    for (size_t i = 0; i < text.size; i++) {
-        if (text.data[i] == '"') xp_buffer_putc(out, '"');
-        xp_buffer_putc(out, text.data[i]);
+/* The reply is datatable.c's, so it is valid and has no spaces. */
+static bool take(const char **at, const char *expected) {
+    size_t size = strlen(expected);
+    return strncmp(*at, expected, size) == 0 && (*at += size);
+}
+
+static char take_character(const char **at) {
+    if (!take(at, "\\")) return *(*at)++;
+    char escape = *(*at)++;
+    if (escape != 'u') return (char)(escape == 'n' ? '\n' : escape == 't' ? '\t' : escape == 'r' ? '\r' : escape);
+    *at += 4; /* only control characters are written so */
+    return (char)strtol((const char[]){(*at)[-2], (*at)[-1], 0}, NULL, 16);
+}
+
+static void copy_text(const char **at, xp_buffer *out) {
+    for (bool is_first = true; **at != '"'; is_first = false) {
+        char byte = take_character(at);
+        /* A spreadsheet would run such a text. */
+        if (is_first && **at != '"' && byte && strchr("=+-@\t\r", byte)) xp_buffer_putc(out, '\'');
+        if (byte == '"') xp_buffer_putc(out, '"');
+        xp_buffer_putc(out, byte);
     }
-    if (value.type == XJ_NUMBER && !xp_text_has(text, ".") && !xp_text_has(text, "e")) xp_buffer_puts(out, ".0");
+}
+
+static void copy_field(const char **at, xp_buffer *out) {
+    xp_text number = {*at, strspn(*at, "+-.0123456789e")};
+    xp_buffer_putc(out, '"');
+    if (take(at, "\"")) copy_text(at, out);
+    else if (**at == 't' || **at == 'f') xp_buffer_puts(out, **at == 't' ? "True" : "False");
+    else xp_buffer_append(out, number.data, number.size);
+    if (number.size && !xp_text_has(number, ".") && !xp_text_has(number, "e")) xp_buffer_puts(out, ".0");
     xp_buffer_putc(out, '"');
 }
 
-/* Of an array of objects: one member of each. */
-static void write_line(xj_scanner *json, const char *member, xp_buffer *out) {
-    for (bool is_first = true; xj_item(json); is_first = false) {
-        if (!is_first) xp_buffer_putc(out, ',');
-        xj_read(json);
-        for (xp_text key; xj_member(json, &key);) {
-            xj_value value = xj_read(json);
-            if (xp_text_is(key, member)) write_field(out, value);
-            xj_skip(json, value);
+static void skip_text(const char **at) {
+    while (**at != '"') take_character(at);
+    ++*at;
+}
+
+/* From inside an array of objects to its end: the value after each `key`. */
+static void copy_line(const char **at, const char *key, xp_buffer *out) {
+    for (bool is_first = true; !take(at, "]");) {
+        if (take(at, key)) {
+            const char *value = *at;
+            if (!is_first) xp_buffer_putc(out, ',');
+            copy_field(&value, out);
+            is_first = false;
+        } else if (*(*at)++ == '"') {
+            skip_text(at);
         }
     }
     xp_buffer_putc(out, '\n');
 }
 
-static void write_rows(xj_scanner *json, xp_buffer *out) {
-    while (xj_record(json)) {
-        xj_read(json);
-        for (xp_text key; xj_member(json, &key);) {
-            xj_value cells = xj_read(json);
-            if (xp_text_is(key, "c")) write_line(json, "v", out);
-            else xj_skip(json, cells);
-        }
-    }
-}
-
-static bool write_table(xj_scanner *json, xp_buffer *out) {
-    xj_value first = xj_read(json);
-    if (first.type == XJ_ARRAY && xj_item(json)) first = xj_read(json);
-    xp_text key;
-    if (first.type != XJ_OBJECT || !xj_member(json, &key) || !xp_text_is(key, "cols")) return false;
-    xj_read(json);
-    write_line(json, "label", out);
-    if (xj_member(json, &key) && xj_read(json).type == XJ_ARRAY) write_rows(json, out);
+static bool copy_table(const char *at, xp_buffer *out) {
+    take(&at, "[");
+    if (!take(&at, "{\"cols\":[")) return false;
+    copy_line(&at, "\"label\":", out);
+    if (take(&at, ",\"rows\":[{\"c\":[")) do
+            copy_line(&at, "\"v\":", out);
+        while (take(&at, "},{\"c\":["));
     return true;
 }
 
@@ -68,19 +79,12 @@ static void add_to_name(xp_request *request, const char *part) {
 bool xp_xprof_to_csv(xp_request *request, xp_error *err) {
     if (strcmp(request->content_type, "application/json") != 0)
         return xp_fail(err, XP_INVALID, "CSV format not supported for this tool type");
-    if (request->body.failed) return xp_fail_memory(err);
-    xp_input input = {.fd = memfd_create("reply", MFD_CLOEXEC)};
-    bool ok = (input.fd >= 0 || xp_fail_errno(err, "cannot hold the reply")) &&
-              xp_input_append(&input, request->body.data, request->body.size, err) &&
-              xp_input_adopt(&input, input.fd, err);
-    if (ok) {
-        request->body.size = 0;
-        xj_scanner json = xj_open(&input, 0);
-        bool is_table = !request->stream.more && write_table(&json, &request->body);
-        ok = xj_close(&json, err) &&
-             (is_table || xp_fail(err, XP_IO, "Data format not suitable for CSV (missing 'cols')"));
-    }
-    xp_input_close(&input);
+    xp_buffer reply = request->body;
+    request->body = (xp_buffer){0};
+    bool ok =
+        copy_table(xp_buffer_string(&reply), &request->body) ||
+        (reply.failed ? xp_fail_memory(err) : xp_fail(err, XP_IO, "Data format not suitable for CSV (missing 'cols')"));
+    xp_buffer_free(&reply);
     const char *host = xp_parameter(request, "host");
     add_to_name(request, xp_parameter(request, "tag"));
     add_to_name(request, xp_parameter(request, "run"));
