@@ -8,6 +8,7 @@
 #include "collectors/core/log.h"
 #include "collectors/core/thread.h"
 #include "collectors/sources/cupti/devices.h"
+#include "collectors/sources/cupti/records.h"
 #include "collectors/sources/cupti/session.h"
 #include "collectors/sources/injection.h"
 #include "collectors/sources/nvml.h"
@@ -162,6 +163,7 @@ void xp_source_reclaim_gpu(bool stays_subscribed) {
 
 static void start(const xp_options *options) {
     pthread_mutex_lock(&gpu.lock);
+    xp_records_forget_losses();
     gpu.is_wanted = true;
     gpu.failure.code = XP_OK;
     gpu.options = (xp_session_options){

@@ -54,6 +54,10 @@ bool xp_records_enable(xp_error *err) {
 
 static void count_lost(size_t count) { xp_plane_int(XP_PLANE_COUNTERS, "lost_gpu_records", lost_count += count); }
 
+void xp_records_forget_losses(void) {
+    if (lost_count) xp_plane_int(XP_PLANE_COUNTERS, "lost_gpu_records", lost_count = 0);
+}
+
 void xp_records_count_dropped(size_t count) {
     if (!count) return;
     count_lost(count);

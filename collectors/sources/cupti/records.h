@@ -14,5 +14,7 @@ void xp_records_read(uint8_t *buffer, size_t size);
 /* Work waits a moment for the record of the call that launched it. This records what has waited enough, or all. */
 void xp_records_release(bool all);
 void xp_records_count_dropped(size_t count);
+/* Begins a new count of the records that were lost. */
+void xp_records_forget_losses(void);
 /* Releases all, and frees what was kept. */
 void xp_records_end(void);

@@ -17,27 +17,7 @@ typedef struct {
     measure measures[];
 } image;
 
-/* The choice of counters is the real library's, for a chip of which all are free. */
-
-#define FORWARD(function, type)                                                                                        \
-    CUptiResult function(type *params) { return REAL(function)(params); } // NOLINT(bugprone-macro-parentheses)
-
-FORWARD(cuptiProfilerHostConfigAddMetrics, CUpti_Profiler_Host_ConfigAddMetrics_Params)
-FORWARD(cuptiProfilerHostDeinitialize, CUpti_Profiler_Host_Deinitialize_Params)
-FORWARD(cuptiProfilerHostGetConfigImage, CUpti_Profiler_Host_GetConfigImage_Params)
-FORWARD(cuptiProfilerHostGetConfigImageSize, CUpti_Profiler_Host_GetConfigImageSize_Params)
-FORWARD(cuptiProfilerHostGetNumOfPasses, CUpti_Profiler_Host_GetNumOfPasses_Params)
-
 static _Atomic bool is_initialised;
-
-CUptiResult cuptiProfilerHostInitialize(CUpti_Profiler_Host_Initialize_Params *params) {
-    insist(params->pCounterAvailabilityImage && *params->pCounterAvailabilityImage == 1);
-    CUpti_Profiler_Host_Initialize_Params plain = {params->structSize, .profilerType = params->profilerType,
-                                                   .pChipName = params->pChipName};
-    CUptiResult result = REAL(cuptiProfilerHostInitialize)(&plain);
-    params->pHostObject = plain.pHostObject;
-    return result;
-}
 
 CUptiResult cuptiProfilerInitialize(CUpti_Profiler_Initialize_Params *params) {
     MAY_FAIL();
