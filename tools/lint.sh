@@ -30,7 +30,7 @@ lint() {
     sources '*.c' '*.h' | xargs -0 "$bin/clang-format" --dry-run --Werror
     # This build has the generated headers, and no flag that only GCC knows.
     folder=$(build sanitize)
-    sources '*.c' | xargs -0 -n1 -P"$(nproc)" "$bin/clang-tidy" --quiet -p "$folder" 2> >(sed '/ generated\.$/d' >&2)
+    sources '*.c' | xargs -0 -n1 -P"$(nproc)" tools/tidy.sh "$bin/clang-tidy" "$folder"
 }
 
 format() {

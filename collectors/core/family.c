@@ -72,8 +72,7 @@ void xp_family_enrol(xp_family *family, pid_t pid) {
 }
 
 void xp_family_dismiss(const xp_family *family) {
-    for (size_t i = 0; i < family->leases.count; i++)
-        shutdown(xp_descriptor_fd(family->leases.items[i].socket), SHUT_WR);
+    for (size_t i = 0; i < family->leases.count; i++) xp_descriptor_shut(family->leases.items[i].socket, SHUT_WR);
 }
 
 void xp_family_end(xp_family *family) {

@@ -54,7 +54,7 @@ static void serve(void *context) {
         else xp_control_say(client.fd, "error", "the job's xplainer is older, and does not know this request");
     }
     xp_settings_free(&request);
-    shutdown(xp_descriptor_fd(client), SHUT_RDWR); /* a forked child may have a copy */
+    xp_descriptor_shut(client, SHUT_RDWR); /* a forked child may have a copy */
     xp_descriptor_close(client);
 }
 

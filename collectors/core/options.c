@@ -144,7 +144,7 @@ bool xp_switch_is_on(const char *variable, bool otherwise) {
 
 /* Other programs may have variables with our prefix, so only a near miss is taken for a mistake. */
 static bool check_variables(xp_error *err) {
-    for (char **entry = environ; entry && *entry; entry++) {
+    for (char **entry = __atomic_load_n(&environ, __ATOMIC_ACQUIRE); entry && *entry; entry++) {
         if (!xp_text_starts(xp_text_of(*entry), PREFIX)) continue;
         char typed[sizeof(xp_variable)];
         snprintf(typed, sizeof typed, "%.*s", (int)strcspn(*entry, "="), *entry);

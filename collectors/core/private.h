@@ -103,6 +103,9 @@ const char *xp_capture_host(const xp_capture *capture);
 
 /* The process */
 
+/* Makes the calling thread one of the collector's: it takes no signal, and is neither sampled nor traced. */
+void xp_process_adopt_thread(void);
+
 /* Call in a forked child that will go on without exec. It then listens, and joins its ancestors' captures. */
 void xp_process_forked(void);
 /* Finishes every capture's files, as exit() does by itself. Call it before _exit or exec. */

@@ -9,6 +9,7 @@
 #include <inttypes.h>
 #include <limits.h>
 #include <pthread.h>
+#include <signal.h>
 #include <stdio.h>
 
 #define AUTOSTART "XPLAINER_AUTOSTART"
@@ -59,6 +60,13 @@ void xp_process_forked(void) {
     autostart();
     if (xp_switch_is_on("XPLAINER_LISTEN", true) && xp_listener_start()) xp_family_greet_ancestors();
     xp_own_pen.is_ours = was_ours;
+}
+
+void xp_process_adopt_thread(void) {
+    sigset_t all;
+    sigfillset(&all);
+    pthread_sigmask(SIG_BLOCK, &all, NULL);
+    xp_own_pen.is_ours = true;
 }
 
 void xp_process_ending(void) {

@@ -98,7 +98,8 @@ xp_event xp_source_since(xp_source source, const char *name, uint64_t start_tick
 
 /* Most spans end in the thread and the chunk that they began in, where there is a place for the time. */
 static inline bool end_in_place(xp_pen *pen, xp_event span, uint64_t ticks) {
-    size_t offset = pen->chunk ? span - pen->chunk->first_id : SIZE_MAX;
+    if (!pen->chunk) return false;
+    size_t offset = span - pen->chunk->first_id;
     if (offset >= pen->used) return false;
     if (offset % XP_RECORD_WORD || pen->used - offset < sizeof(xp_record)) return true;
     xp_record *record = xp_record_at(pen->chunk, offset);

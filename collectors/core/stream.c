@@ -21,6 +21,7 @@ xp_stream *xp_stream_new(const xp_options *options, const xp_output *output, uns
     xp_stream *stream = calloc(1, sizeof *stream);
     if (!stream) return xp_fail_memory(err), NULL;
     stream->options = options;
+    stream->parent_pid = getppid();
     stream->fragment.sources = sources;
     stream->flight.keep_ns = xp_seconds_to_ns(options->number[XP_OPTION_FLIGHT]);
     stream->flight.stall_ratio = options->number[XP_OPTION_STALL];
@@ -94,6 +95,7 @@ static void write_state(xp_stream *stream, int64_t now_ns) {
     xp_job_program(name, sizeof name);
     xp_xspace_string(writer, "program", name);
     xp_xspace_int(writer, "pid", getpid());
+    xp_xspace_int(writer, "parent_pid", stream->parent_pid);
     if (stream->fragment.has_steps) xp_xspace_int(writer, "pid_with_steps", getpid());
     xp_xspace_uint(writer, "dropped_records", dropped + stream->unwritten_count);
     xp_xspace_int(writer, "writer_cpu_ns", stream->writer_cpu_ns);

@@ -16,6 +16,7 @@ typedef struct xp_stream {
     xp_system *system;
     xp_samples samples; /* scratch */
     int64_t start_unix_ns, part_start_ns, writer_cpu_ns;
+    pid_t parent_pid; /* at the start, since an orphan gets another */
     size_t weight_before_part, event_count;
 
     XP_VEC(char *) warnings;

@@ -61,6 +61,8 @@ static void after(moment start, const char *name, int file, int64_t bytes) {
     errno = callers_errno;
 }
 
+/* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name,bugprone-macro-parentheses) */
+
 /* `file` and `bytes` are expressions, which may use `result`. */
 #define TIMED(type, name, parameters, arguments, file, bytes)                                                          \
     XP_EXPORT type name parameters {                                                                                   \
@@ -100,7 +102,6 @@ static void after(moment start, const char *name, int file, int64_t bytes) {
         return result;                                                                                                 \
     }
 
-/* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name,bugprone-macro-parentheses) */
 /* clang-format off */
 
 /* Files */

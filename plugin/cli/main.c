@@ -86,7 +86,7 @@ static bool run_command(const xp_command *command, char **words, int *status, xp
         if (command->takes_command && (flags_ended || !is_flag(*word))) {
             arguments.rest = word;
         } else if (flags_ended || !is_flag(*word)) {
-            if (count < command->most_operands) arguments.operands[count] = *word;
+            if (count < XP_MAX_OPERANDS) arguments.operands[count] = *word;
             count++;
         } else if (asks_for_help(*word)) {
             print_command_help(command);

@@ -116,14 +116,23 @@ static bool names_other_process(const xp_run *run, uint32_t host, const char *ke
     return false;
 }
 
-uint32_t xp_add_host_of(xp_run *run, const xp_trace_file *file, bool marks_steps) {
-    const char *apart = file->pid ? xp_intern_format(run, "%s_p%" PRId64, file->host, file->pid) : NULL;
-    for (uint32_t i = 0; apart && i < run->hosts.count; i++)
-        if (run->hosts.items[i].name == apart) return i;
-    uint32_t shared = xp_add_host(run, xp_intern(run, xp_text_of(file->host)), rank_in(file->host));
-    bool stands_apart =
-        shared != XP_NONE && marks_steps && names_other_process(run, shared, "pid_with_steps", file->pid);
-    return stands_apart ? xp_add_host(run, apart, rank_in(file->host)) : shared;
+static const char *name_apart(xp_run *run, const xp_trace_file *file, int64_t pid) {
+    return xp_intern_format(run, "%s_p%" PRId64, file->host, pid);
+}
+
+static uint32_t find_host_apart(xp_run *run, const xp_trace_file *file, int64_t pid) {
+    const char *name = file->pid && pid > 0 ? name_apart(run, file, pid) : NULL;
+    for (uint32_t i = 0; name && i < run->hosts.count; i++)
+        if (run->hosts.items[i].name == name) return i;
+    return XP_NONE;
+}
+
+uint32_t xp_add_host_of(xp_run *run, const xp_trace_file *file, bool marks_steps, int64_t parent_pid) {
+    uint32_t host = find_host_apart(run, file, file->pid);
+    if (host == XP_NONE) host = find_host_apart(run, file, parent_pid);
+    if (host == XP_NONE) host = xp_add_host(run, xp_intern(run, xp_text_of(file->host)), rank_in(file->host));
+    bool stands_apart = host != XP_NONE && marks_steps && names_other_process(run, host, "pid_with_steps", file->pid);
+    return stands_apart ? xp_add_host(run, name_apart(run, file, file->pid), rank_in(file->host)) : host;
 }
 
 bool xp_is_from_further_process(const xp_run *run, uint32_t host, const xp_trace_file *file) {

@@ -16,8 +16,8 @@ typedef XP_VEC(xp_trace_file) xp_trace_files;
 bool xp_join_siblings(const xp_trace_file *files, size_t count, xp_arena *arena, xp_trace_files *out);
 
 /* The host for a file, added if it is new. Two processes that each mark steps cannot share one, so the second gets
- * its own; `marks_steps` says that this file's does. XP_NONE when out of memory. */
-uint32_t xp_add_host_of(xp_run *run, const xp_trace_file *file, bool marks_steps);
+ * its own, which its children then join; `marks_steps` says that this file's does. XP_NONE when out of memory. */
+uint32_t xp_add_host_of(xp_run *run, const xp_trace_file *file, bool marks_steps, int64_t parent_pid);
 
 /* Whether the file is from another process than its host's first. */
 bool xp_is_from_further_process(const xp_run *run, uint32_t host, const xp_trace_file *file);

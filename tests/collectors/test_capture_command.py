@@ -270,3 +270,19 @@ def test_cpp_functions_are_named_without_their_parameters(xplainer):
     subprocess.run(["c++", "-O2", "job.cpp", "-o", "job"], check=True)
     xplainer.output("capture", "--mode", "sample", "./job")
     assert xplainer.table(LOGS, "functions")[0]["name"] == "worker::operator() (job)"
+
+
+def test_a_worker_joins_the_host_of_the_trainer_that_started_it(xplainer):
+    def write(name, pid, parent, trains):
+        state = {"pid": pid, "parent_pid": parent, "dropped_records": 0} | ({"pid_with_steps": pid} if trains else {})
+        work = xspace.Plane("/host:CPU", [xspace.Line("main", [xspace.Event(f"in {pid}", 0, 1000)])])
+        xspace.Space([work, xspace.Plane("Task Environment", stats=state)]).write(LOGS / f"{name}.xplane.pb")
+
+    LOGS.mkdir()
+    write("node_r3", 10, 1, trains=False)
+    for pid, parent, trains in (11, 10, True), (12, 10, True), (13, 11, False), (14, 12, False):
+        write(f"node_r3_p{pid}", pid, parent, trains)
+    write("other_p4", 4, 1, trains=False)
+    hosts = xplainer.tuples(LOGS, "SELECT host, rank FROM events e JOIN tracks t ON t.id = track_id ORDER BY e.name")
+    first, second = ("node_r3", 3), ("node_r3_p12", 3)
+    assert hosts == [first, first, second, first, second, ("other_p4", None)]

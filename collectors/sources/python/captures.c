@@ -131,6 +131,12 @@ static PyObject *process_ending(PyObject *module, PyObject *unused) {
     return py_none();
 }
 
+static PyObject *adopt_thread(PyObject *module, PyObject *unused) {
+    (void)module, (void)unused;
+    xp_process_adopt_thread();
+    return py_none();
+}
+
 static PyObject *warn(PyObject *module, PyObject *args) {
     (void)module;
     int source;
@@ -152,6 +158,7 @@ bool py_add_captures(PyObject *module) {
         {"stop_observing", stop_observing, METH_NOARGS, NULL},
         {"process_forked", process_forked, METH_NOARGS, NULL},
         {"process_ending", process_ending, METH_NOARGS, NULL},
+        {"adopt_thread", adopt_thread, METH_NOARGS, NULL},
         {"warn", warn, METH_VARARGS, NULL},
         {0},
     };

@@ -137,7 +137,8 @@ static uint32_t choose_host(xc_trace *trace, int64_t pid) {
     xp_run *run = trace->run;
     int64_t rank = ((pt_reader *)trace->state)->rank;
     xp_text worker = worker_name(trace->source->host);
-    uint32_t found = trace->source->pid ? xp_add_host_of(run, trace->source, false) : find_process(trace, worker, pid);
+    uint32_t found =
+        trace->source->pid ? xp_add_host_of(run, trace->source, false, 0) : find_process(trace, worker, pid);
     if (found != XP_NONE) {
         if (rank != XP_UNKNOWN && !trace->source->pid) run->hosts.items[found].rank = rank;
         return found;

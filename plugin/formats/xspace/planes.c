@@ -245,11 +245,14 @@ static bool make_room(const xs_layout *layout) {
 static bool add_host(planner *self, const xp_trace_file *file) {
     xs_reader *reader = self->reader;
     const xs_layout *layout = reader->layout;
-    for (size_t p = layout->planes.count; p-- && !self->state;)
+    for (size_t p = 0; p < layout->planes.count; p++)
         if (plane_stat(self, &layout->planes.items[p], "dropped_records").type == XP_INTEGER)
             self->state = &layout->planes.items[p];
     bool marks_steps = self->state && plane_stat(self, self->state, "pid_with_steps").type == XP_INTEGER;
-    if ((reader->host = xp_add_host_of(reader->run, file, marks_steps)) == XP_NONE) return false;
+    xp_value parent = self->state ? plane_stat(self, self->state, "parent_pid") : xp_null();
+    if ((reader->host =
+             xp_add_host_of(reader->run, file, marks_steps, parent.type == XP_INTEGER ? parent.integer : 0)) == XP_NONE)
+        return false;
     if (!xp_is_from_further_process(reader->run, reader->host, file)) return true;
     xp_value program = self->state ? plane_stat(self, self->state, "program") : xp_null();
     reader->process =

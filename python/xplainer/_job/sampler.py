@@ -16,6 +16,7 @@ class _Sampler(threading.Thread):
         self.stopped = threading.Event()
 
     def run(self) -> None:
+        _native.adopt_thread()
         period = int(1e9 / self.rate)
         previous = due = time.monotonic_ns()
         while not self.stopped.wait(max((due := due + period) - time.monotonic_ns(), 0) / 1e9):

@@ -163,6 +163,7 @@ def _give_way(framework: Framework) -> None:
 
 def _keep_time() -> None:
     global _clock
+    _native.adopt_thread()
     while True:
         with _lock:
             if not _orders:
