@@ -39,7 +39,7 @@ __attribute__((constructor(101))) static void find_own_file(void) { dladdr(&own,
 
 bool xp_injection_claim(const char *variable) {
     const char *value = getenv(variable); // NOLINT(concurrency-mt-unsafe)
-    if (value) return names_us(value);
+    if (value) return !*value || names_us(value);
     char path[PATH_MAX];
     if (own.dli_fname && names_us(own.dli_fname) && realpath(own.dli_fname, path)) add_variable(variable, path);
     return true;

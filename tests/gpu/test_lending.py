@@ -131,3 +131,14 @@ with xplainer.Profiler("logs"):
     launch(b"noticed")
 """
     assert run(None, job, "logs") == [(["noticed"], [])]
+
+
+def test_a_child_that_knows_nothing_of_xplainer_joins_from_within_cuinit(run, xplainer):
+    child = PRELUDE.replace("import xplainer", "") + "launch(b'in the child')"
+    job = f"""
+import subprocess
+with xplainer.Profiler("logs"):
+    subprocess.run([sys.executable, "-c", {child!r}], check=True)
+"""
+    run(None, job)
+    assert xplainer.tuples(run.jobs.logs, "SELECT name, count FROM kernels") == [("in the child", 1)]

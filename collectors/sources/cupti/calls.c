@@ -110,8 +110,8 @@ void xp_call_record(const CUpti_ActivityAPI *record) {
 
     const xp_call *call = xp_call_find(record->correlationId);
     if (!call || !call->is_wait) return;
-    if (call->stream != CUPTI_SYNCHRONIZATION_INVALID_VALUE) xp_arg_int(event, "stream", call->stream);
-    if (call->event != CUPTI_SYNCHRONIZATION_INVALID_VALUE) xp_arg_int(event, "cuda_event_id", call->event);
+    if (call->stream != (uint32_t)CUPTI_SYNCHRONIZATION_INVALID_VALUE) xp_arg_int(event, "stream", call->stream);
+    if (call->event != (uint32_t)CUPTI_SYNCHRONIZATION_INVALID_VALUE) xp_arg_int(event, "cuda_event_id", call->event);
 }
 
 void xp_calls_end(void) {
