@@ -308,6 +308,12 @@ def test_a_program_that_never_starts_cuda_loads_nothing_and_hears_nothing(captur
     assert result.space.warnings == []
 
 
+def test_the_collectors_own_waits_are_not_the_jobs(capture):
+    """The job sleeps only with usleep, and the collector only with nanosleep."""
+    names = {event.name for event in capture("one hang", "--slow-us", "0").space.events()}
+    assert "kernel" in names and "nanosleep" not in names
+
+
 def test_level_0_leaves_cupti_alone(capture):
     assert "libcupti" not in capture("one list-libraries", "--level", "L0").stdout
 

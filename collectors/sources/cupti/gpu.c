@@ -34,6 +34,26 @@ typedef struct {
 
 static state gpu = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
+/* What we do in a thread of the job's, such as waiting for CUPTI, is not among the job's slow calls. */
+static _Thread_local bool was_ours;
+
+static void borrow_thread(void) {
+    was_ours = xp_own_pen.is_ours;
+    xp_own_pen.is_ours = true;
+}
+
+static void return_thread(void) { xp_own_pen.is_ours = was_ours; }
+
+static void lock(void) {
+    borrow_thread();
+    pthread_mutex_lock(&gpu.lock);
+}
+
+static void unlock(void) {
+    pthread_mutex_unlock(&gpu.lock);
+    return_thread();
+}
+
 /* These need the lock. */
 
 static bool is_active(void) { return gpu.is_wanted && gpu.has_cuda && !gpu.is_over; }
@@ -80,11 +100,11 @@ static void run(void *unused) {
     (void)unused;
     int64_t pause_ns = XP_NS_PER_MS;
     while (!xp_bell_wait(&gpu.stop, xp_clock_ns(CLOCK_MONOTONIC) + pause_ns)) {
-        pthread_mutex_lock(&gpu.lock);
+        lock();
         look_for_cuda();
         if (gpu.is_tracing) xp_session_poll();
         if (is_active()) xp_nvml_read(xp_gpus_in_use());
-        pthread_mutex_unlock(&gpu.lock);
+        unlock();
         pause_ns = TURN_NS;
     }
 }
@@ -124,45 +144,46 @@ static void explain_silence(void) {
 /* Ways in */
 
 static void at_exit(void) {
-    pthread_mutex_lock(&gpu.lock);
+    lock();
     flush_session();
     gpu.is_over = true;
     update();
-    pthread_mutex_unlock(&gpu.lock);
+    unlock();
 }
 
 /* The driver calls this from within cuInit. Should our thread be waiting for that to end, it will see to the rest. */
 __attribute__((visibility("default"))) int InitializeInjection(void) {
     struct timespec until = {time(NULL) + 2, 0};
-    if (pthread_mutex_timedlock(&gpu.lock, &until) != 0) return 1;
+    borrow_thread();
+    if (pthread_mutex_timedlock(&gpu.lock, &until) != 0) return return_thread(), 1;
     gpu.has_cuda = xp_load_driver();
     update();
     if (gpu.has_cuda) start_thread();
-    pthread_mutex_unlock(&gpu.lock);
+    unlock();
     return 1;
 }
 
 bool xp_source_lend_gpu(void) {
-    pthread_mutex_lock(&gpu.lock);
+    lock();
     flush_session();
     gpu.loans++;
     update();
     bool is_missed = gpu.is_wanted;
-    pthread_mutex_unlock(&gpu.lock);
+    unlock();
     return is_missed;
 }
 
 void xp_source_reclaim_gpu(bool stays_subscribed) {
-    pthread_mutex_lock(&gpu.lock);
+    lock();
     gpu.loans -= gpu.loans > 0;
     gpu.may_share |= stays_subscribed;
     gpu.failure.code = XP_OK;
     update();
-    pthread_mutex_unlock(&gpu.lock);
+    unlock();
 }
 
 static void start(const xp_options *options) {
-    pthread_mutex_lock(&gpu.lock);
+    lock();
     xp_records_forget_losses();
     gpu.is_wanted = true;
     gpu.failure.code = XP_OK;
@@ -174,30 +195,30 @@ static void start(const xp_options *options) {
     gpu.has_rival_tool = !xp_injection_claim("CUDA_INJECTION64_PATH");
     if (!gpu.is_over && (gpu.is_forked ? xp_load_driver() : loaded_libraries() & DRIVER)) {
         /* A thread of ours may be serving one that is loading us, and so must not wait for the loader. */
-        if (!xp_own_pen.is_ours) look_for_cuda();
-        if (!xp_own_pen.is_ours && gpu.is_tracing) xp_session_poll(); /* which sets up any sampling */
+        if (!was_ours) look_for_cuda();
+        if (!was_ours && gpu.is_tracing) xp_session_poll(); /* which sets up any sampling */
         start_thread();
     }
-    pthread_mutex_unlock(&gpu.lock);
+    unlock();
 }
 
 /* A capture that joined late has yet to hear of a failure. */
 static void flush(void) {
-    pthread_mutex_lock(&gpu.lock);
+    lock();
     flush_session();
     tell_failure();
     if (is_active()) xp_nvml_read(xp_gpus_in_use());
     if (!gpu.is_tracing) explain_silence();
-    pthread_mutex_unlock(&gpu.lock);
+    unlock();
 }
 
 static void stop(void) {
-    pthread_mutex_lock(&gpu.lock);
+    lock();
     gpu.is_wanted = false;
     update();
     xp_task task = gpu.task;
     gpu.task = (xp_task){0};
-    pthread_mutex_unlock(&gpu.lock);
+    unlock();
     if (task.is_running) xp_bell_ring(&gpu.stop);
     xp_task_join(&task);
 }
