@@ -22,6 +22,7 @@ extern const xp_analysis xp_kernel_launches, xp_kernel_ops, xp_idle, xp_idle_gap
 extern const xp_analysis xp_roofline, xp_ceilings, xp_programs_table, xp_instructions, xp_planned_memory,
     xp_planned_heap, xp_planned_at_peak;
 extern const xp_analysis xp_slice_transfers, xp_hardware_counters, xp_counter_utilization;
+extern const xp_analysis xp_input_stages, xp_latency, xp_requests, xp_batches;
 
 /* NULL if there is none. */
 const xp_analysis *xp_analysis_find(const char *name);

@@ -18,6 +18,7 @@ static const xp_column columns[] = {
     {"peak_bytes", XP_INTEGER, "The highest peak of any allocator"},
     {"duration_us", XP_REAL, "The length of the whole capture"},
     {"event_count", XP_INTEGER, "Events in the whole capture"},
+    {"request_count", XP_INTEGER, "Requests, if the verdict is about them since the job marks no steps of its own"},
     {0},
 };
 
@@ -151,33 +152,78 @@ static xp_value busy_percent(const xp_run *run, const xp_selection *selection, c
                       steps->total);
 }
 
+/* The first host's that has one. */
+static bool print_slowest_stage(xp_buffer *out, const xp_run *run, const xp_selection *selection) {
+    xp_table stages = {0};
+    bool ok = xp_analyse(&xp_input_stages, run, selection, &stages, &(xp_error){0});
+    size_t row = 0;
+    while (ok && row < xp_table_rows(&stages) && !xp_table_cell(&stages, row, "bottleneck").integer) row++;
+    if (ok && row < xp_table_rows(&stages))
+        xp_buffer_printf(out, " The stage %s causes %.0f%% of the waiting.", xp_table_cell(&stages, row, "stage").text,
+                         xp_table_number(&stages, row, "wait_percent"));
+    xp_table_free(&stages);
+    return ok;
+}
+
+/* Names the largest part of the mean request, and sets its share. */
+static const char *print_request_verdict(xp_buffer *out, const xp_table *latency, xp_value *percent) {
+    enum { MEAN, MEDIAN, P99 = 4 };
+    static const struct {
+        const char *column, *cause, *headline, *activity;
+    } parts[] = {{"host_us", "host", "Host-bound", "on the host"},
+                 {"queue_us", "queue", "Queue-bound", "waiting in a queue"},
+                 {"transfer_us", "copy", "Copy-bound", "in copies to and from a device"},
+                 {"device_us", "compute", "Compute-bound", "on a device"}};
+    size_t largest = 0;
+    for (size_t i = 1; i < XP_COUNT(parts); i++)
+        if (xp_table_number(latency, MEAN, parts[i].column) > xp_table_number(latency, MEAN, parts[largest].column))
+            largest = i;
+    double mean = xp_table_number(latency, MEAN, "latency_us");
+    *percent = xp_percent(xp_table_number(latency, MEAN, parts[largest].column), mean);
+    xp_buffer_printf(out, "%s: %.0f%% of the ", parts[largest].headline, percent->real);
+    print_time(out, "average ", mean, " request is spent ");
+    xp_buffer_puts(out, parts[largest].activity);
+    print_time(out, ". The median takes ", xp_table_number(latency, MEDIAN, "latency_us"), "");
+    print_time(out, ", and the 99th percentile ", xp_table_number(latency, P99, "latency_us"), ".");
+    if (xp_table_cell(latency, MEDIAN, "first_token_us").type != XP_NULL)
+        print_time(out, " The median first token comes after ", xp_table_number(latency, MEDIAN, "first_token_us"),
+                   ".");
+    return parts[largest].cause;
+}
+
 static void add_summary(xp_table *out, const xp_run *run, const xp_selection *selection, xp_table *step_table,
-                        const xp_table *memory) {
+                        const xp_table *memory, const xp_table *latency) {
     step_figures steps = measure_steps(step_table);
     step_sum typical = typical_steps(&steps);
     xp_cause cause = bottleneck_of(&typical);
     xp_buffer verdict = {0};
-    if (typical.total > 0) print_verdict(&verdict, &steps, &typical, cause, run->ops.count);
+    const char *bottleneck = typical.total > 0 ? causes[cause].name : NULL;
+    xp_value percent = xp_percent(typical.time[cause], typical.total);
+    bool serves = latency->cells.count && xp_table_number(latency, 0, "latency_us") > 0;
+    if (serves) bottleneck = print_request_verdict(&verdict, latency, &percent);
+    else if (typical.total > 0) print_verdict(&verdict, &steps, &typical, cause, run->ops.count);
     else xp_buffer_puts(&verdict, "The capture holds no timed events, so there is no step to explain.");
-    xp_table_add(out, xp_table_text(out, xp_buffer_text(&verdict)),
-                 xp_string(typical.total > 0 ? causes[cause].name : NULL),
-                 xp_percent(typical.time[cause], typical.total), xp_boolean(leaves_out_first(&steps)),
-                 xp_integer((int64_t)steps.most_on_a_host), xp_boolean(steps.inferred),
-                 xp_real(steps.all.total / steps.all.count), xp_real(steps.shortest), xp_real(steps.longest),
-                 xp_real(steps.median), xp_real(steps.gaps / steps.gap_count), busy_percent(run, selection, &typical),
+    if (!serves && cause == XP_CAUSE_INPUT) out->failed |= !print_slowest_stage(&verdict, run, selection);
+    xp_table_add(out, xp_table_text(out, xp_buffer_text(&verdict)), xp_string(bottleneck), percent,
+                 xp_boolean(!serves && leaves_out_first(&steps)), xp_integer((int64_t)steps.most_on_a_host),
+                 xp_boolean(steps.inferred), xp_real(steps.all.total / steps.all.count), xp_real(steps.shortest),
+                 xp_real(steps.longest), xp_real(steps.median), xp_real(steps.gaps / steps.gap_count),
+                 busy_percent(run, selection, &typical),
                  xp_table_rows(memory) ? xp_table_cell(memory, 0, "peak_bytes") : xp_null(),
-                 xp_microseconds(run->duration), xp_integer(run->event_count));
+                 xp_microseconds(run->duration), xp_integer(run->event_count),
+                 serves ? xp_table_cell(latency, 0, "count") : xp_null());
     out->failed |= verdict.failed;
     xp_buffer_free(&verdict);
 }
 
 static bool run_summary(const xp_run *run, const xp_selection *selection, xp_table *out) {
-    xp_table steps = {0}, memory = {0};
+    xp_table steps = {0}, memory = {0}, latency = {0};
     xp_error err;
     bool ok = xp_analyse(&xp_steps, run, selection, &steps, &err) &&
-
+              (!run->serving.replaces_steps || xp_analyse(&xp_latency, run, selection, &latency, &err)) &&
               xp_analyse(&xp_memory, run, selection, &memory, &err);
-    if (ok) add_summary(out, run, selection, &steps, &memory);
+    if (ok) add_summary(out, run, selection, &steps, &memory, &latency);
+    xp_table_free(&latency);
     xp_table_free(&steps);
     xp_table_free(&memory);
     return ok;

@@ -5,13 +5,21 @@
 static const struct {
     const char *title, *sql;
 } sections[] = {
+    {"Request latency",
+     "SELECT percentile, latency_us, queue_us, host_us, transfer_us, device_us, first_token_us, "
+     "between_tokens_us FROM latency WHERE model IS NULL AND percentile IN ('mean', 'p50', 'p90', 'p99')"},
+    {"Batches", "SELECT count(*) count, avg(size) size, avg(padding) padding, avg(delay_us) delay_us, "
+                "avg(duration_us) duration_us, name FROM batches GROUP BY name ORDER BY 1 DESC LIMIT 3"},
     {"Step",
-     "SELECT step_count, inferred, step_us, step_median_us, step_min_us, step_max_us FROM summary WHERE step_count"},
+     "SELECT step_count, inferred, step_us, step_median_us, step_min_us, step_max_us FROM summary WHERE step_count "
+     "AND request_count IS NULL"},
     {"Mean step by cause",
      "SELECT avg(compute_us) compute_us, avg(collective_us) collective_us, avg(copy_us) copy_us, avg(input_us) "
      "input_us, "
      "avg(launch_us) launch_us, avg(compile_us) compile_us, avg(host_us) host_us, avg(other_us) other_us FROM steps "
-     "WHERE NOT outside_window GROUP BY 'all'"},
+     "WHERE NOT outside_window AND (SELECT request_count IS NULL FROM summary) GROUP BY 'all'"},
+    {"Input waited for", "SELECT wait_us, wait_percent, path FROM input_stages WHERE wait_percent >= 5 "
+                         "AND EXISTS (SELECT 1 FROM input_stages WHERE bottleneck) ORDER BY 1 DESC LIMIT 3"},
     {"Top ops", "SELECT self_us, self_percent, count, side, type, name FROM ops "
                 "WHERE side = (SELECT min(side) FROM ops) LIMIT 8"},
     {"Top events", "SELECT self_us, count, kind, label FROM totals WHERE self_us AND kind != 'step' "

@@ -1,6 +1,7 @@
 #include "formats/format.h"
 
 #include "formats/ascend/ascend.h"
+#include "formats/ascend/service.h"
 #include "formats/chrome/chrome.h"
 #include "formats/closed.h"
 #include "formats/folder.h"
@@ -8,7 +9,9 @@
 #include "formats/neuron/neuron.h"
 #include "formats/nsight/nsight.h"
 #include "formats/pytorch/pytorch.h"
+#include "formats/requests.h"
 #include "formats/siblings.h"
+#include "formats/stages.h"
 #include "formats/xspace/xspace.h"
 
 #include <inttypes.h>
@@ -19,7 +22,8 @@ static const xp_format *const formats[] = {
     &xp_ascend_timeline_format,  &xp_ascend_database_format, &xp_pytorch_format,
     &xp_pytorch_snapshot_format, &xp_chrome_format,          &xp_ascend_table_format};
 
-const xp_folder_format *const xp_folder_formats[] = {&xp_ascend_folder_format, &xp_neuron_tables_format, NULL};
+const xp_folder_format *const xp_folder_formats[] = {&xp_ascend_folder_format, &xp_ascend_service_format,
+                                                     &xp_neuron_tables_format, NULL};
 
 enum { HEAD_BYTES = 4096 };
 
@@ -188,7 +192,7 @@ xp_run *xp_read_run(const xp_trace_file *files, size_t count, xp_error *err) {
     xp_trace_files joined = {0};
     bool ok = ((run && xp_join_siblings(files, count, &arena, &joined)) || xp_fail_memory(err)) &&
               read_files(run, joined.items, joined.count, err) && xp_describe_kernels(run, err) &&
-              xp_run_finish(run, err);
+              xp_describe_stages(run, err) && xp_run_finish(run, err) && xp_find_requests(run, err);
     free(joined.items);
     xp_arena_free(&arena);
     if (ok) return run;

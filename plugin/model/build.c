@@ -82,6 +82,8 @@ uint32_t xp_add_symbol(xp_run *run, const xp_symbol *symbol) {
                               symbol->is_kernel,
                               symbol->detached,
                               symbol->launch,
+                              symbol->stage.role,
+                              symbol->service,
                               (uintptr_t)symbol->stack,
                               (uint64_t)symbol->stack_weight};
     uint64_t key = identity(words, XP_COUNT(words));

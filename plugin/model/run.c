@@ -56,6 +56,9 @@ void xp_run_free(xp_run *run) {
     free(run->steps.items);
     free(run->facts.items);
     free(run->problems.items);
+    free(run->serving.requests.items);
+    free(run->serving.parts.items);
+    free(run->serving.batches.items);
     xp_strings_free(&run->strings);
     xp_map_free(&run->op_ids);
     xp_map_free(&run->symbol_ids);
@@ -67,7 +70,8 @@ void xp_run_free(xp_run *run) {
 size_t xp_run_bytes(const xp_run *run) {
     enum { EVENT_WITH_INDEX = 37, SYMBOL_WITH_NAMES = 256 };
     size_t bytes = (size_t)run->event_count * EVENT_WITH_INDEX + run->symbols.count * SYMBOL_WITH_NAMES +
-                   run->links.count * 2 * sizeof(xp_link);
+                   run->links.count * 2 * sizeof(xp_link) + run->serving.requests.count * sizeof(xp_served_request) +
+                   run->serving.parts.count * sizeof(xp_request_part);
     for (size_t i = 0; i < run->counters.count; i++) bytes += run->counters.items[i].samples.count * sizeof(xp_sample);
     for (size_t i = 0; i < run->allocators.count; i++)
         bytes += run->allocators.items[i].records.count * sizeof(xp_allocation);

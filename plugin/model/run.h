@@ -6,6 +6,7 @@
 
 #include "base/strings.h"
 #include "model/events.h"
+#include "model/serving.h"
 #include "model/value.h"
 
 typedef enum {
@@ -97,6 +98,35 @@ extern const xp_launch xp_unknown_launch;
 /* Whether a kernel multiplies matrices, as convolution and attention do too, and with what. */
 typedef enum { XP_NO_PRODUCT, XP_PRODUCT, XP_PRODUCT_ON_CORES, XP_PRODUCT_ON_MATRIX_UNITS } xp_product;
 
+typedef enum {
+    XP_NO_STAGE,
+    XP_STAGE,
+    XP_OPEN_STAGE,  /* runs the user's code */
+    XP_INNER_STAGE, /* a stage only inside an open or inner one */
+    XP_RELAY_STAGE, /* draws on the pipelines that no step reads */
+    XP_PRODUCES,    /* no stage: surrounds one's making of an element in the background */
+    XP_CONSUMES     /* no stage: marks another's taking of that element */
+} xp_stage_role;
+
+/* An event's place in an input pipeline. */
+typedef struct {
+    xp_stage_role role;
+    const char *path;        /* parted by '/', not pooled; NULL if the stage is below whichever one calls it */
+    const char *element_arg; /* the argument that pairs a producer with its consumer; not pooled */
+} xp_stage;
+
+/* An event's place in the serving of requests. */
+typedef enum {
+    XP_NO_SERVICE,
+    XP_IS_REQUEST,
+    XP_IS_BATCH,
+    XP_SERVES, /* works for the requests that it names, and may prove a batch */
+    XP_PREPARES_BATCH,
+    XP_MARKS_QUEUED,
+    XP_MARKS_DEQUEUED,
+    XP_MARKS_TOKEN
+} xp_service;
+
 /* What many events have in common. */
 typedef struct {
     const char *name, *label; /* the file's own; what the timeline shows */
@@ -110,6 +140,9 @@ typedef struct {
     uint32_t launch;            /* for xp_symbol_launch; 0 if nothing is known */
     const char *stack;          /* of a sample: a line for each frame, the outermost first; else NULL */
     int64_t stack_weight;       /* the time that the sample stands for */
+    xp_stage stage;
+    uint8_t service;     /* xp_service */
+    bool copies_to_host; /* known only in a run with requests */
 } xp_symbol;
 
 typedef struct {
@@ -267,6 +300,7 @@ typedef struct {
     XP_VEC(xp_step) steps;
     XP_VEC(xp_fact) facts;
     XP_VEC(xp_problem) problems;
+    xp_serving serving;
     uint32_t event_count;
     int64_t duration;
     int64_t epoch_ns; /* the Unix time of zero, or XP_UNKNOWN */

@@ -12,8 +12,8 @@ static const uint64_t identifying =
     XS_BIT(XS_INPUT_STAGE_CATEGORY) | XS_BIT(XS_FLOPS) | XS_BIT(XS_BYTES_ACCESSED) | XS_BIT(XS_EXPORTED_KIND) |
     XS_BIT(XS_EXPORTED_OP) | XS_BIT(XS_EXPORTED_OP_TYPE) | XS_BIT(XS_PYTHON_STACK) | XS_BIT(XS_NATIVE_STACK) |
     XS_BIT(XS_WEIGHT) | XS_BIT(XS_KERNEL_DETAILS) | XS_BIT(XS_COPY_DETAILS);
-static const uint64_t telling =
-    XS_BIT(XS_CORRELATION) | XS_BIT(XS_STEP_NUMBER) | XS_BIT(XS_STEP_NAME) | XS_BIT(XS_INPUT_STAGE);
+static const uint64_t telling = XS_BIT(XS_CORRELATION) | XS_BIT(XS_STEP_NUMBER) | XS_BIT(XS_STEP_NAME) |
+                                XS_BIT(XS_INPUT_STAGE) | XS_BIT(XS_REQUEST);
 
 uint64_t xs_class_key(const xs_line *line, const xs_event *event) {
     const xs_stats *stats = &event->stats;
@@ -155,6 +155,8 @@ bool xs_classify(xs_reader *reader, const xs_line *line, const xs_event *event, 
         .is_kernel = line->role == XS_STREAM && xs_has(&stats, XS_KERNEL_DETAILS),
         .detached =
             line->role == XS_STREAM || line->role == XS_ASYNC_OPS || xs_integer(&stats, XS_ASYNC) > 0 || event->summed,
+        .stage = {.role = xs_has(&stats, XS_INPUT_STAGE) ? XP_STAGE : XP_NO_STAGE},
+        .service = xs_has(&stats, XS_REQUEST) ? XP_SERVES : XP_NO_SERVICE,
     };
     xp_launch launch = xp_parse_launch_details(xs_text(&stats, symbol.is_kernel ? XS_KERNEL_DETAILS : XS_COPY_DETAILS));
     if (!symbol.name || !symbol.label || (line->role == XS_STREAM && !xp_set_launch(reader->run, &symbol, &launch)))

@@ -25,6 +25,8 @@ static const struct {
     {"is_eager", XS_IS_EAGER},
     {"tf_function_call", XS_FUNCTION_CALL},
     {"_ipl_stage_id", XS_INPUT_STAGE},
+    {"_ipl_stage_name", XS_INPUT_STAGE},
+    {"request_id", XS_REQUEST},
     {"_ipl_stage_cat", XS_INPUT_STAGE_CATEGORY},
     {"kernel_details", XS_KERNEL_DETAILS},
     {"memcpy_details", XS_COPY_DETAILS},

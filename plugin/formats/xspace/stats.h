@@ -29,6 +29,7 @@ typedef enum {
     XS_FUNCTION_CALL,
     XS_INPUT_STAGE,
     XS_INPUT_STAGE_CATEGORY,
+    XS_REQUEST,
     XS_KERNEL_DETAILS,
     XS_COPY_DETAILS,
     /* Ops */

@@ -15,7 +15,13 @@ static place place_of(const xp_timeline *timeline, uint32_t id) {
 }
 
 static bool read_place(const xp_request *request, xp_timeline *timeline, place *out, xp_error *err) {
-    int64_t row = -1, index = -1;
+    int64_t row = -1, index = -1, id = -1;
+    if (xp_parameter(request, "id")) {
+        if (!xp_integer_parameter(request, "id", &id, err)) return false;
+        if (id < 0 || id >= request->run->event_count) return xp_fail(err, XP_NOT_FOUND, "the run has no such event");
+        *out = place_of(timeline, (uint32_t)id);
+        return xp_timeline_row(timeline, out->row->id, err);
+    }
     if (!xp_integer_parameter(request, "row", &row, err) || !xp_integer_parameter(request, "event", &index, err) ||
         !(out->row = xp_timeline_row(timeline, row, err)))
         return false;
@@ -65,6 +71,22 @@ static void write_links(xp_buffer *out, const xp_timeline *timeline, xp_links li
     }
 }
 
+typedef XP_VEC(xp_link) link_list;
+
+/* A request is linked to all that was done for it. Of its tokens, only the first is listed. */
+static bool list_request_links(const xp_serving *serving, uint32_t id, link_list *causes, link_list *effects) {
+    bool has_token = false;
+    for (size_t i = 0; i < serving->parts.count; i++) {
+        const xp_request_part *part = &serving->parts.items[i];
+        xp_link link = {serving->requests.items[part->request].event, part->event};
+        if (link.to == id && !xp_vec_push(causes, link)) return false;
+        if (link.from != id || (part->type == XP_TOKEN && has_token)) continue;
+        has_token |= part->type == XP_TOKEN;
+        if (!xp_vec_push(effects, link)) return false;
+    }
+    return true;
+}
+
 bool xp_answer_event(xp_request *request, xp_error *err) {
     xp_timeline *timeline = xp_page_timeline(request, err);
     place at;
@@ -87,10 +109,16 @@ bool xp_answer_event(xp_request *request, xp_error *err) {
     if (!derived && !xp_event_args(run, xp_run_event(run, id), write_arg, out, err)) return false;
     xp_buffer_putc(out, ']');
     xp_links causes = xp_links_to(run, id, end), effects = xp_links_from(run, id, end);
-    xp_json_member(out, "link_count", integer, (int64_t)(causes.count + effects.count));
+    link_list requests = {0}, parts = {0};
+    out->failed |= !derived && !list_request_links(&run->serving, id, &requests, &parts);
+    xp_json_member(out, "link_count", integer, (int64_t)(causes.count + effects.count + requests.count + parts.count));
     xp_json_member(out, "links", open, '[');
     write_links(out, timeline, causes, true);
+    write_links(out, timeline, (xp_links){requests.items, requests.count}, true);
+    write_links(out, timeline, (xp_links){parts.items, parts.count}, false);
     write_links(out, timeline, effects, false);
+    free(requests.items);
+    free(parts.items);
     xp_buffer_puts(out, "]}");
     return true;
 }

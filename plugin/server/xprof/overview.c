@@ -7,7 +7,7 @@ typedef struct {
     xp_request *request;
     xp_buffer *out;
     bool has_device;
-    xp_table summary, steps, ops;
+    xp_table summary, steps, ops, latency;
 } page;
 
 static void write_top_ops(const page *self) {
@@ -151,8 +151,8 @@ static void write_steps(const page *self, const spread *steps) {
     xp_json_member(out, "input_conclusion", value, xp_table_cell(&self->summary, 0, "verdict"));
     xp_json_member(out, "summary_nextstep", string, "");
     xp_json_key(out, "step_time_graph_column_ids");
-    for (size_t i = 0; i <= STEP + 1; i++) xp_buffer_printf(out, "%c%s", i ? ',' : '"', columns[i].name);
-    xp_buffer_putc(out, '"');
+    for (size_t i = 0; i <= STEP; i++) xp_buffer_printf(out, "%c%s", i ? ',' : '"', columns[i].name);
+    xp_buffer_puts(out, ", tooltip\""); /* the space is XProf's */
     write_verdicts(self, steps);
     xp_datatable_close(out);
 }
@@ -199,7 +199,7 @@ static void write_recommendation(const page *self, const spread *steps) {
     xp_datatable_close(self->out);
 }
 
-static void write_latency(xp_buffer *out) {
+static void write_latency(const page *self) {
     static const xp_column columns[] = {
         {"percentile", XP_TEXT, "percentile"},
         {"hostTimeMs", XP_REAL, "Host time (in ms)"},
@@ -208,37 +208,62 @@ static void write_latency(xp_buffer *out) {
         {"totalTimeMs", XP_REAL, "Total latency (in ms)"},
         {0},
     };
-    xp_datatable_open(out, columns);
-    xp_buffer_puts(out, "]}");
+    static const char *const labels[] = {"Avg", "50.0%", "75.0%", "90.0%", "99.0%", "99.9%"}; /* as in our table */
+    xp_datatable_open(self->out, columns);
+    for (size_t i = 0; xp_table_rows(&self->latency) && i < XP_COUNT(labels); i++) {
+        double total = xp_table_number(&self->latency, i, "latency_us") / 1e3;
+        double device = xp_or_zero(xp_table_number(&self->latency, i, "device_us")) / 1e3;
+        double transfer = xp_or_zero(xp_table_number(&self->latency, i, "transfer_us")) / 1e3;
+        xp_datatable_row(self->out, xp_string(labels[i]), xp_real(total - device - transfer), xp_real(device),
+                         xp_real(transfer), xp_real(total));
+    }
+    xp_buffer_puts(self->out, "]}");
 }
 
-static void write_diagnostics(const page *self) {
+void xp_xprof_diagnostics(xp_request *request) {
     static const xp_column columns[] = {{"severity", XP_TEXT, "Severity"}, {"message", XP_TEXT, "Message"}, {0}};
-    const xp_run *run = self->request->run;
-    xp_buffer message = {0};
-    xp_datatable_open(self->out, columns);
+    const xp_run *run = request->run;
+    xp_buffer *out = &request->body, message = {0};
+    xp_datatable_open(out, columns);
     for (size_t i = 0; i < run->problems.count; i++) {
         const xp_problem *problem = &run->problems.items[i];
         message.size = 0;
         xp_buffer_printf(&message, "%s%s%s", problem->file ? problem->file : "", problem->file ? ": " : "",
                          problem->message);
-        xp_datatable_row(self->out,
+        xp_datatable_row(out,
                          xp_string(problem->severity == XP_ERROR     ? "ERROR"
                                    : problem->severity == XP_WARNING ? "WARNING"
                                                                      : "INFO"),
                          xp_string(xp_buffer_string(&message)));
     }
-    if (xp_table_number(&self->summary, 0, "inferred") > 0)
-        xp_datatable_row(self->out, xp_string("INFO"), xp_string("The trace marks no steps, so they are inferred."));
-    xp_buffer_puts(self->out, "]}");
+    bool inferred = false;
+    for (size_t i = 0; i < run->steps.count; i++)
+        inferred |= run->steps.items[i].inferred && xp_selects_host(&request->selection, run->steps.items[i].host);
+    if (inferred)
+        xp_datatable_row(out, xp_string("INFO"), xp_string("The trace marks no steps, so they are inferred."));
+    xp_buffer_puts(out, "]}");
     xp_buffer_free(&message);
+}
+
+bool xp_xprof_step_table(xp_request *request, xp_error *err) {
+    page self = {request, &request->body, .has_device = xp_xprof_device(request)};
+    bool ok = xp_analyse(&xp_summary, request->run, &request->selection, &self.summary, err) &&
+              xp_analyse(&xp_steps, request->run, &request->selection, &self.steps, err);
+    if (ok) {
+        spread steps = measure_steps(&self);
+        write_steps(&self, &steps);
+    }
+    xp_table_free(&self.summary);
+    xp_table_free(&self.steps);
+    return ok;
 }
 
 bool xp_xprof_overview(xp_request *request, xp_error *err) {
     page self = {request, &request->body, .has_device = xp_xprof_device(request)};
     bool ok = xp_analyse(&xp_summary, request->run, &request->selection, &self.summary, err) &&
               xp_analyse(&xp_steps, request->run, &request->selection, &self.steps, err) &&
-              xp_analyse(&xp_ops, request->run, &request->selection, &self.ops, err);
+              xp_analyse(&xp_ops, request->run, &request->selection, &self.ops, err) &&
+              xp_analyse(&xp_latency, request->run, &request->selection, &self.latency, err);
     if (ok) {
         spread steps = measure_steps(&self);
         xp_json_open(self.out, '[');
@@ -246,13 +271,14 @@ bool xp_xprof_overview(xp_request *request, xp_error *err) {
         write_steps(&self, &steps);
         write_environment(&self);
         write_recommendation(&self, &steps);
-        write_latency(self.out);
+        write_latency(&self);
         xp_json_raw(self.out, "{}");
-        write_diagnostics(&self);
+        xp_xprof_diagnostics(request);
         xp_buffer_putc(self.out, ']');
     }
     xp_table_free(&self.summary);
     xp_table_free(&self.steps);
     xp_table_free(&self.ops);
+    xp_table_free(&self.latency);
     return ok;
 }

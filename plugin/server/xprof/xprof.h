@@ -7,6 +7,8 @@
 
 /* The request's run is open, with its hosts selected. */
 bool xp_xprof_overview(xp_request *request, xp_error *err);
+bool xp_xprof_input(xp_request *request, xp_error *err);
+bool xp_xprof_inference(xp_request *request, xp_error *err);
 bool xp_xprof_op_stats(xp_request *request, xp_error *err);
 bool xp_xprof_op_profile(xp_request *request, xp_error *err);
 bool xp_xprof_kernel_stats(xp_request *request, xp_error *err);
@@ -23,6 +25,10 @@ bool xp_xprof_perf_counters(xp_request *request, xp_error *err);
 bool xp_xprof_utilization(xp_request *request, xp_error *err);
 /* Turns a tool's reply into CSV. */
 bool xp_xprof_to_csv(xp_request *request, xp_error *err);
+
+/* The tables that input_pipeline_analyzer shares with the overview. */
+bool xp_xprof_step_table(xp_request *request, xp_error *err);
+void xp_xprof_diagnostics(xp_request *request);
 
 /* Routes by themselves. */
 bool xp_xprof_module_list(xp_request *request, xp_error *err);

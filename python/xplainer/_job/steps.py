@@ -9,7 +9,7 @@ from collections.abc import Callable
 from typing import Any
 
 from xplainer import _native
-from xplainer._job import imports, windows
+from xplainer._job import imports, loaders, windows
 
 
 class _Loop:
@@ -78,6 +78,7 @@ def _follow_torch(torch: Any) -> None:
         updates_by_others = 0
         loop.begin_step()
 
+    loaders.follow_torch()
     if hasattr(torch.compiler, "is_compiling"):
         imports.loaded("torch.optim.optimizer").register_optimizer_step_post_hook(after_update)
 

@@ -1,10 +1,12 @@
 import type { FunctionComponent } from "preact";
 import { param } from "../state/url";
 import { CompareView } from "./compare/view";
+import { InputView } from "./input/view";
 import { MemoryView } from "./memory/view";
 import { OpsView } from "./ops/view";
 import { OverviewView } from "./overview/view";
 import { QueryView } from "./query/view";
+import { RequestsView } from "./requests/view";
 import { TimelineView } from "./timeline/view";
 
 interface View {
@@ -19,6 +21,8 @@ export const VIEWS: [View, ...View[]] = [
   { name: "timeline", title: "Timeline", component: TimelineView },
   { name: "ops", title: "Ops", component: OpsView },
   { name: "memory", title: "Memory", component: MemoryView },
+  { name: "input", title: "Input", component: InputView },
+  { name: "requests", title: "Requests", component: RequestsView },
   { name: "compare", title: "Compare", component: CompareView },
   { name: "query", title: "Query", component: QueryView },
 ];

@@ -21,6 +21,7 @@ const WIDTHS: Partial<Record<string, number>> = {
   region: 110,
   shape: 130,
   time_percent: 160,
+  wait_percent: 150,
   allocated_bytes: 150,
 };
 

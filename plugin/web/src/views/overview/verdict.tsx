@@ -20,6 +20,7 @@ export interface Summary {
   peak_bytes: number | null;
   duration_us: number | null;
   event_count: number;
+  request_count: number | null;
 }
 
 function StepRange({ steps }: { steps: StepRow[] }) {
@@ -41,11 +42,15 @@ function StepRange({ steps }: { steps: StepRow[] }) {
 export function Verdict({ summary, steps }: { summary: Summary; steps: StepRow[] }) {
   const text = (column: keyof Summary) => formatValue(column, summary[column]);
   const cause = summary.bottleneck ?? "other";
+  const verdict = (
+    <p class="verdict" style={{ borderLeftColor: kindColor(cause === "queue" ? "sync" : cause) }}>
+      {summary.verdict}
+    </p>
+  );
+  if (summary.request_count !== null) return verdict;
   return (
     <>
-      <p class="verdict" style={{ borderLeftColor: kindColor(cause) }}>
-        {summary.verdict}
-      </p>
+      {verdict}
       <dl class="figures">
         <Figure title="Mean step time" value={text("step_us")}>
           <StepRange steps={steps} />

@@ -1,6 +1,7 @@
 import { useTable } from "../../api/hooks";
 import { Loaded } from "../../widgets/loaded";
 import { Note } from "../../widgets/note";
+import { Latency } from "../requests/overview";
 import { Devices } from "./devices";
 import { Efficiency } from "./efficiency";
 import { Environment } from "./environment";
@@ -13,14 +14,16 @@ import "./overview.css";
 
 export function OverviewView() {
   const steps = useTable<StepRow>("steps");
+  const summary = useTable<Summary>("summary");
+  const servesOnly = summary.data?.rows[0]?.request_count != null;
   return (
     <div class="sheet">
-      <Loaded reply={useTable<Summary>("summary")}>
+      <Loaded reply={summary}>
         {({ rows: [summary], note }) =>
           summary ? <Verdict summary={summary} steps={steps.data?.rows ?? []} /> : <Note text={note} />
         }
       </Loaded>
-      <Steps reply={steps} />
+      {servesOnly ? <Latency /> : <Steps reply={steps} />}
       <Idle />
       <div class="side-by-side">
         <TopOps />
