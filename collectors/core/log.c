@@ -49,6 +49,7 @@ void xp_log_recycle(xp_chunk *chunk) {
 
 static void release(xp_pen *pen) {
     if (!pen->chunk) return;
+    atomic_store_explicit(&pen->chunk->used, pen->used, memory_order_release);
     size_t waiting = waiting_bytes += pen->chunk->bytes;
     atomic_store(&pen->chunk->released_at, xp_ticks());
     pen->chunk = NULL;
@@ -88,6 +89,23 @@ __attribute__((cold)) bool xp_log_make_room(xp_pen *pen, xp_record_kind kind, si
     if (!ok) atomic_fetch_add_explicit(&xp_log_dropped, 1, memory_order_relaxed);
     errno = callers_errno;
     return ok;
+}
+
+void xp_log_hold(size_t size) {
+    xp_pen *pen = &xp_own_pen;
+    pen->is_holding = true;
+    if (pen->is_busy || pen->used + size <= room_in(pen->chunk) || waiting_bytes >= budget) return;
+    pen->is_busy = true;
+    atomic_signal_fence(memory_order_seq_cst);
+    if (begin_chunk(pen, USUAL_BYTES)) pen->limit = room_in(pen->chunk);
+    atomic_signal_fence(memory_order_seq_cst);
+    pen->is_busy = false;
+}
+
+void xp_log_show(void) {
+    xp_pen *pen = &xp_own_pen;
+    pen->is_holding = false;
+    if (pen->chunk) atomic_store_explicit(&pen->chunk->used, pen->used, memory_order_release);
 }
 
 void xp_log_set_budget(size_t bytes) {

@@ -80,6 +80,7 @@ typedef struct {
     size_t used, limit, reserved;
     volatile bool is_busy; /* in mid-record: a signal handler's system call must not start another */
     bool is_ours;          /* the thread is doing the collector's work, which is not the job's */
+    bool is_holding;       /* the reader is not shown its records yet */
 } xp_pen;
 
 extern _Thread_local xp_pen xp_own_pen;
@@ -114,11 +115,16 @@ static inline xp_record *xp_log_reserve(xp_pen *pen, xp_record_kind kind, size_t
 static inline uint64_t xp_log_publish(xp_pen *pen) {
     uint64_t id = pen->chunk->first_id + pen->used;
     pen->used += pen->reserved;
-    atomic_store_explicit(&pen->chunk->used, pen->used, memory_order_release);
+    if (!pen->is_holding) atomic_store_explicit(&pen->chunk->used, pen->used, memory_order_release);
     atomic_signal_fence(memory_order_seq_cst);
     pen->is_busy = false;
     return id;
 }
+
+/* The reader may take a span that is over already before its arguments come, which are then lost. It sees this thread's
+ * records between these two calls all at once, if they fit in this many bytes. */
+void xp_log_hold(size_t size);
+void xp_log_show(void);
 
 /* Reading, by one thread at a time */
 

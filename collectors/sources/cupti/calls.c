@@ -1,6 +1,7 @@
 #include "collectors/sources/cupti/calls.h"
 
 #include "base/map.h"
+#include "collectors/core/log.h"
 #include "collectors/core/tracks.h"
 #include "collectors/sources/cupti/clock.h"
 
@@ -99,19 +100,23 @@ static xp_track track_of(uint32_t thread) {
     return (xp_track)track;
 }
 
+static void add_wait(xp_event event, const xp_call *call) {
+    if (!call || !call->is_wait) return;
+    if (call->stream != (uint32_t)CUPTI_SYNCHRONIZATION_INVALID_VALUE) xp_arg_int(event, "stream", call->stream);
+    if (call->event != (uint32_t)CUPTI_SYNCHRONIZATION_INVALID_VALUE) xp_arg_int(event, "cuda_event_id", call->event);
+}
+
 /* A call with no end had not returned when recording stopped. */
 void xp_call_record(const CUpti_ActivityAPI *record) {
     function called = function_of(record->kind == CUPTI_ACTIVITY_KIND_RUNTIME, record->cbid);
     int64_t start_ns = xp_gpu_clock_ns(record->start), end_ns = xp_gpu_clock_ns(record->end);
     if (called.is_trivial || !start_ns || !end_ns) return;
+    xp_log_hold(XP_GPU_EVENT_BYTES);
     xp_event event = xp_source_span(XP_SOURCE_DEVICE, track_of(record->threadId), called.name, start_ns, end_ns);
     xp_arg_uint(event, "correlation_id", record->correlationId);
     if (record->returnValue) xp_arg_int(event, "cuda_error", record->returnValue);
-
-    const xp_call *call = xp_call_find(record->correlationId);
-    if (!call || !call->is_wait) return;
-    if (call->stream != (uint32_t)CUPTI_SYNCHRONIZATION_INVALID_VALUE) xp_arg_int(event, "stream", call->stream);
-    if (call->event != (uint32_t)CUPTI_SYNCHRONIZATION_INVALID_VALUE) xp_arg_int(event, "cuda_event_id", call->event);
+    add_wait(event, xp_call_find(record->correlationId));
+    xp_log_show();
 }
 
 void xp_calls_end(void) {
