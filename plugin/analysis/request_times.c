@@ -18,12 +18,31 @@ typedef struct {
     stretches caused; /* by each event so far, one list after another, since many requests share a batch */
     xp_pairs lists;   /* where each starts and ends */
     xp_map list_of_event;
-    stretches own; /* of the request at hand */
+    stretches own;    /* of the request at hand */
+    xp_span *watched; /* for each host, the time in which its devices were recorded */
     bool failed;
 } timer;
 
 static int by_start(const void *left, const void *right) {
     return XP_ORDER(((const stretch *)left)->span.start, ((const stretch *)right)->span.start);
+}
+
+/* False when out of memory. */
+static bool start(timer *self, const xp_run *run) {
+    *self = (timer){run, .walk = {.run = run}, .watched = calloc(run->hosts.count + 1, sizeof *self->watched)};
+    for (size_t i = 0; self->watched && i < run->tracks.count; i++) {
+        const xp_track *track = run->tracks.items[i];
+        if (track->device == XP_NONE || !track->events.count || !run->hosts.items[track->host].has_device_work)
+            continue;
+        xp_span own = {track->events.start[0], xp_event_end(&track->events, track->events.count - 1)};
+        xp_span *all = &self->watched[track->host];
+        *all = all->end ? (xp_span){XP_MIN(all->start, own.start), XP_MAX(all->end, own.end)} : own;
+    }
+    return self->watched;
+}
+
+static bool is_watched(const timer *self, xp_event event) {
+    return xp_span_overlap(self->watched[event.track->host], xp_event_span(&event.track->events, event.index));
 }
 
 static bool note_effect(void *context, xp_event cause, xp_event effect) {
@@ -119,7 +138,7 @@ static void split_host_time(const timer *self, xp_request_time *time) {
 static void time_request(timer *self, size_t index, xp_request_times *out) {
     const xp_served_request *request = &self->run->serving.requests.items[index];
     const xp_request_part *parts = request->part_count ? &self->run->serving.parts.items[request->first_part] : NULL;
-    bool has_device = self->run->hosts.items[request->host].has_device_work;
+    bool has_device = is_watched(self, xp_run_event(self->run, request->event));
     self->own.count = 0;
     if (has_device && request->has_thread) add_device_work(self, request->event);
     for (size_t i = 0; has_device && i < request->part_count; i++)
@@ -148,12 +167,14 @@ static bool finish(timer *self) {
     free(self->caused.items);
     free(self->lists.items);
     free(self->own.items);
+    free(self->watched);
     xp_map_free(&self->list_of_event);
     return !self->failed;
 }
 
 bool xp_time_requests(const xp_run *run, const xp_selection *selection, xp_request_times *out) {
-    timer self = {run, .walk = {.run = run}};
+    timer self;
+    if (!start(&self, run)) return false;
     for (size_t i = 0; !self.failed && i < run->serving.requests.count; i++) {
         xp_event event = xp_run_event(run, run->serving.requests.items[i].event);
         if (!run->serving.requests.items[i].is_cut && xp_selects_track(selection, event.track) &&
@@ -176,13 +197,14 @@ static int by_latency(const void *left, const void *right) {
 void xp_sort_by_latency(xp_request_times *times) { xp_vec_sort(&times->requests, by_latency); }
 
 bool xp_time_batches(const xp_run *run, int64_t *device) {
-    timer self = {run, .walk = {.run = run}};
+    timer self;
+    if (!start(&self, run)) return false;
     for (size_t i = 0; !self.failed && i < run->serving.batches.count; i++) {
         uint32_t event = run->serving.batches.items[i].event;
         device[i] = XP_UNKNOWN;
-        if (!run->hosts.items[xp_run_event(run, event).track->host].has_device_work) continue;
         self.own.count = 0;
-        add_device_work(&self, event);
+        if (self.watched[xp_run_event(run, event).track->host].end) add_device_work(&self, event);
+        if (!self.own.count && !is_watched(&self, xp_run_event(run, event))) continue;
         xp_vec_sort(&self.own, by_start);
         int64_t states[STATES];
         share_out(&self, XP_ALL_TIME, states);

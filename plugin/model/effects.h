@@ -15,5 +15,5 @@ typedef struct {
 } xp_effect_walk;
 
 /* Visits each event that is linked from what the thread of `root` did during it, once. False when out of memory. */
-bool xp_walk_effects(xp_effect_walk *walk, xp_event root, xp_effect_visitor *visit, void *context);
-void xp_effect_walk_free(xp_effect_walk *walk);
+bool xp_walk_effects(xp_effect_walk *self, xp_event root, xp_effect_visitor *visit, void *context);
+void xp_effect_walk_free(xp_effect_walk *self);

@@ -60,6 +60,13 @@ def test_a_requests_time_is_split_by_cause(xplainer, on_a_gpu):
     assert xplainer.tuples(on_a_gpu, sql) == [(10,), (15,)]
 
 
+def test_what_is_not_known_is_said(xplainer, on_a_gpu, tmp_path):
+    assert xplainer.tuples(on_a_gpu, "SELECT count FROM problems WHERE message LIKE 'requests that%'") == [(1,)]
+    threads = host(early=[request("a", 0, 10), launch(1, 1)], late=[request("b", 50, 10)])
+    file = write(tmp_path, threads, gpu([kernel("gemm", 2, 6, 1)]), name="window")
+    assert xplainer.tuples(file, "SELECT request, host_us, device_us FROM requests") == [("a", 4, 6), ("b", 10, None)]
+
+
 def test_xprofs_routes_split_it_too(xplainer, on_a_gpu):
     with xplainer.view(on_a_gpu.parent) as server:
         run = server.json("runs")[0]
