@@ -9,6 +9,7 @@ static const xp_column columns[] = {
      "It has the most wait, on a host whose steps wait for data for 5% of their time or more"},
     {"wait_us", XP_REAL, "The job was waiting for data, and this stage's own work was why"},
     {"wait_percent", XP_REAL, "Its share of all such waits on the host"},
+    {"between_steps_us", XP_REAL, "At depth 0: the waits for it between steps, which no step's input time counts"},
     {"self_us", XP_REAL, "Its time less that of the stages that it waited for, whether or not the job was waiting"},
     {"total_us", XP_REAL, "Its time, over all threads"},
     {"count", XP_INTEGER, "How often it was asked for an element"},
@@ -38,7 +39,8 @@ static void add_tree(listing *self, uint32_t id) { // NOLINT(misc-no-recursion):
     xp_buffer_printf(&self->path, "%s%.*s", stage->depth ? " > " : "", XP_TEXT_ARG(stage->name));
     xp_table_add(self->out, XP_HOST_CELLS(self->run, self->host), xp_table_text(self->out, stage->name),
                  xp_integer(stage->depth), xp_boolean(stage == self->bottleneck), xp_microseconds(stage->wait),
-                 xp_percent((double)stage->wait, self->all_waits), xp_microseconds(stage->self),
+                 xp_percent((double)stage->wait, self->all_waits),
+                 stage->depth ? xp_null() : xp_microseconds(stage->between_steps), xp_microseconds(stage->self),
                  xp_microseconds(stage->total), xp_integer(stage->count), xp_boolean(in_background),
                  xp_integer(stage->thread_count),
                  stage->count ? xp_microseconds(stage->longest.end - stage->longest.start) : xp_null(),
@@ -49,8 +51,8 @@ static void add_tree(listing *self, uint32_t id) { // NOLINT(misc-no-recursion):
 }
 
 /* A wait that a device's work hides costs nothing, so this goes by the steps' causes. */
-static bool waits_matter(const xp_table *steps, const xp_host *host) {
-    double input = 0, all = 0;
+static bool waits_matter(const xp_table *steps, const xp_host *host, double between_steps) {
+    double input = between_steps, all = between_steps;
     for (size_t i = 0; i < xp_table_rows(steps); i++) {
         const xp_value *row = xp_table_row(steps, i);
         if (row[0].text != host->name || (row[1].type == XP_INTEGER && row[1].integer != host->rank) ||
@@ -64,11 +66,13 @@ static bool waits_matter(const xp_table *steps, const xp_host *host) {
 
 static void add_host(listing *self, const xp_table *steps) {
     const xp_pipeline_stage *most = self->stages.items;
+    double between_steps = 0;
     for (size_t i = 0; i < self->stages.count; i++) {
         self->all_waits += (double)self->stages.items[i].wait;
+        between_steps += (double)self->stages.items[i].between_steps / 1e6;
         if (self->stages.items[i].wait > most->wait) most = &self->stages.items[i];
     }
-    if (most->wait && waits_matter(steps, &self->run->hosts.items[self->host])) self->bottleneck = most;
+    if (most->wait && waits_matter(steps, &self->run->hosts.items[self->host], between_steps)) self->bottleneck = most;
     for (uint32_t id = 0; id < self->stages.count; id++)
         if (!self->stages.items[id].depth) add_tree(self, id);
 }

@@ -199,6 +199,13 @@ static int64_t share_out(finder *self, const call *fed, xp_span window, int leve
     return own;
 }
 
+/* A wait before the first step or after the last is the pipeline starting or stopping. */
+static bool is_among_steps(const xp_run *run, const call *wait) {
+    const xp_host *host = &run->hosts.items[wait->event.track->host];
+    const xp_step *steps = host->step_count ? &run->steps.items[host->first_step] : NULL;
+    return steps && wait->span.end > steps->span.start && wait->span.start < steps[host->step_count - 1].span.end;
+}
+
 static bool measure(finder *self, const xp_selection *selection) {
     for (const call *next = self->calls.items; next && next < self->calls.items + self->calls.count; next++) {
         const xp_track *track = next->event.track;
@@ -206,12 +213,15 @@ static bool measure(finder *self, const xp_selection *selection) {
             continue;
         xp_pipeline_stage *stage = &self->stages->items[next->stage];
         int64_t duration = next->span.end - next->span.start;
-        int64_t own = share_out(self, next, next->span, next->is_wait ? 4 * DEEPEST : 0);
+        bool holds_up = next->is_wait && is_among_steps(self->run, next);
+        int64_t own = share_out(self, next, next->span, holds_up ? 4 * DEEPEST : 0);
         if (!stage->count++ || duration > stage->longest.end - stage->longest.start) stage->longest = next->span;
         stage->background_count += !next->depth && !next->is_wait && !track->marks_steps;
         stage->total += duration;
         stage->self += own;
-        stage->wait += next->is_wait ? own : 0;
+        stage->wait += holds_up ? own : 0;
+        if (holds_up && xp_step_at(self->run, track->host, next->span.start + duration / 2) == XP_NO_STEP)
+            stage->between_steps += duration;
         uint64_t thread = (uint64_t)next->stage << 32 | track->id;
         stage->thread_count += xp_map_get(&self->threads, thread) == XP_NONE;
         if (!xp_map_put(&self->threads, thread, 0)) return false;

@@ -11,6 +11,7 @@ typedef struct {
     int64_t background_count; /* calls that no call on their thread asked for */
     int64_t count;
     xp_sum total, self, wait;
+    xp_sum between_steps; /* of the job's waits for this stage itself, those in no step */
     xp_span longest;
 } xp_pipeline_stage;
 

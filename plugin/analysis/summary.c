@@ -123,6 +123,10 @@ static void print_time(xp_buffer *out, const char *before, double microseconds, 
     xp_buffer_puts(out, after);
 }
 
+static bool has_long_gaps(const step_figures *steps, const step_sum *typical) {
+    return steps->gaps > 0 && steps->gaps >= 0.2 * typical->total / typical->count * steps->gap_count;
+}
+
 static void print_verdict(xp_buffer *out, const step_figures *steps, const step_sum *typical, xp_cause cause,
                           bool has_ops) {
     bool uninformed = !has_ops && cause >= XP_CAUSE_HOST, whole = steps->inferred && steps->most_on_a_host == 1;
@@ -141,7 +145,7 @@ static void print_verdict(xp_buffer *out, const step_figures *steps, const step_
     if (leaves_out_unrecorded(steps))
         xp_buffer_printf(out, " It leaves out %.0f step%s whose ops were not recorded.", steps->outside.count,
                          steps->outside.count > 1 ? "s" : "");
-    if (steps->gaps > 0 && steps->gaps >= 0.2 * mean * steps->gap_count)
+    if (has_long_gaps(steps, typical))
         print_time(out, " A further ", steps->gaps / steps->gap_count, " passes between one step and the next.");
 }
 
@@ -159,8 +163,8 @@ static bool print_slowest_stage(xp_buffer *out, const xp_run *run, const xp_sele
     size_t row = 0;
     while (ok && row < xp_table_rows(&stages) && !xp_table_cell(&stages, row, "bottleneck").integer) row++;
     if (ok && row < xp_table_rows(&stages))
-        xp_buffer_printf(out, " The stage %s causes %.0f%% of the waiting.", xp_table_cell(&stages, row, "stage").text,
-                         xp_table_number(&stages, row, "wait_percent"));
+        xp_buffer_printf(out, " The stage %s causes %.0f%% of the waiting for data.",
+                         xp_table_cell(&stages, row, "stage").text, xp_table_number(&stages, row, "wait_percent"));
     xp_table_free(&stages);
     return ok;
 }
@@ -203,7 +207,8 @@ static void add_summary(xp_table *out, const xp_run *run, const xp_selection *se
     if (serves) bottleneck = print_request_verdict(&verdict, latency, &percent);
     else if (typical.total > 0) print_verdict(&verdict, &steps, &typical, cause, run->ops.count);
     else xp_buffer_puts(&verdict, "The capture holds no timed events, so there is no step to explain.");
-    if (!serves && cause == XP_CAUSE_INPUT) out->failed |= !print_slowest_stage(&verdict, run, selection);
+    if (!serves && (cause == XP_CAUSE_INPUT || has_long_gaps(&steps, &typical)))
+        out->failed |= !print_slowest_stage(&verdict, run, selection);
     xp_table_add(out, xp_table_text(out, xp_buffer_text(&verdict)), xp_string(bottleneck), percent,
                  xp_boolean(!serves && leaves_out_first(&steps)), xp_integer((int64_t)steps.most_on_a_host),
                  xp_boolean(steps.inferred), xp_real(steps.all.total / steps.all.count), xp_real(steps.shortest),

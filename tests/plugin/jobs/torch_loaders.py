@@ -24,9 +24,10 @@ class Pictures(torch.utils.data.Dataset):
                 time.sleep(SLOW / 2)
         return torch.ones(64)
 
-    def collate(self, samples: list[torch.Tensor]) -> torch.Tensor:
+    def collate(self, samples: list[torch.Tensor]) -> list[list[float]]:
         time.sleep(SLOW if self.slow == "collate" else 0)
-        return torch.stack(samples)
+        # Handing a tensor over needs the worker to be scheduled again, which on a loaded machine is a wait of its own.
+        return torch.stack(samples).tolist()
 
 
 def train(workers: int, slow: str, after_step=lambda: None) -> None:
@@ -36,8 +37,8 @@ def train(workers: int, slow: str, after_step=lambda: None) -> None:
         data, 2, num_workers=workers, collate_fn=data.collate, multiprocessing_context="fork" if workers else None
     )
     for batch in loader:
-        model(batch).sum().backward()
-        time.sleep(3 * SLOW if slow == "model" else 0)
+        model(torch.tensor(batch)).sum().backward()
+        time.sleep(5 * SLOW if slow == "model" else 0)
         optimizer.step()
         after_step()
 

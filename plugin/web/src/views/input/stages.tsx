@@ -17,6 +17,7 @@ export interface StageRow {
   threads: number;
   wait_us: number;
   wait_percent: number | null;
+  between_steps_us: number | null;
   longest_us: number | null;
   longest_start_ps: number | null;
 }
@@ -29,7 +30,7 @@ export function toLongest({ longest_start_ps, longest_us }: StageRow): Patch {
 }
 
 export function Stages({ table }: { table: Table<StageRow> }) {
-  const hide = ["depth", "bottleneck", "background", "longest_start_ps", "path", "rank"];
+  const hide = ["depth", "bottleneck", "background", "longest_start_ps", "path", "rank", "between_steps_us"];
   const isTree = !param(`${table.name}.sort`);
   return (
     <DataTable

@@ -22,8 +22,10 @@ function headline(percent: number, waited: number, slowest?: StageRow): string {
 }
 
 function InputVerdict({ steps, stages }: { steps: StepRow[]; stages: StageRow[] }) {
-  const waited = sum(steps, (step) => step.input_us ?? 0);
-  const percent = (100 * waited) / sum(steps, (step) => step.duration_us) || 0;
+  const between = sum(stages, (stage) => stage.between_steps_us ?? 0);
+  const waited = between + sum(steps, (step) => step.input_us ?? 0);
+  const elapsed = between + sum(steps, (step) => step.duration_us);
+  const percent = (100 * waited) / elapsed || 0;
   const [slowest] = stages.filter((stage) => stage.bottleneck).sort((a, b) => b.wait_us - a.wait_us);
   return (
     <>
@@ -34,18 +36,14 @@ function InputVerdict({ steps, stages }: { steps: StepRow[]; stages: StageRow[] 
       {waited > 0 && (
         <dl class="figures">
           <Figure title="Waiting for data" value={formatPercent(percent)}>
-            of step time
+            of step time{between > 0 && ", with the waits between steps"}
           </Figure>
           <Figure title="Mean wait" value={formatMicros(waited / steps.length)}>
-            in a step of {formatMicros(sum(steps, (step) => step.duration_us) / steps.length)}
+            in a step of {formatMicros(elapsed / steps.length)}
           </Figure>
           {slowest && (
-            <Figure
-              title="Slowest stage"
-              value={formatMicros(slowest.wait_us / steps.filter((step) => step.host === slowest.host).length)}
-              to={toLongest(slowest)}
-            >
-              of waiting a step, in {slowest.stage}
+            <Figure title="Slowest stage" value={formatPercent(slowest.wait_percent ?? 0)} to={toLongest(slowest)}>
+              of the waiting is in {slowest.stage}
             </Figure>
           )}
         </dl>
