@@ -2,6 +2,7 @@
  * owner to stop it. */
 #include "collectors/core/capture.h"
 
+#include "collectors/core/console.h"
 #include "collectors/core/family.h"
 #include "collectors/core/job.h"
 #include "collectors/core/tracks.h"
@@ -138,7 +139,7 @@ static void close_locked(xp_capture *capture, bool tell) {
     pthread_mutex_lock(&capture->lock);
     close_window(capture, tell);
     if (capture->starter == XP_BY_AUTOSTART && capture->failure.code) {
-        dprintf(STDERR_FILENO, "xplainer: %s\n", capture->failure.message);
+        xp_console_say("xplainer: %s", capture->failure.message);
         capture->failure.code = XP_OK;
     }
     pthread_mutex_unlock(&capture->lock);

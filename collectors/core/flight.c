@@ -44,16 +44,25 @@ static void watch_steps(xp_flight *flight, const xp_fragment *fragment, const xp
         xp_stalls_add(&flight->stalls, step->record->text, step->end_ns - step->start_ns);
     }
     flight->is_stalling = false;
-    for (size_t i = 0; i < batch->open_spans.count; i++)
-        if (is_step(fragment, &batch->open_spans.items[i]))
-            flight->is_stalling |= is_stall(flight, &batch->open_spans.items[i]);
+    flight->stall_start_ns = INT64_MAX;
+    for (size_t i = 0; i < batch->open_spans.count; i++) {
+        const xp_entry *step = &batch->open_spans.items[i];
+        if (!is_step(fragment, step) || !is_stall(flight, step)) continue;
+        flight->is_stalling = true;
+        flight->stall_start_ns = XP_MIN(flight->stall_start_ns, step->start_ns);
+    }
+}
+
+/* Who asks about a job that hangs wants to see how it came to. */
+int64_t xp_flight_start_ns(const xp_flight *flight, int64_t now_ns) {
+    return (flight->is_stalling ? flight->stall_start_ns : now_ns) - flight->keep_ns;
 }
 
 bool xp_flight_watch(xp_flight *flight, const xp_fragment *fragment, const xp_batch *batch, bool is_last) {
     watch_steps(flight, fragment, batch);
     if (xp_flight_is_signalled(flight) && batch->cut_ns >= signalled_ns) {
         flight->signals_seen = signals;
-        if (!*flight->reason) flight->from_ns = batch->cut_ns - flight->keep_ns;
+        if (!*flight->reason) flight->from_ns = xp_flight_start_ns(flight, batch->cut_ns);
         snprintf(flight->reason, sizeof flight->reason, "signal");
         return true;
     }

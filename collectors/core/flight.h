@@ -10,6 +10,7 @@ typedef struct {
     double stall_ratio; /* 0: stalls are not looked for */
     xp_stalls stalls;
     bool is_stalling; /* an open step is overdue, so what led up to it is kept */
+    int64_t stall_start_ns;
     unsigned signals_seen;
     int64_t quiet_until_ns; /* stalls until then share the next recording */
 
@@ -22,6 +23,8 @@ bool xp_flight_listen(xp_flight *flight, int signal);
 
 /* Looks at a batch's steps. True if it is time to save for `flight->reason`. */
 bool xp_flight_watch(xp_flight *flight, const xp_fragment *fragment, const xp_batch *batch, bool is_last);
+/* Where a recording that is asked for now begins. */
+int64_t xp_flight_start_ns(const xp_flight *flight, int64_t now_ns);
 /* Whether the signal has come and not been answered, so that batches should run up to the present. */
 bool xp_flight_is_signalled(const xp_flight *flight);
 void xp_flight_saved(xp_flight *flight, int64_t now_ns);

@@ -1,5 +1,6 @@
 #include "collectors/core/parts.h"
 
+#include "collectors/core/console.h"
 #include "collectors/core/job.h"
 
 #include <stdio.h>
@@ -65,7 +66,7 @@ bool xp_parts_save(xp_parts *parts, const char *reason, int64_t from_ps, xp_erro
     xp_output recording;
     if (!claim_recording(&recording, &parts->output, reason, err)) return false;
     start_merge(parts, xp_output_partial(&recording, 1), growing(parts) - 1, (xp_fragments){.from_ps = from_ps});
-    dprintf(STDERR_FILENO, "xplainer: saving a flight recording to %s\n", recording.folder);
+    xp_console_say("xplainer: saving a flight recording to %s", recording.folder);
     return true;
 }
 

@@ -1,16 +1,19 @@
 /* process.c: what the collector does by itself when it is loaded, after a fork and at the process's end. */
 #include "collectors/core/capture.h"
 #include "collectors/core/clock.h"
+#include "collectors/core/console.h"
 #include "collectors/core/family.h"
 #include "collectors/core/job.h"
 #include "collectors/core/listener.h"
 #include "collectors/core/log.h"
+#include "collectors/core/thread.h"
 
 #include <inttypes.h>
 #include <limits.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
+#include <sys/syscall.h>
 
 #define AUTOSTART "XPLAINER_AUTOSTART"
 #define BEGAN "_XPLAINER_BEGAN" /* when the first autostarted process did, in Unix nanoseconds */
@@ -51,7 +54,7 @@ static void autostart(void) {
     autostarted = NULL;
     if (getenv(BEGAN) || settle_for_children(&err))
         autostarted = xp_capture_new(NULL, XP_BY_AUTOSTART, began_monotonic_ns(), &err);
-    if (!autostarted) dprintf(STDERR_FILENO, "xplainer: not capturing: %s\n", err.message);
+    if (!autostarted) xp_console_say("xplainer: not capturing: %s", err.message);
 }
 
 void xp_process_forked(void) {
@@ -86,13 +89,33 @@ bool xp_process_leaving(bool for_exec) {
     return true;
 }
 
+/* After the main thread's pthread_exit, a process ends with its last thread, and ours would keep it for ever. */
+static pthread_key_t main_thread_exit;
+static bool has_key;
+
+static void end_with_last_thread(void *unused) {
+    (void)unused;
+    while (!xp_tasks_outlive_job()) nanosleep(&(struct timespec){0, 20 * XP_NS_PER_MS}, NULL);
+    exit(0);
+}
+
+static void when_main_thread_ends(void *unused) { xp_task_start(NULL, "xplainer last", end_with_last_thread, unused); }
+
+static void watch_main_thread(void) {
+    if (has_key && syscall(SYS_gettid) == getpid()) pthread_setspecific(main_thread_exit, &main_thread_exit);
+}
+
 static void reset_in_child(void) {
     autostarted = NULL;
+    xp_tasks_reset_in_child();
+    watch_main_thread();
     xp_captures_reset_in_child();
     xp_listener_reset_in_child();
 }
 
 __attribute__((constructor)) static void when_loaded(void) {
+    has_key = pthread_key_create(&main_thread_exit, when_main_thread_ends) == 0;
+    watch_main_thread();
     pthread_atfork(NULL, NULL, reset_in_child);
     xp_process_forked();
 }

@@ -8,6 +8,7 @@
 #include <inttypes.h>
 #include <signal.h>
 #include <stdio.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #define SUFFIX ".xplane.pb" XP_PARTIAL_SUFFIX
@@ -41,11 +42,22 @@ static bool has_next_part(const char *path) {
     return access(next.text, F_OK) == 0;
 }
 
+static bool has_ended(int64_t pid) { return pid > 0 && pid <= INT32_MAX && kill((pid_t)pid, 0) != 0 && errno == ESRCH; }
+
+/* A brief child that a signal ends, as `yes` in `yes | head`, has written nothing. `rest` is its name after the host.
+ */
+static bool is_abandoned_claim(const char *path, xp_text rest) {
+    xp_text numbers = xp_text_after_last(xp_text_head(rest, rest.size - strlen(SUFFIX)), "_p");
+    int64_t pid;
+    struct stat status;
+    return xp_text_to_i64(xp_text_cut(&numbers, '_'), &pid) && has_ended(pid) && stat(path, &status) == 0 &&
+           !status.st_size;
+}
+
 static bool finish_if_orphaned(const char *path, xp_error *err) {
     int64_t pid;
     if (!find_writer(path, &pid, err)) return access(path, F_OK) != 0; /* its writer may just have finished it */
-    bool has_ended = pid > 0 && pid <= INT32_MAX && kill((pid_t)pid, 0) != 0 && errno == ESRCH;
-    return !has_ended || xp_output_finish(path, has_next_part(path), err) || access(path, F_OK) != 0;
+    return !has_ended(pid) || xp_output_finish(path, has_next_part(path), err) || access(path, F_OK) != 0;
 }
 
 bool xp_finish_remains(const char *folder, xp_error *err) {
@@ -61,7 +73,8 @@ bool xp_finish_remains(const char *folder, xp_error *err) {
         if (!xp_text_starts(rest, "_") && !xp_text_is(rest, SUFFIX)) continue;
         xp_path path;
         snprintf(path.text, sizeof path.text, "%s/%s", folder, entry->d_name);
-        ok &= finish_if_orphaned(path.text, err);
+        if (is_abandoned_claim(path.text, rest)) unlink(path.text);
+        else ok &= finish_if_orphaned(path.text, err);
     }
     closedir(entries);
     return ok;

@@ -1,5 +1,6 @@
 #include "collectors/core/stream.h"
 
+#include "collectors/core/console.h"
 #include "collectors/core/job.h"
 #include "collectors/core/tracks.h"
 
@@ -52,7 +53,7 @@ void xp_stream_warn(xp_stream *stream, const char *message) {
     for (size_t i = 0; i < stream->warnings.count; i++)
         if (strcmp(stream->warnings.items[i], message) == 0) return;
     char *copy = stream->warnings.count < MOST_WARNINGS ? strdup(message) : NULL;
-    if (copy && xp_vec_push(&stream->warnings, copy)) dprintf(STDERR_FILENO, "%s\n", message);
+    if (copy && xp_vec_push(&stream->warnings, copy)) xp_console_say("%s", message);
     else free(copy);
 }
 
@@ -117,10 +118,14 @@ static bool append(xp_stream *stream, int64_t now_ns) {
     xp_xspace_writer *writer = &stream->fragment.writer;
     write_state(stream, now_ns);
     bool had_failed = stream->failure.code != XP_OK;
+    uint64_t size_before = stream->parts.size;
     if (xp_xspace_finish(writer, &stream->failure) &&
-        xp_parts_append(&stream->parts, xp_buffer_text(&writer->bytes), &stream->failure))
+        xp_parts_append(&stream->parts, xp_buffer_text(&writer->bytes), &stream->failure)) {
+        if (stream->parts.size < size_before + writer->bytes.size)
+            xp_stream_warn(stream, "xplainer's file was removed during the capture, so earlier events are lost.");
         return true;
-    if (!had_failed) dprintf(STDERR_FILENO, "xplainer is dropping events: %s\n", stream->failure.message);
+    }
+    if (!had_failed) xp_console_say("xplainer is dropping events: %s", stream->failure.message);
     return false;
 }
 
@@ -154,7 +159,7 @@ static bool save_from(xp_stream *stream, const char *reason, int64_t from_ns, xp
 }
 
 bool xp_stream_save(xp_stream *stream, const char *reason, int64_t now_ns, xp_error *err) {
-    return save_from(stream, reason, now_ns - stream->flight.keep_ns, err);
+    return save_from(stream, reason, xp_flight_start_ns(&stream->flight, now_ns), err);
 }
 
 void xp_stream_write(xp_stream *stream, const xp_batch *batch, bool is_last) {

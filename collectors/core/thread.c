@@ -1,6 +1,7 @@
 #include "collectors/core/thread.h"
 
 #include "collectors/core/clock.h"
+#include "collectors/core/file.h"
 #include "collectors/core/log.h"
 
 #include <errno.h>
@@ -16,12 +17,17 @@ typedef struct {
     void *context;
 } assignment;
 
+static _Atomic int64_t begun_count, ended_count;
+static _Thread_local bool has_left_descriptors;
+
 static void *begin(void *given) {
     xp_own_pen.is_ours = true;
     assignment own = *(assignment *)given;
     free(given);
     pthread_setname_np(pthread_self(), own.name);
+    begun_count++;
     own.run(own.context);
+    ended_count++;
     return NULL;
 }
 
@@ -48,10 +54,24 @@ void xp_task_join(xp_task *task) {
     task->is_running = false;
 }
 
+/* A task that begins or ends meanwhile counts as one of the job's threads. */
+bool xp_tasks_outlive_job(void) {
+    int64_t begun = begun_count;
+    xp_buffer scratch = {0};
+    xp_text line = xp_file_line(xp_file_read(&scratch, "/proc/self", "status"), "Threads");
+    int64_t with_main_thread = xp_file_count(&line);
+    xp_buffer_free(&scratch);
+    return with_main_thread - 1 == begun - ended_count;
+}
+
+void xp_tasks_reset_in_child(void) { begun_count = ended_count = 0; }
+
+bool xp_task_has_left_descriptors(void) { return has_left_descriptors; }
+
 void xp_task_leave_descriptors(void) {
 #ifndef __SANITIZE_THREAD__                       /* which takes all threads to have the same ones */
     enum { CLOSE_RANGE_CALL = 436, UNSHARE = 2 }; /* newer than the headers that the wheel is built with */
-    if (syscall(CLOSE_RANGE_CALL, STDERR_FILENO + 1, ~0U, UNSHARE) == 0) syscall(CLOSE_RANGE_CALL, 0, STDOUT_FILENO, 0);
+    has_left_descriptors = syscall(CLOSE_RANGE_CALL, 0, ~0U, UNSHARE) == 0;
 #endif
 }
 

@@ -18,9 +18,15 @@ bool xp_task_start(xp_task *task, const char *name, void (*run)(void *context), 
 /* Does nothing if it is not running. */
 void xp_task_join(xp_task *task);
 
-/* Gives the calling thread, and those it starts, descriptors of their own, of which only stderr is open. Else a job
- * that picks a number, as `exec 3>file` does, could swap a file under us. Does nothing before Linux 5.9. */
+/* For when the main thread has ended: whether all the threads that are left are tasks. */
+bool xp_tasks_outlive_job(void);
+void xp_tasks_reset_in_child(void);
+
+/* Gives the calling thread, and those it starts, descriptors of their own. Else a job that picks a number, as
+ * `exec 3>file` does, could swap a file under us. None is open: a copy of stderr would keep its reader waiting after a
+ * daemon had let go of it. Does nothing before Linux 5.9. */
 void xp_task_leave_descriptors(void);
+bool xp_task_has_left_descriptors(void);
 
 /* Remembers that it was rung until one thread has heard it. All zeros is a silent one. */
 typedef struct {

@@ -3,6 +3,7 @@
 #include "collectors/preload/real.h"
 
 #include <errno.h>
+#include <stdarg.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -47,7 +48,29 @@ EXEC(execve, (const char *path, char *const words[], char *const variables[]), (
 EXEC(execv, (const char *path, char *const words[]), (path, words), !access(path, X_OK))
 EXEC(execvpe, (const char *name, char *const words[], char *const variables[]), (name, words, variables), true)
 EXEC(execvp, (const char *name, char *const words[]), (name, words), true)
+EXEC(fexecve, (int file, char *const words[], char *const variables[]), (file, words, variables), true)
 /* clang-format on */
+
+/* The C library's own go to the kernel by a way that we do not see. `call` may use `words`, and `rest` after them. */
+#define EXEC_LIST(name, call)                                                                                          \
+    XP_EXPORT int name(const char *path, const char *first, ...) {                                                     \
+        va_list rest;                                                                                                  \
+        size_t count = 1;                                                                                              \
+        va_start(rest, first);                                                                                         \
+        while (va_arg(rest, char *)) count++;                                                                          \
+        va_end(rest);                                                                                                  \
+        char **words = (char **)__builtin_alloca((count + 1) * sizeof *words); /* it may follow a vfork */             \
+        words[0] = (char *)first;                                                                                      \
+        va_start(rest, first);                                                                                         \
+        for (size_t i = 1; i <= count; i++) words[i] = va_arg(rest, char *);                                           \
+        int result = call;                                                                                             \
+        va_end(rest);                                                                                                  \
+        return result;                                                                                                 \
+    }
+
+EXEC_LIST(execl, execv(path, words))
+EXEC_LIST(execlp, execvp(path, words))
+EXEC_LIST(execle, execve(path, words, va_arg(rest, char **)))
 
 /* NOLINTEND(readability-inconsistent-declaration-parameter-name,bugprone-reserved-identifier,bugprone-macro-parentheses)
  */

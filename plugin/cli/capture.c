@@ -68,13 +68,15 @@ static bool export_options(const xp_arguments *arguments, const xp_options *opti
 static bool capture_command(const xp_arguments *arguments, const xp_options *options, xp_error *err) {
     xp_output output;
     if (!xp_arrange_injection(err) || !export_options(arguments, options, &output, err)) return false;
-    bool ran;
-    *arguments->exit_status = xp_run_program(arguments->rest, &ran);
+    bool ran, was_interrupted;
+    *arguments->exit_status = xp_run_program(arguments->rest, &ran, &was_interrupted);
     if (!ran) return rmdir(output.folder), true;
-    dup2(STDERR_FILENO, STDOUT_FILENO); /* stdout is the command's */
+    /* stdout is the command's. */
+    if (dup2(STDERR_FILENO, STDOUT_FILENO) < 0 && !freopen("/dev/null", "w", stdout)) return true;
     summarise(output.folder, options,
               options->number[XP_OPTION_DELAY] ? "the command ended before the delay did"
                                                : "a static or setuid program cannot load the collector");
+    if (was_interrupted) raise(SIGINT); /* a script goes on after Ctrl-C unless its command died of it */
     return true;
 }
 

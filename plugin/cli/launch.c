@@ -83,7 +83,7 @@ static int start(char *const *words, const sigset_t *mask, pid_t *child) {
     return failure;
 }
 
-int xp_run_program(char *const *words, bool *ran) {
+int xp_run_program(char *const *words, bool *ran, bool *was_interrupted) {
     static const int signals[] = {SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2};
     sigset_t watched, usual;
     sigemptyset(&watched);
@@ -104,6 +104,7 @@ int xp_run_program(char *const *words, bool *ran) {
     }
     while (sigtimedwait(&watched, NULL, &(struct timespec){0}) > 0) continue;
     sigprocmask(SIG_SETMASK, &usual, NULL);
+    *was_interrupted = WIFSIGNALED(status) && WTERMSIG(status) == SIGINT;
     if (failure) return failure == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN;
     return WIFSIGNALED(status) ? EXIT_SIGNALLED + WTERMSIG(status) : WEXITSTATUS(status);
 }

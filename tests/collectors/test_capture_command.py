@@ -3,8 +3,10 @@
 import json
 import os
 import resource
+import select
 import signal
 import subprocess
+import sys
 import time
 from contextlib import contextmanager
 from pathlib import Path
@@ -133,6 +135,68 @@ def test_the_command_keeps_its_output_status_limits_and_descriptors(xplainer, un
     xplainer.output("capture", "--run", "daemon", unmodified, "daemon", "sleep", 20)
     assert Path("own.txt").read_text() == "mine"
     assert xplainer.tuples(LOGS, "SELECT count(*) FROM events WHERE name = 'usleep'", "--run", "daemon") == [(1,)]
+
+
+def test_a_program_ends_with_its_own_last_thread(xplainer, unmodified):
+    for run, words in ("alone", []), ("forked", ["fork"]):
+        command = [xplainer.path, "capture", "--run", run, unmodified, *words, "pthread_exit"]
+        subprocess.run(["timeout", "-sKILL", "60", *command], check=True)
+        assert xplainer.tuples(LOGS, "SELECT count(*) FROM events WHERE name = 'usleep'", "--run", run) == [(1,)]
+
+
+def test_a_job_that_lets_go_of_stderr_does_not_keep_its_reader_waiting(library):
+    preload = {"LD_PRELOAD": str(library.with_name("libxplainer_preload.so")), "XPLAINER_AUTOSTART": "1"}
+    with running("sh", "-c", "echo 0; sleep 0.5; exec 2>/dev/null; read line", **preload) as job:
+        assert select.select([job.stderr], [], [], 60)[0] and job.stderr.read() == "" and job.poll() is None
+
+
+def test_with_no_stderr_nothing_is_said_into_the_jobs_files(xplainer):
+    job = "exec 2>own.txt; kill -USR2 $$; until [ -d logs/*/*/*_signal ]; do sleep 0.1; done; sleep 0.3"
+    for options in ["--flight", "5", "sh", "-c", job], ["sleep", "0.1"]:
+        command = ["sh", "-c", 'exec "$@" 2>&-', "sh", xplainer.path, "capture", *options]
+        assert subprocess.check_output(command) == b""
+    assert Path("own.txt").read_text() == ""
+
+
+def test_ctrl_c_ends_the_command_as_it_did_the_job(xplainer, looping):
+    with running("env", "--default-signal=INT", xplainer.path, "capture", looping) as job:
+        job.send_signal(signal.SIGINT)
+        assert job.wait() == -signal.SIGINT
+    assert xplainer.run("capture", "sh", "-c", "exit 130").returncode == 130
+
+
+def test_a_brief_child_that_is_killed_leaves_no_empty_file(xplainer, unmodified):
+    result = xplainer.run("capture", "sh", "-c", f"{unmodified} kill; {unmodified} sleep 20")
+    assert not files("*.partial") and "is empty" not in result.stderr
+
+
+def test_events_before_an_exec_with_a_list_are_kept(xplainer, unmodified):
+    xplainer.output("capture", unmodified, "sleep", 20, "execle")
+    assert len(durations_ms(xplainer, "usleep")) == 2 and not files("*.partial")
+
+
+def test_events_lost_with_the_logdir_are_warned_of(xplainer, looping):
+    with running(looping, XPLAINER_AUTOSTART="1") as job:
+        wait_until(lambda: files()[0].stat().st_size)
+        LOGS.rename("gone")
+        assert "earlier events are lost" in job.stderr.readline()
+        wait_until(lambda: b"earlier events are lost" in files()[0].read_bytes())
+    assert "earlier events are lost" in str(xplainer.table(LOGS, "problems"))
+
+
+def test_a_signal_to_a_job_that_hangs_saves_what_led_up_to_it(xplainer):
+    script = """if True:
+        import os, signal, time, glob, xplainer
+        for i in range(20):
+            with xplainer.step(i):
+                time.sleep(0.002)
+        with xplainer.step(20):
+            time.sleep(3)
+            os.kill(os.getpid(), signal.SIGUSR2)
+            while not glob.glob("logs/*/*/job_signal/*.pb"):
+                time.sleep(0.05)"""
+    xplainer.output("capture", "--flight", 1.5, "--run", "job", sys.executable, "-c", script)
+    assert xplainer.tuples(LOGS, "SELECT max(step) FROM steps", "--run", "job_signal") == [(19,)]
 
 
 def test_mistakes_are_explained_before_the_command_runs(xplainer):

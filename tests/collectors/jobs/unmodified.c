@@ -100,6 +100,17 @@ __attribute__((noinline)) static void work_in_two_threads(void) {
     pthread_join(other, NULL);
 }
 
+static void *sleep_in_thread(void *unused) {
+    timed_sleep(100);
+    return unused;
+}
+
+static void leave_a_thread_running(void) {
+    pthread_t other;
+    if (pthread_create(&other, NULL, sleep_in_thread, NULL)) abort();
+    pthread_exit(NULL);
+}
+
 int main(int argc, char **argv) {
     for (int i = 1; i < argc; i++) {
         const char *word = argv[i];
@@ -110,6 +121,8 @@ int main(int argc, char **argv) {
         if (strcmp(word, "work") == 0) work_in_two_threads();
         if (strcmp(word, "fork") == 0 && fork() > 0) return wait(NULL) < 0;
         if (strcmp(word, "exec") == 0) execv(argv[i + 1], argv + i + 1);
+        if (strcmp(word, "execle") == 0) execle(argv[0], argv[0], "sleep", "20", (char *)NULL, environ);
+        if (strcmp(word, "pthread_exit") == 0) leave_a_thread_running();
         if (strcmp(word, "_exit") == 0) _exit(0);
         if (strcmp(word, "kill") == 0) raise(SIGKILL);
     }
