@@ -27,10 +27,22 @@ static void visit_folder_link(scanner *self, xp_listing *run, folder parent, con
         add_folder(self, run, name, true);
 }
 
+/* Such a file is no trace, but its run must be read again when it comes, goes or changes. */
+static void count_program(xp_listing *run, const char *parent_path, const char *name) {
+    char path[PATH_MAX];
+    struct stat status;
+    xp_listing own = {0};
+    if (!xp_text_ends(xp_text_of(name), ".hlo_proto.pb") || !join(path, parent_path, name) || lstat(path, &status))
+        return;
+    count_file(&own, name, &status);
+    run->signature += own.signature;
+}
+
 static void visit_entry(scanner *self, folder parent, const char *parent_path, const struct dirent *entry,
                         xp_listing *run) {
     size_t host_length = xp_trace_host_length(entry->d_name);
     bool is_certain = host_length;
+    count_program(run, parent_path, entry->d_name);
     if (!is_certain) host_length = xp_candidate_stem_length(entry->d_name);
     if (entry->d_name[0] == '.' || (entry->d_type == DT_REG && !host_length)) return;
     char name[PATH_MAX], path[PATH_MAX], target[PATH_MAX];

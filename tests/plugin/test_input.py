@@ -2,7 +2,7 @@
 
 import pytest
 
-from plugin.test_xprof_routes import records
+from compat.fields import records
 from support.checkout import ROOT
 from support.jobs import Jobs
 from support.planted import event, gpu, host, kernel, launch, step, write

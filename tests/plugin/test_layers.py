@@ -13,7 +13,7 @@ MAY_USE = {
     "analysis": {"base", "model"},
     "query": {"base", "model", "analysis"},
     "logdir": {"base", "model", "formats"},
-    "server": {"base", "collectors", "model", "analysis", "query", "logdir"},
+    "server": {"base", "proto", "collectors", "model", "analysis", "query", "logdir"},
     "cli": {"base", "collectors", "model", "formats", "analysis", "query", "logdir", "server"},
 }
 

@@ -9,7 +9,7 @@ from itertools import pairwise
 
 import pytest
 
-from plugin.test_xprof_routes import records
+from compat.fields import records
 from support.checkout import ROOT, env_python
 from support.jobs import Jobs
 from support.planted import event, gpu, host, kernel, launch, step, write

@@ -1,82 +1,10 @@
-"""XProf's routes, against the real XProf."""
+"""XProf's routes, on planted traces. tests/compat compares them with the real XProf's."""
 
 import pytest
 
+from compat.fields import records
 from support import xspace
 from support.planted import event, host, write
-from support.shared import cases
-
-TOOLS = ("framework_op_stats", "memory_profile", "op_profile", "overview_page")
-
-
-def records(table):
-    return [
-        dict(zip((c["id"] for c in table["cols"]), (c["v"] for c in row["c"]), strict=True)) for row in table["rows"]
-    ]
-
-
-def leaves(node, path=()):
-    """Time by program and category."""
-    if len(path) == 2 or not node["children"]:
-        return {path: node["metrics"]["rawTime"]}
-    return {key: time for child in node["children"] for key, time in leaves(child, (*path, child["name"])).items()}
-
-
-def check_ops(ours, theirs):
-    assert [table["cols"] for table in ours] == [table["cols"] for table in theirs]
-    found = {(op["host_or_device"], op["operation"]): op for op in records(ours[1])}
-    for want in records(theirs[1]):
-        if want["total_time"]:  # XProf lists allocations as ops that take no time
-            got = found[want["host_or_device"], want["operation"]]
-            for column in ("total_time", "total_self_time"):
-                assert got[column] == pytest.approx(want[column], abs=1e-3), want
-
-
-def check_memory(ours, theirs):
-    assert ours["memoryIds"] == theirs.get("memoryIds", [])
-    for name, want in theirs.get("memoryProfilePerAllocator", {}).items():
-        got = ours["memoryProfilePerAllocator"][name]
-        assert got.keys() == want.keys()
-        for key in ("memoryCapacity", "numAllocations", "numDeallocations"):
-            assert got["profileSummary"][key] == want["profileSummary"][key]
-        peak = want["profileSummary"]["peakStats"]["peakBytesInUse"]
-        assert got["profileSummary"]["peakStats"]["peakBytesInUse"] == peak
-
-        def size(active, got=got):
-            snapshot, special = int(active["snapshotIndex"]), int(active["specialIndex"])
-            block = (
-                got["specialAllocations"][special]
-                if snapshot < 0
-                else got["memoryProfileSnapshots"][snapshot]["activityMetadata"]
-            )
-            return int(block["allocationBytes"]) * int(active["numOccurrences"])
-
-        assert sum(map(size, got["activeAllocations"])) == int(peak)
-
-
-@pytest.mark.parametrize("case", cases("reference/xprof.json"))
-def test_replies_equal_xprofs(xplainer, xprof, case):
-    (file,) = case.rglob("*.xplane.pb")
-    theirs = xprof(file, *TOOLS)
-    with xplainer.view(case) as server:
-        (run,) = server.json("runs")
-        ours = {
-            tool: server.json("data", run=run, tag=tool, host=file.name.removesuffix(".xplane.pb")) for tool in TOOLS
-        }
-    check_ops(ours["framework_op_stats"], theirs["framework_op_stats"])
-    check_memory(ours["memory_profile"], theirs["memory_profile"])
-
-    tree, their_tree = (leaves(reply["op_profile"]["byProgramExcludeIdle"]) for reply in (ours, theirs))
-    assert sum(tree.values()) > 0
-    assert {path: time for path, time in their_tree.items() if path}.items() <= tree.items()
-
-    overview, their_overview = ours["overview_page"], theirs["overview_page"]
-    assert len(overview) == len(their_overview)
-    if their_overview[1]["rows"]:
-        assert overview[1]["cols"] == their_overview[1]["cols"]
-        assert overview[1]["p"].keys() == their_overview[1]["p"].keys()
-        times = [[(s["stepnum"], s["stepTimeMs"]) for s in records(page[1])] for page in (overview, their_overview)]
-        assert times[0] == [(name, pytest.approx(time)) for name, time in times[1]]
 
 
 @pytest.mark.parametrize("tag", ["trace_viewer", "trace_viewer@"])

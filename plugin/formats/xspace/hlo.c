@@ -56,14 +56,20 @@ static bool write_program(const xp_program *program, xp_program_form form, xp_bu
     return ok;
 }
 
-/* The first of a name or an id holds. */
+/* A TPU's plane names programs whose HLO the file may lack. */
+static bool is_only_named(const xs_hlo_source *source) { return !source->path && !source->extent.size; }
+
+/* The first of a name or an id holds, unless it is only a name. */
 static bool add_program(xs_hlo *self, xs_hlo_source source, const uint64_t *id) {
     if (!source.name) return false;
-    if (xp_map_get(&self->by_name, (uintptr_t)source.name) != XP_NONE) return true;
+    uint32_t known = xp_map_get(&self->by_name, (uintptr_t)source.name), index = (uint32_t)self->programs.count;
+    xs_hlo_program *earlier = known < index ? &self->programs.items[known] : NULL;
+    if (earlier && (earlier->is_read || !is_only_named(earlier->source))) return true;
     xs_hlo_source *kept = xp_arena_alloc(&self->layout->arena, 1, sizeof *kept);
-    uint32_t index = (uint32_t)self->programs.count;
-    if (!kept || !xp_vec_push(&self->programs, (xs_hlo_program){.source = kept})) return false;
+    if (!kept) return false;
     *kept = source;
+    if (earlier) return earlier->source = kept, true;
+    if (!xp_vec_push(&self->programs, (xs_hlo_program){.source = kept})) return false;
     xp_text name = xp_text_of(source.name);
     return xp_map_put(&self->by_name, (uintptr_t)source.name, index) &&
            xp_map_put(&self->by_module, xp_text_hash(xp_text_cut(&name, '(')), index) &&
@@ -132,16 +138,18 @@ bool xs_hlo_read(xs_hlo *hlo, xs_hlo_program *program, xp_error *err) {
 bool xs_hlo_finish(xs_hlo *hlo, uint32_t file) {
     xp_program *programs = xp_arena_alloc(&hlo->layout->arena, hlo->programs.count + 1, sizeof *programs);
     if (!programs) return false;
+    size_t count = 0;
     for (size_t i = 0; i < hlo->programs.count; i++) {
         const xs_hlo_program *program = &hlo->programs.items[i];
-        programs[i] = (xp_program){program->source->name, program->source, read_graph, write_program};
+        if (is_only_named(program->source)) continue;
+        programs[count++] = (xp_program){program->source->name, program->source, read_graph, write_program};
         if (!xp_add_problem(hlo->run, XP_WARNING, hlo->file->name, program->module.damaged,
                             "the program %s is cut off or damaged, so some of its ops may lack names and costs",
                             program->source->name))
             return false;
     }
     hlo->run->files.items[file].programs = programs;
-    hlo->run->files.items[file].program_count = hlo->programs.count;
+    hlo->run->files.items[file].program_count = count;
     return true;
 }
 

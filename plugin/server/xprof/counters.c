@@ -35,7 +35,7 @@ bool xp_xprof_perf_counters(xp_request *request, xp_error *err) {
                                         {"Description", XP_TEXT, "Description"},
                                         {"Set", XP_TEXT, "Set"},
                                         {0}};
-    bool shows_zeros = xp_xprof_flag(request, "show_zeros");
+    bool shows_zeros = !xp_parameter(request, "show_zeros") || xp_xprof_flag(request, "show_zeros");
     xp_readings all;
     bool ok = xp_read_readings(request->run, &all, err);
     xp_datatable_open(&request->body, columns);

@@ -11,8 +11,7 @@ static bool take(const char **at, const char *expected) {
 
 static char take_character(const char **at) {
     if (!take(at, "\\")) return *(*at)++;
-    char escape = *(*at)++;
-    if (escape != 'u') return (char)(escape == 'n' ? '\n' : escape == 't' ? '\t' : escape == 'r' ? '\r' : escape);
+    if (!take(at, "u")) return *(*at)++;
     *at += 4; /* only control characters are written so */
     return (char)strtol((const char[]){(*at)[-2], (*at)[-1], 0}, NULL, 16);
 }

@@ -12,6 +12,8 @@ void xp_datatable_open(xp_buffer *out, const xp_column *columns) {
                        : column->type == XP_BOOLEAN ? "boolean"
                                                     : "number");
         if (strcmp(column->name, "tooltip") == 0) xp_json_member(out, "p", raw, "{\"role\":\"tooltip\"}");
+        if (strncmp(column->name, "infeedPercentM", strlen("infeedPercentM")) == 0)
+            xp_json_member(out, "p", raw, "{\"role\":\"interval\"}");
         xp_buffer_putc(out, '}');
     }
     xp_buffer_putc(out, ']');

@@ -20,7 +20,7 @@ static const xp_column columns[] = {
     {0},
 };
 
-enum { ELIGIBLE = 7, OP = 9 };
+enum { ELIGIBLE = 7, OP = 9, COUNT, TOTAL, MEAN, SHORTEST, LONGEST };
 
 /* The column of ours for each of those, after the rank. */
 static const char *const sources[XP_COUNT(columns) - 2] = {
@@ -42,18 +42,50 @@ static bool names_a_product(xp_text op) {
     return false;
 }
 
+static uint64_t key_of(const xp_value *cells) {
+    uint64_t key = 0;
+    for (size_t i = 1; i <= OP; i++)
+        key = xp_hash_pair(key, cells[i].type == XP_TEXT ? xp_text_hash(xp_text_of(cells[i].text))
+                                                         : (uint64_t)cells[i].integer);
+    return key;
+}
+
+/* Our table has a row for each instruction of an op, which XProf's columns do not tell apart. */
+static bool add_row(xp_table *rows, xp_map *ids, const xp_value cells[static LONGEST + 1]) {
+    uint32_t id = xp_map_get(ids, key_of(cells));
+    if (id == XP_NONE) {
+        xp_table_append(rows, cells, LONGEST + 1);
+        return !rows->failed && xp_map_put(ids, key_of(cells), (uint32_t)xp_table_rows(rows) - 1);
+    }
+    xp_value *sum = xp_table_row(rows, id);
+    sum[COUNT].integer += cells[COUNT].integer;
+    sum[TOTAL].real += cells[TOTAL].real;
+    sum[MEAN] = xp_real(sum[TOTAL].real / (double)sum[COUNT].integer);
+    sum[SHORTEST].real = fmin(sum[SHORTEST].real, cells[SHORTEST].real);
+    sum[LONGEST].real = fmax(sum[LONGEST].real, cells[LONGEST].real);
+    return true;
+}
+
 bool xp_xprof_kernel_stats(xp_request *request, xp_error *err) {
-    xp_table kernels;
+    xp_table kernels, rows = xp_table_new(columns);
+    xp_map ids = {0};
     bool ok = xp_analyse(&xp_kernel_launches, request->run, &request->selection, &kernels, err);
-    xp_datatable_open(&request->body, columns);
     for (size_t row = 0; ok && row < xp_table_rows(&kernels); row++) {
-        xp_value cells[XP_COUNT(sources) + 1] = {xp_integer((int64_t)row + 1)};
+        xp_value cells[XP_COUNT(sources) + 1] = {xp_integer((int64_t)row)};
         for (size_t i = 0; i < XP_COUNT(sources); i++)
             cells[i + 1] = known(xp_table_cell(&kernels, row, sources[i]), columns[i + 1].type);
         cells[ELIGIBLE].integer |= names_a_product(xp_text_of(cells[OP].text));
-        xp_datatable_append(&request->body, cells, XP_COUNT(cells));
+        ok = add_row(&rows, &ids, cells) || xp_fail_memory(err);
+    }
+    xp_table_sort(&rows, "total_duration_us");
+    xp_datatable_open(&request->body, columns);
+    for (size_t row = 0; ok && row < xp_table_rows(&rows); row++) {
+        xp_table_row(&rows, row)[0] = xp_integer((int64_t)row + 1);
+        xp_datatable_append(&request->body, xp_table_row(&rows, row), rows.column_count);
     }
     xp_buffer_puts(&request->body, "]}");
+    xp_map_free(&ids);
+    xp_table_free(&rows);
     xp_table_free(&kernels);
     return ok;
 }

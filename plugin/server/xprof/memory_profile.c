@@ -44,6 +44,7 @@ typedef struct {
     int64_t offset; /* from the run's times to the reply's */
     const xp_allocator *allocator;
     xp_table peaks, timeline, live;
+    xp_map freed; /* by a free's index, that of the allocation that it ends */
 } profile;
 
 static bool is_own(const profile *self, const xp_table *table, size_t row) {
@@ -70,7 +71,14 @@ static void write_snapshot(const profile *self, const xp_allocation *record) {
     write_long(self->out, "timeOffsetPs", self->offset + record->time);
     write_stats(self->out, "aggregationStats", record);
     xp_json_key(self->out, "activityMetadata");
-    write_activity(self->out, record,
+    xp_allocation activity = *record;
+    uint32_t freed = xp_map_get(&self->freed, (uint64_t)(record - self->allocator->records.items));
+    if (freed != XP_NONE) {
+        const xp_allocation *block = &self->allocator->records.items[freed];
+        activity.op = block->op, activity.region = block->region;
+        activity.shape = block->shape, activity.data_type = block->data_type;
+    }
+    write_activity(self->out, &activity,
                    xp_step_number(self->run, xp_step_at(self->run, self->allocator->host, record->time)));
     xp_buffer_putc(self->out, '}');
 }
@@ -106,11 +114,16 @@ static void write_live(const profile *self) {
     xp_json_member(out, "specialAllocations", open, '[');
     for (size_t i = 0; i < xp_table_rows(live); i++) {
         int64_t bytes = integer_in(live, i, "allocated_bytes");
-        if (is_own(self, live, i) && !is_recorded(self, i))
-            write_activity(
-                out,
-                &(xp_allocation){.bytes = bytes, .requested_bytes = bytes, .op = xp_table_cell(live, i, "region").text},
-                0);
+        if (!is_own(self, live, i) || is_recorded(self, i)) continue;
+        const char *region = xp_table_cell(live, i, "region").text;
+        bool is_stack = strcmp(region, "reserved") == 0;
+        write_activity(out,
+                       &(xp_allocation){.bytes = bytes,
+                                        .requested_bytes = bytes,
+                                        .op = is_stack ? "stack" : region,
+                                        .shape = "unknown",
+                                        .region = is_stack ? "stack" : "persist/dynamic"},
+                       0);
     }
     xp_buffer_putc(out, ']');
     xp_json_member(out, "activeAllocations", open, '[');
@@ -140,6 +153,42 @@ static void write_allocator(const profile *self, const xp_allocation *peak) {
     xp_buffer_putc(self->out, '}');
 }
 
+static bool match_frees(profile *self) {
+    xp_map live = {0};
+    bool ok = true;
+    xp_map_clear(&self->freed);
+    for (uint32_t i = 0; ok && i < self->allocator->records.count; i++) {
+        const xp_allocation *record = &self->allocator->records.items[i];
+        uint32_t block = xp_map_get(&live, record->address);
+        if (!record->is_free) ok = xp_map_put(&live, record->address, i);
+        else if (block != XP_NONE) ok = xp_map_put(&self->freed, i, block), xp_map_remove(&live, record->address);
+    }
+    xp_map_free(&live);
+    return ok;
+}
+
+/* When a TPU ran each program, which XProf draws under the heap. */
+static void write_programs(const profile *self, const xp_selection *selection) {
+    xp_json_member(self->out, "hloModules", open, '[');
+    int64_t written = 0;
+    for (size_t t = 0; t < self->run->tracks.count; t++) {
+        const xp_track *track = self->run->tracks.items[t];
+        xp_text plane = xp_text_after_last(xp_text_of(track->process), "/device:");
+        if (track->stores != XP_ROW_MODULES || !xp_text_starts(plane, "TPU") || !xp_selects_track(selection, track))
+            continue;
+        for (uint32_t i = 0; i < track->events.count; i++) {
+            xp_json_open(self->out, '{');
+            xp_json_member(self->out, "name", string, xp_symbol_at(self->run, &track->events, i)->name);
+            write_long(self->out, "startTimePs", self->offset + track->events.start[i]);
+            write_long(self->out, "endTimePs", self->offset + xp_event_end(&track->events, i));
+            write_long(self->out, "id", written++);
+            xp_json_member(self->out, "planeName", text, plane);
+            xp_buffer_putc(self->out, '}');
+        }
+    }
+    xp_buffer_putc(self->out, ']');
+}
+
 static int compare_names(const void *left, const void *right) {
     return strcmp((*(const xp_allocator *const *)left)->name, (*(const xp_allocator *const *)right)->name);
 }
@@ -155,11 +204,14 @@ static bool write_profile(profile *self, const xp_selection *selection, xp_error
         if (allocators.items[i]->host != allocators.items[0]->host ||
             allocators.items[i]->name == allocators.items[i - 1]->name)
             ok = xp_fail(err, XP_INVALID, "memory_profile needs exactly one host");
-    xp_json_raw(self->out, "{\"numHosts\":1,\"version\":1,\"hloModules\":[],\"memoryIds\":[");
+    xp_json_raw(self->out, "{\"numHosts\":1,\"version\":1");
+    write_programs(self, selection);
+    xp_json_member(self->out, "memoryIds", open, '[');
     for (size_t i = 0; i < allocators.count; i++) xp_json_string(self->out, allocators.items[i]->name);
     xp_buffer_puts(self->out, "],\"memoryProfilePerAllocator\":{");
     for (size_t i = 0; ok && i < allocators.count; i++) {
         self->allocator = allocators.items[i];
+        ok = match_frees(self) || xp_fail_memory(err);
         write_allocator(self, xp_peak_of(self->run, selection, self->allocator));
     }
     xp_buffer_puts(self->out, "}}");
@@ -176,5 +228,6 @@ bool xp_xprof_memory(xp_request *request, xp_error *err) {
     xp_table_free(&self.peaks);
     xp_table_free(&self.timeline);
     xp_table_free(&self.live);
+    xp_map_free(&self.freed);
     return ok;
 }

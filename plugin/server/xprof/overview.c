@@ -7,17 +7,32 @@ typedef struct {
     xp_request *request;
     xp_buffer *out;
     bool has_device;
-    xp_table summary, steps, ops, latency;
+    xp_table summary, steps, ops, latency, kernels;
 } page;
 
+/* Whether any kernel of the op has that flag. */
+static xp_value any_kernel(const page *self, const char *op, const char *flag) {
+    bool any = false;
+    for (size_t i = 0; !any && i < xp_table_rows(&self->kernels); i++)
+        any = xp_table_cell(&self->kernels, i, "op").text == op && xp_table_number(&self->kernels, i, flag) > 0;
+    return xp_boolean(any);
+}
+
+static bool is_on(const page *self, const char *hardware) {
+    return strcmp(xp_xprof_hardware(self->request), hardware) == 0;
+}
+
 static void write_top_ops(const page *self) {
-    enum { TOP = 10 };
-    static const xp_column columns[] = {
+    enum { TOP = 10, COMMON_COLUMNS = 5 };
+    bool on_gpu = is_on(self, "GPU");
+    const xp_column columns[] = {
         {"selfTimePercent", XP_REAL, "Time (%)"},
         {"cumulativeTimePercent", XP_REAL, "Cumulative time (%)"},
         {"category", XP_TEXT, "Category"},
         {"operation", XP_TEXT, "Operation"},
-        {"flopRate", XP_REAL, "Bf16 Normalized Flop Rate(GFLOPs/Sec)"},
+        {"flopRate", XP_REAL, on_gpu ? "GFLOPs/Sec" : "Bf16 Normalized Flop Rate(GFLOPs/Sec)"},
+        {on_gpu ? "tcEligibility" : NULL, XP_BOOLEAN, "TensorCore eligibility"},
+        {"tcUtilization", XP_BOOLEAN, "Op is using TensorCore"},
         {0},
     };
     const xp_table *ops = &self->ops;
@@ -35,9 +50,16 @@ static void write_top_ops(const page *self) {
         sides[on_device].eager += time * xp_or_zero(xp_table_number(ops, i, "eager_percent"));
         if (on_device != self->has_device || shown++ >= TOP) continue;
         so_far += share;
-        xp_datatable_row(self->out, xp_real(share), xp_real(so_far),
-                         xp_string(xp_or_empty(xp_table_cell(ops, i, "type"))), xp_table_cell(ops, i, "name"),
-                         xp_real(xp_table_number(ops, i, "flops") / (xp_table_number(ops, i, "total_us") * 1e3)));
+        const char *name = xp_table_cell(ops, i, "name").text;
+        const xp_value cells[] = {
+            xp_real(share),
+            xp_real(so_far),
+            xp_string(xp_or_empty(xp_table_cell(ops, i, "type"))),
+            xp_table_cell(ops, i, "name"),
+            xp_real(xp_table_number(ops, i, "flops") / (xp_table_number(ops, i, "total_us") * 1e3)),
+            any_kernel(self, name, "matrix_product"),
+            any_kernel(self, name, "tensor_cores")};
+        xp_datatable_append(self->out, cells, on_gpu ? XP_COUNT(cells) : COMMON_COLUMNS);
     }
     xp_datatable_properties(self->out);
     for (int on_device = 0; on_device < 2; on_device++) {
@@ -104,6 +126,77 @@ static void write_verdicts(const page *self, const spread *steps) {
     }
 }
 
+static void write_step_times(const page *self, const spread *steps, int digits) {
+    xp_datatable_property(self->out, "steptime_ms_average", "%.*f", digits, steps->mean[STEP]);
+    xp_datatable_property(self->out, "steptime_ms_standard_deviation", "%.*f", digits, steps->deviation[STEP]);
+    xp_datatable_property(self->out, "steptime_ms_minimum", "%.*f", digits,
+                          xp_or_zero(xp_table_number(&self->summary, 0, "step_min_us") / 1e3));
+    xp_datatable_property(self->out, "steptime_ms_maximum", "%.*f", digits,
+                          xp_or_zero(xp_table_number(&self->summary, 0, "step_max_us") / 1e3));
+    xp_json_member(self->out, "hardware_type", string, xp_xprof_hardware(self->request));
+    xp_json_member(self->out, "input_conclusion", value, xp_table_cell(&self->summary, 0, "verdict"));
+    xp_json_member(self->out, "summary_nextstep", string, "");
+}
+
+static double busy_time(const double parts[static PARTS]) {
+    return parts[DEVICE] + parts[DEVICE_COPY] + parts[COLLECTIVES];
+}
+
+static double idle_time(const double parts[static PARTS]) {
+    return fmax(parts[STEP] - busy_time(parts) - parts[INPUT], 0);
+}
+
+/* A TPU's step is only split into work, input and idle time. */
+static void write_tpu_steps(const page *self, const spread *steps) {
+    static const xp_column columns[] = {
+        {"stepnum", XP_TEXT, "stepnum"},
+        {"tcComputeTimeMs", XP_REAL, "TensorCore compute (in ms)"},
+        {"scv0ComputeTimeMs", XP_REAL, "SparseCoreV0 compute (in ms)"},
+        {"scv0InfeedTimeMs", XP_REAL, "SparseCoreV0 input (in ms)"},
+        {"tcInfeedTimeMs", XP_REAL, "TensorCore input (in ms)"},
+        {"tcOutfeedTimeMs", XP_REAL, "TensorCore output (in ms)"},
+        {"tcIdleTimeMs", XP_REAL, "TensorCore idle (in ms)"},
+        {"hostTransferTimeMs", XP_REAL, "Host transfer (in ms)"},
+        {"tooltip", XP_TEXT, "tooltip"},
+        {"infeedPercentAverage", XP_REAL, "% step time waiting for input data"},
+        {"infeedPercentMin", XP_REAL, "Infeed percent min"},
+        {"infeedPercentMax", XP_REAL, "Infeed percent max"},
+        {0},
+    };
+    xp_buffer *out = self->out;
+    double count = (double)xp_table_rows(&self->steps), sum = 0, squares = 0, least = NAN, most = NAN;
+    xp_datatable_open(out, columns);
+    for (size_t row = 0; row < xp_table_rows(&self->steps); row++) {
+        double parts[PARTS];
+        read_step(self, row, parts);
+        double percent = xp_or_zero(100 * parts[INPUT] / parts[STEP]);
+        sum += percent, squares += percent * percent, least = fmin(least, percent), most = fmax(most, percent);
+        xp_value name = xp_table_cell(&self->steps, row, "name"), none = xp_null();
+        xp_datatable_row(out, name, xp_real(busy_time(parts)), none, none, xp_real(parts[INPUT]), none,
+                         xp_real(idle_time(parts)), none, name, xp_real(percent), xp_real(percent), xp_real(percent));
+    }
+    xp_datatable_properties(out);
+    write_step_times(self, steps, 2);
+    xp_datatable_property(out, "tc_compute_ms_average", "%.2f", busy_time(steps->mean));
+    xp_datatable_property(out, "tc_active_ms_average", "%.2f", busy_time(steps->mean));
+    xp_datatable_property(out, "active_steptime_ms_average", "%.2f", busy_time(steps->mean));
+    xp_datatable_property(out, "tc_infeed_ms_average", "%.2f", steps->mean[INPUT]);
+    xp_datatable_property(out, "tc_idle_ms_average", "%.2f", idle_time(steps->mean));
+    xp_datatable_property(out, "infeed_percent_average", "%.1f", xp_or_zero(sum / count));
+    xp_datatable_property(out, "infeed_percent_standard_deviation", "%.1f",
+                          xp_or_zero(sqrt((squares - sum * sum / count) / (count - 1))));
+    xp_datatable_property(out, "infeed_percent_minimum", "%.1f", xp_or_zero(least));
+    xp_datatable_property(out, "infeed_percent_maximum", "%.1f", xp_or_zero(most));
+    xp_json_raw(out,
+                "\"tc_outfeed_ms_average\":\"0.00\",\"host_transfer_ms_average\":\"0.00\",\"output_conclusion\":\"\","
+                "\"scv0_compute_ms_average\":\"0.00\",\"scv0_infeed_ms_average\":\"0.00\"");
+    xp_json_key(out, "step_time_graph_column_ids");
+    for (size_t i = 0; columns[i].type != XP_TEXT || !i; i++)
+        xp_buffer_printf(out, "%c%s", i ? ',' : '"', columns[i].name);
+    xp_buffer_puts(out, ",tooltip\"");
+    xp_datatable_close(out);
+}
+
 static void write_steps(const page *self, const spread *steps) {
     static const xp_column columns[] = {
         {"stepnum", XP_TEXT, "Step number"},
@@ -123,6 +216,10 @@ static void write_steps(const page *self, const spread *steps) {
     static const char *const keys[STEP] = {"device_compute", "device_to_device", "device_collectives",
                                            "host_compute",   "kernel_launch",    "infeed",
                                            "outfeed",        "compile",          "other"};
+    if (is_on(self, "TPU")) {
+        write_tpu_steps(self, steps);
+        return;
+    }
     xp_buffer *out = self->out;
     xp_datatable_open(out, columns);
     for (size_t row = 0; row < xp_table_rows(&self->steps); row++) {
@@ -141,15 +238,7 @@ static void write_steps(const page *self, const spread *steps) {
         xp_buffer_printf(out, "\"%s_time_ms_avg\":\"%.1f\",\"%s_time_ms_sdv\":\"%.1f\"", keys[i], steps->mean[i],
                          keys[i], steps->deviation[i]);
     }
-    xp_datatable_property(out, "steptime_ms_average", "%.1f", steps->mean[STEP]);
-    xp_datatable_property(out, "steptime_ms_standard_deviation", "%.1f", steps->deviation[STEP]);
-    xp_datatable_property(out, "steptime_ms_minimum", "%.1f",
-                          xp_or_zero(xp_table_number(&self->summary, 0, "step_min_us") / 1e3));
-    xp_datatable_property(out, "steptime_ms_maximum", "%.1f",
-                          xp_or_zero(xp_table_number(&self->summary, 0, "step_max_us") / 1e3));
-    xp_json_member(out, "hardware_type", string, xp_xprof_hardware(self->request));
-    xp_json_member(out, "input_conclusion", value, xp_table_cell(&self->summary, 0, "verdict"));
-    xp_json_member(out, "summary_nextstep", string, "");
+    write_step_times(self, steps, 1);
     xp_json_key(out, "step_time_graph_column_ids");
     for (size_t i = 0; i <= STEP; i++) xp_buffer_printf(out, "%c%s", i ? ',' : '"', columns[i].name);
     xp_buffer_puts(out, ", tooltip\""); /* the space is XProf's */
@@ -263,6 +352,7 @@ bool xp_xprof_overview(xp_request *request, xp_error *err) {
     bool ok = xp_analyse(&xp_summary, request->run, &request->selection, &self.summary, err) &&
               xp_analyse(&xp_steps, request->run, &request->selection, &self.steps, err) &&
               xp_analyse(&xp_ops, request->run, &request->selection, &self.ops, err) &&
+              xp_analyse(&xp_kernel_launches, request->run, &request->selection, &self.kernels, err) &&
               xp_analyse(&xp_latency, request->run, &request->selection, &self.latency, err);
     if (ok) {
         spread steps = measure_steps(&self);
@@ -280,5 +370,6 @@ bool xp_xprof_overview(xp_request *request, xp_error *err) {
     xp_table_free(&self.steps);
     xp_table_free(&self.ops);
     xp_table_free(&self.latency);
+    xp_table_free(&self.kernels);
     return ok;
 }

@@ -128,6 +128,8 @@ static void write_event(writer *self, xp_buffer *out, uint32_t i) {
     xp_json_member(out, "args", open, '{');
     if (step != XP_NO_STEP)
         write_arg(&sink, "group_id", xp_integer(step - run->hosts.items[self->row->host].first_step));
+    if (self->whole && stored && symbol->kind == XP_KIND_STEP && step != XP_NO_STEP)
+        xp_json_member(out, "step_name", string, run->steps.items[step].name);
     if (stored && !self->whole) xp_json_member(out, "uid", integer, id);
     xp_error err;
     if (stored && (self->whole || self->only >= 0)) {

@@ -2,7 +2,8 @@ import "./style/theme.css";
 import "./style/base.css";
 import { render } from "preact";
 import { App } from "./shell/app";
+import { followBookmark } from "./state/bookmarks";
 import { followTheme } from "./state/theme";
 
 followTheme();
-render(<App />, document.body);
+followBookmark().then(() => render(<App />, document.body));

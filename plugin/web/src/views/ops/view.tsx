@@ -9,6 +9,7 @@ import { Note } from "../../widgets/note";
 import { OpLink } from "../../widgets/op-name";
 import { Kernels } from "../kernels/kernels";
 import { Stacks } from "../stacks/stacks";
+import { Counters } from "./counters";
 import { ProgramGraph } from "./graph";
 import { Profile } from "./profile";
 import { Roofline } from "./roofline";
@@ -23,6 +24,7 @@ const FORMS = [
   ["roofline", "Roofline"],
   ["graph", "Graph"],
   ["units", "Units"],
+  ["counters", "Counters"],
   ["stacks", "Stacks"],
 ] as const;
 
@@ -69,6 +71,7 @@ export function OpsView() {
   return (
     <div class="sheet ops">
       {form === "stacks" && <Stacks actions={formChoice()} />}
+      {form === "counters" && <Counters actions={formChoice()} />}
       {form === "units" && <Units actions={formChoice()} />}
       {form === "roofline" && <Roofline actions={formChoice()} />}
       {form === "graph" && <ProgramGraph actions={formChoice()} />}

@@ -9,6 +9,7 @@ import { Idle } from "./idle";
 import type { StepRow } from "./step-bars";
 import { Steps } from "./steps";
 import { TopOps } from "./top-ops";
+import { Transfers } from "./transfers";
 import { type Summary, Verdict } from "./verdict";
 import "./overview.css";
 
@@ -25,6 +26,7 @@ export function OverviewView() {
       </Loaded>
       {servesOnly ? <Latency /> : <Steps reply={steps} />}
       <Idle />
+      <Transfers />
       <div class="side-by-side">
         <TopOps />
         <div>
