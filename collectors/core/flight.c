@@ -28,9 +28,13 @@ static bool is_step(const xp_fragment *fragment, const xp_entry *entry) {
     return entry->record->kind == XP_RECORD_STEP && xp_fragment_takes(fragment, entry);
 }
 
+/* 0 until the median is known. */
+static double ratio_of(xp_flight *flight, const xp_entry *step) {
+    return xp_stalls_ratio(&flight->stalls, step->record->text, step->end_ns - step->start_ns);
+}
+
 static bool is_stall(xp_flight *flight, const xp_entry *step) {
-    return flight->stall_ratio &&
-           xp_stalls_ratio(&flight->stalls, step->record->text, step->end_ns - step->start_ns) >= flight->stall_ratio;
+    return flight->stall_ratio && ratio_of(flight, step) >= flight->stall_ratio;
 }
 
 static void watch_steps(xp_flight *flight, const xp_fragment *fragment, const xp_batch *batch) {
@@ -45,9 +49,12 @@ static void watch_steps(xp_flight *flight, const xp_fragment *fragment, const xp
     }
     flight->is_stalling = false;
     flight->stall_start_ns = INT64_MAX;
-    for (size_t i = 0; i < batch->open_spans.count; i++) {
+    flight->needed_from_ns = batch->cut_ns - flight->keep_ns;
+    for (size_t i = 0; flight->stall_ratio && i < batch->open_spans.count; i++) {
         const xp_entry *step = &batch->open_spans.items[i];
-        if (!is_step(fragment, step) || !is_stall(flight, step)) continue;
+        if (!is_step(fragment, step) || !ratio_of(flight, step)) continue;
+        flight->needed_from_ns = XP_MIN(flight->needed_from_ns, step->start_ns - flight->keep_ns);
+        if (!is_stall(flight, step)) continue;
         flight->is_stalling = true;
         flight->stall_start_ns = XP_MIN(flight->stall_start_ns, step->start_ns);
     }

@@ -9,8 +9,9 @@ typedef struct {
     int64_t keep_ns;
     double stall_ratio; /* 0: stalls are not looked for */
     xp_stalls stalls;
-    bool is_stalling; /* an open step is overdue, so what led up to it is kept */
+    bool is_stalling; /* an open step is overdue */
     int64_t stall_start_ns;
+    int64_t needed_from_ns; /* what the recording of any step that may yet prove a stall would begin with */
     unsigned signals_seen;
     int64_t quiet_until_ns; /* stalls until then share the next recording */
 

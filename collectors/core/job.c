@@ -2,12 +2,14 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "collectors/core/file.h"
 
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/utsname.h>
 #include <time.h>
+#include <unistd.h>
 
 void xp_copy_as_file_name(char *name, size_t size, const char *text) {
     snprintf(name, size, "%s", text);
@@ -20,6 +22,21 @@ void xp_job_host(char *name, size_t size) {
     xp_copy_as_file_name(name, size, uname(&machine) == 0 && *machine.nodename ? machine.nodename : "localhost");
 }
 
+/* In Unix seconds; 0 if it is not known. */
+static time_t parents_start(void) {
+    enum { FIELDS_BEFORE_START = 19 }; /* after the name, which may hold anything */
+    char folder[32];
+    snprintf(folder, sizeof folder, "/proc/%d", getppid());
+    xp_buffer scratch = {0};
+    xp_text fields = xp_text_after_last(xp_file_read(&scratch, folder, "stat"), ") ");
+    for (int i = 0; i < FIELDS_BEFORE_START; i++) xp_text_cut(&fields, ' ');
+    int64_t ticks = xp_file_count(&fields);
+    fields = xp_file_line(xp_file_read(&scratch, "/proc", "stat"), "btime");
+    int64_t boot = xp_file_count(&fields);
+    xp_buffer_free(&scratch);
+    return ticks < 0 || boot < 0 ? 0 : boot + ticks / sysconf(_SC_CLK_TCK);
+}
+
 bool xp_job_name(char *name, size_t size) {
     static const char *const variables[] = {"TORCHELASTIC_RUN_ID", "SLURM_JOB_ID"};
     for (size_t i = 0; i < XP_COUNT(variables); i++) {
@@ -28,11 +45,12 @@ bool xp_job_name(char *name, size_t size) {
         xp_copy_as_file_name(name, size, id);
         return true;
     }
-    time_t now = time(NULL);
+    /* Ranks come here at different times, but one launcher started all those of a machine. */
+    time_t launched = getenv("TORCHELASTIC_RUN_ID") ? parents_start() : 0, now = launched ? launched : time(NULL);
     struct tm local = {0};
     localtime_r(&now, &local);
     strftime(name, size, "%Y_%m_%d_%H_%M_%S", &local);
-    return false;
+    return launched != 0;
 }
 
 void xp_job_program(char *name, size_t size) { snprintf(name, size, "%s", program_invocation_short_name); }

@@ -7,7 +7,8 @@
 
 void xp_job_host(char *name, size_t size);
 
-/* A name that all ranks share: the launcher's id for the job. With no launcher, the local time, and false. */
+/* A name that all ranks share: the launcher's id for the job, or when torchrun started. With no launcher, the local
+ * time, and false. */
 bool xp_job_name(char *name, size_t size);
 
 /* The program's name, as `ps` shows it. */

@@ -141,8 +141,8 @@ static void turn_if_due(xp_stream *stream, int64_t now_ns) {
     double limit = stream->options->number[XP_OPTION_PART_MB] * (1 << 20) / (flight->keep_ns ? 2 : 1);
     bool is_full =
         (double)stream->parts.size >= limit || weight(&fragment->writer) - stream->weight_before_part > MOST_WEIGHT;
-    bool is_stale = flight->keep_ns && now_ns - stream->part_start_ns >= flight->keep_ns && !flight->is_stalling &&
-                    !*flight->reason;
+    /* A turn removes the part before this one. */
+    bool is_stale = flight->keep_ns && flight->needed_from_ns >= stream->part_start_ns && !*flight->reason;
     bool is_old = now_ns - fragment->start_ns - fragment->offset_ns > LONGEST_OFFSET_NS;
     if (!is_full && !is_stale && !is_old) return;
 

@@ -263,12 +263,26 @@ static void place_members(const finder *self) {
     }
 }
 
+/* A launcher such as torchrun only watches its ranks, and the pace of its polling is not the job's. */
+static bool is_launcher(const xp_run *run, uint32_t host) {
+    bool has_ranks = false;
+    if (run->hosts.items[host].rank != XP_UNKNOWN || run->hosts.items[host].has_device_work) return false;
+    for (size_t i = 0; i < run->hosts.count; i++) has_ranks |= run->hosts.items[i].rank != XP_UNKNOWN;
+    for (size_t t = 0; has_ranks && t < run->tracks.count; t++) {
+        const xp_track *track = run->tracks.items[t];
+        for (uint32_t i = 0; track->host == host && i < track->events.count; i++)
+            if (xp_kind_is_work(xp_symbol_at(run, &track->events, i)->kind)) return false;
+    }
+    return has_ranks;
+}
+
 static bool find_host_steps(finder *self) {
     xp_run *run = self->run;
     xp_host *host = &run->hosts.items[self->host];
     host->first_step = (uint32_t)run->steps.count;
     if (!gather_candidates(self)) return false;
     bool inferred = !self->candidates.count;
+    if (inferred && is_launcher(run, self->host)) return true;
     if (inferred && !host->has_no_loop && !(xp_infer_markers(run, self->host) && gather_candidates(self))) return false;
     if (!choose_candidates(self) || !add_steps(self, inferred)) return false;
     /* Last first: work that waited for an earlier step's is reached from both, and belongs to the later. */

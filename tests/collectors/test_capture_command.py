@@ -294,6 +294,23 @@ def test_processes_that_each_take_steps_are_hosts_of_their_own(xplainer, looping
     assert len({row["host"] for row in xplainer.table(LOGS, "steps") if not row["inferred"]}) == 2
 
 
+def test_a_launchers_polling_is_no_step_of_its_ranks(xplainer, looping, unmodified):
+    ranks = " & ".join(f"sleep 0.5 | RANK={rank} {looping}" for rank in (0, 1))
+    xplainer.output("capture", unmodified, *["sleep", 100] * 4, "exec", "/bin/sh", "-c", f"{ranks}; wait")
+    steps = xplainer.table(LOGS, "steps")
+    assert {row["host"][-3:] for row in steps} == {"_r0", "_r1"} and not any(row["inferred"] for row in steps)
+
+
+def test_ranks_of_a_torchrun_with_no_id_share_a_run(looping):
+    script = f"RANK=0 {looping}; sleep 1.1; RANK=1 {looping}; true"
+    variables = {"XPLAINER_AUTOSTART": "1", "TORCHELASTIC_RUN_ID": "none"}
+    before = time.time()
+    subprocess.run(["sh", "-c", script], env=os.environ | variables, stdin=subprocess.DEVNULL, check=True)
+    first, second = files()
+    assert first.parent == second.parent
+    assert before - 3 < time.mktime(time.strptime(first.parent.name, "%Y_%m_%d_%H_%M_%S")) < time.time()
+
+
 def test_a_signal_to_the_command_saves_a_flight_recording(xplainer, looping, xprof):
     with running(xplainer.path, "capture", "--flight", "0.5", "--stall", "0", "--run", "job", looping) as job:
         last = follow(job, 150)

@@ -35,6 +35,18 @@ static void one_stall_in_5000_steps_leaves_one_recording(void **state) {
     assert_int_equal(count_events(THREADS, "inside"), 1);
 }
 
+/* A step counts as overdue only after a second or more, which is far longer than the recorder keeps. */
+static void what_led_up_to_a_stall_is_kept_until_it_proves_one(void **state) {
+    (void)state;
+    xp_capture *capture = xp_capture_start(OPTIONS("run", "run", "flight", "0.1", "stall", "20"));
+    take_steps("train", 0, 16, 60000);
+    take_steps("train", 16, 17, 3000000);
+    assert_true(xp_capture_stop(capture));
+
+    load("logs/*/*/run_step16/*.xplane.pb");
+    assert_true(count_events(THREADS, "train") >= 2);
+}
+
 static void a_slower_loop_is_no_stall_and_leaves_nothing(void **state) {
     (void)state;
     xp_capture *capture = xp_capture_start(OPTIONS("flight", "0.1", "stall", "1000"));
@@ -81,6 +93,7 @@ static void a_signal_that_the_job_handles_is_left_to_it(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         scratch_test(one_stall_in_5000_steps_leaves_one_recording),
+        scratch_test(what_led_up_to_a_stall_is_kept_until_it_proves_one),
         scratch_test(a_slower_loop_is_no_stall_and_leaves_nothing),
         scratch_test(a_signal_or_a_call_saves_the_last_seconds),
         scratch_test(a_signal_that_the_job_handles_is_left_to_it),
