@@ -19,7 +19,9 @@ void xp_request_mark(const char *request_id, xp_mark mark) {
     static const char *const names[] = {"xplainer::queued", "xplainer::dequeued", "xplainer::token"};
     if ((unsigned)mark >= XP_COUNT(names) || !xp_source_is_heard(XP_SOURCE_USER)) return;
     int64_t now_ns = xp_clock_ns(CLOCK_MONOTONIC);
+    xp_source_hold(XP_SMALL_EVENT_BYTES);
     xp_span_serves(xp_source_span(XP_SOURCE_USER, XP_OWN_THREAD, names[mark], now_ns, now_ns), request_id);
+    xp_source_show();
 }
 
 void xp_source_stack(xp_stack_kind kind, int32_t thread_id, const char *thread_name, const char *stack, int64_t time_ns,
@@ -35,7 +37,9 @@ void xp_source_stack(xp_stack_kind kind, int32_t thread_id, const char *thread_n
         return;
     }
     const char *leaf = xp_text_after_last(xp_text_of(stack), "\n").data;
+    xp_source_hold(XP_SMALL_EVENT_BYTES + strlen(stack));
     xp_event sample = xp_source_span(XP_SOURCE_SAMPLER, track, leaf, time_ns, time_ns);
     xp_arg_string(sample, is_python ? "python_stack" : "native_stack", stack);
     xp_arg_int(sample, "weight_ns", weight_ns);
+    xp_source_show();
 }

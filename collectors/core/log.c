@@ -91,18 +91,19 @@ __attribute__((cold)) bool xp_log_make_room(xp_pen *pen, xp_record_kind kind, si
     return ok;
 }
 
-void xp_log_hold(size_t size) {
+void xp_source_hold(size_t size) {
     xp_pen *pen = &xp_own_pen;
     pen->is_holding = true;
     if (pen->is_busy || pen->used + size <= room_in(pen->chunk) || waiting_bytes >= budget) return;
     pen->is_busy = true;
     atomic_signal_fence(memory_order_seq_cst);
-    if (begin_chunk(pen, USUAL_BYTES)) pen->limit = room_in(pen->chunk);
+    if (begin_chunk(pen, XP_MAX(pen->chunk ? USUAL_BYTES : SMALL_BYTES, sizeof(xp_chunk) + size)))
+        pen->limit = room_in(pen->chunk);
     atomic_signal_fence(memory_order_seq_cst);
     pen->is_busy = false;
 }
 
-void xp_log_show(void) {
+void xp_source_show(void) {
     xp_pen *pen = &xp_own_pen;
     pen->is_holding = false;
     if (pen->chunk) atomic_store_explicit(&pen->chunk->used, pen->used, memory_order_release);

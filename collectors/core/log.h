@@ -121,11 +121,6 @@ static inline uint64_t xp_log_publish(xp_pen *pen) {
     return id;
 }
 
-/* The reader may take a span that is over already before its arguments come, which are then lost. It sees this thread's
- * records between these two calls all at once, if they fit in this many bytes. */
-void xp_log_hold(size_t size);
-void xp_log_show(void);
-
 /* Reading, by one thread at a time */
 
 /* Lets up to `bytes` of full chunks wait for the reader. With 0, gives spare chunks back to the system. */

@@ -5,6 +5,7 @@
 #include "xplainer.h"
 
 #include <stdatomic.h>
+#include <stddef.h>
 
 #pragma GCC visibility push(default)
 
@@ -60,6 +61,11 @@ void xp_source_past_step(const char *name, int64_t number, int64_t start_ns, int
 /* A span of this thread that ends now, and began at a reading of xp_source_ticks. */
 xp_event xp_source_since(xp_source source, const char *name, uint64_t start_ticks);
 uint64_t xp_source_ticks(void);
+/* The writer may take a span that is over already before its arguments come, which are then lost. It sees this thread's
+ * records between these two calls all at once, if they fit in this many bytes. */
+void xp_source_hold(size_t size);
+void xp_source_show(void);
+enum { XP_SMALL_EVENT_BYTES = 1024 };
 void xp_arg_uint(xp_event event, const char *key, uint64_t value);
 void xp_source_counter(xp_source source, const char *name, xp_counter_unit unit, double value, int64_t time_ns);
 /* An allocation or, with negative `bytes`, a free. A time of 0 is now. */

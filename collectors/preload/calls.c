@@ -54,9 +54,11 @@ static void after(moment start, const char *name, int file, int64_t bytes) {
     if (!start.ticks || now_ns() - start.ns < atomic_load_explicit(&xp_slow_call_ns, memory_order_relaxed)) return;
     int callers_errno = errno;
     xp_preload_depth++;
+    xp_source_hold(XP_SMALL_EVENT_BYTES);
     xp_event call = xp_source_since(XP_SOURCE_OSRT, name, start.ticks);
     if (bytes >= 0) xp_arg_int(call, "bytes", bytes);
     if (call && file >= 0) add_file(call, file);
+    xp_source_show();
     xp_preload_depth--;
     errno = callers_errno;
 }

@@ -37,7 +37,9 @@ def drawn(xprof, file, name):
 
 
 def assert_xprof_agrees_on_steps(xplainer, xprof, file):
-    ours = {row["name"]: row["duration_us"] / 1000 for row in xplainer.table(file, "steps")}
+    # XProf sees no step in a marker alone, as when a part began after the step's last span.
+    sql = "SELECT name, duration_us / 1000 FROM steps WHERE step IN (SELECT step FROM events WHERE depth > 0)"
+    ours = dict(xplainer.tuples(file, sql))
     theirs = {row["c"][0]["v"]: row["c"][-1]["v"] for row in xprof(file, "overview_page")["overview_page"][1]["rows"]}
     names = list(ours)[1:-1] if len(ours) > 5 else list(ours)  # it takes the outer two of many for incomplete
     assert names and theirs == pytest.approx({name: ours[name] for name in names})

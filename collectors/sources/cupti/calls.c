@@ -1,7 +1,7 @@
 #include "collectors/sources/cupti/calls.h"
+#include "collectors/core/private.h"
 
 #include "base/map.h"
-#include "collectors/core/log.h"
 #include "collectors/core/tracks.h"
 #include "collectors/sources/cupti/clock.h"
 
@@ -111,12 +111,12 @@ void xp_call_record(const CUpti_ActivityAPI *record) {
     function called = function_of(record->kind == CUPTI_ACTIVITY_KIND_RUNTIME, record->cbid);
     int64_t start_ns = xp_gpu_clock_ns(record->start), end_ns = xp_gpu_clock_ns(record->end);
     if (called.is_trivial || !start_ns || !end_ns) return;
-    xp_log_hold(XP_GPU_EVENT_BYTES);
+    xp_source_hold(XP_GPU_EVENT_BYTES);
     xp_event event = xp_source_span(XP_SOURCE_DEVICE, track_of(record->threadId), called.name, start_ns, end_ns);
     xp_arg_uint(event, "correlation_id", record->correlationId);
     if (record->returnValue) xp_arg_int(event, "cuda_error", record->returnValue);
     add_wait(event, xp_call_find(record->correlationId));
-    xp_log_show();
+    xp_source_show();
 }
 
 void xp_calls_end(void) {

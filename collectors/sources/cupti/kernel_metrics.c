@@ -1,12 +1,12 @@
 /* Hardware counters for each kernel, by CUPTI's range profiler. It runs a kernel once for each pass that the counters
  * need, and waits for it. So launches take turns, and the profiler runs only around those that can bear this. */
+#include "collectors/core/private.h"
 #include "collectors/sources/cupti/metrics.h"
 
 #if XP_HAS_METRICS
 
 #include "base/vec.h"
 #include "collectors/core/clock.h"
-#include "collectors/core/log.h"
 
 #include <math.h>
 #include <pthread.h>
@@ -120,11 +120,11 @@ static void record(const station *own, const char *name, const double *values) {
     char *plain = xp_demangle(name);
     xp_track track = xp_track_find(own->gpu, LINE_ID, LINE_NAME);
     int64_t end_ns = all.launched_ns + (values[0] > 0 && values[0] < 1e15 ? (int64_t)values[0] : 0);
-    xp_log_hold(XP_GPU_EVENT_BYTES);
+    xp_source_hold(XP_GPU_EVENT_BYTES);
     xp_event event = track ? xp_source_span(XP_SOURCE_DEVICE, track, plain ? plain : name, all.launched_ns, end_ns) : 0;
     for (size_t i = 1; i < own->meter.count; i++)
         if (isfinite(values[i])) xp_arg_double(event, own->meter.units[i], values[i]);
-    xp_log_show();
+    xp_source_show();
     free(plain);
 }
 

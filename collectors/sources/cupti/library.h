@@ -72,6 +72,6 @@ bool xp_cupti_check(CUptiResult result, const char *function, xp_error *err);
 /* A kernel's name as its source has it, to be freed; NULL if it is plain already. After xp_load_tracing. */
 char *xp_demangle(const char *name);
 
-enum { XP_GPU_EVENT_BYTES = 4096 }; /* for xp_log_hold: more than an event takes, unless its name is very long */
+enum { XP_GPU_EVENT_BYTES = 4096 }; /* for xp_source_hold: more than an event takes, unless its name is very long */
 
 void xp_gpu_warn(const char *format, ...) XP_PRINTF(1);

@@ -1,8 +1,8 @@
 #include "collectors/sources/cupti/work.h"
+#include "collectors/core/private.h"
 
 #include "base/map.h"
 #include "base/vec.h"
-#include "collectors/core/log.h"
 #include "collectors/sources/cupti/calls.h"
 #include "collectors/sources/cupti/clock.h"
 #include "collectors/sources/cupti/devices.h"
@@ -174,14 +174,14 @@ static void record_fill(const xp_work *work) {
 }
 
 void xp_work_record(const xp_work *work) {
-    xp_log_hold(XP_GPU_EVENT_BYTES);
+    xp_source_hold(XP_GPU_EVENT_BYTES);
     switch (work->kind) {
     case CUPTI_ACTIVITY_KIND_MEMCPY: record_copy(work, work->device); break;
     case CUPTI_ACTIVITY_KIND_MEMCPY2: record_copy(work, work->peer_copy.dstDeviceId); break;
     case CUPTI_ACTIVITY_KIND_MEMSET: record_fill(work); break;
     default: record_kernel(work);
     }
-    xp_log_show();
+    xp_source_show();
 }
 
 void xp_work_end(void) {

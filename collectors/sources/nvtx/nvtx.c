@@ -116,7 +116,9 @@ static void mark_in(nvtxDomainHandle_t domain, const attributes *given) {
     if (!xp_source_is_heard(XP_SOURCE_NVTX)) return;
     narrowed room;
     int64_t now_ns = xp_clock_ns(CLOCK_MONOTONIC);
+    xp_source_hold(XP_SMALL_EVENT_BYTES);
     with_args(xp_source_span(XP_SOURCE_NVTX, XP_OWN_THREAD, name_in(given, &room), now_ns, now_ns), domain, given);
+    xp_source_show();
 }
 
 /* It may end in any thread and overlap any other, so it is marked as asynchronous. */
