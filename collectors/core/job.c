@@ -37,6 +37,12 @@ static time_t parents_start(void) {
     return ticks < 0 || boot < 0 ? 0 : boot + ticks / sysconf(_SC_CLK_TCK);
 }
 
+void xp_name_time(char *name, size_t size, time_t when) {
+    struct tm local = {0};
+    localtime_r(&when, &local);
+    strftime(name, size, "%Y_%m_%d_%H_%M_%S", &local);
+}
+
 bool xp_job_name(char *name, size_t size) {
     static const char *const variables[] = {"TORCHELASTIC_RUN_ID", "SLURM_JOB_ID"};
     for (size_t i = 0; i < XP_COUNT(variables); i++) {
@@ -46,10 +52,8 @@ bool xp_job_name(char *name, size_t size) {
         return true;
     }
     /* Ranks come here at different times, but one launcher started all those of a machine. */
-    time_t launched = getenv("TORCHELASTIC_RUN_ID") ? parents_start() : 0, now = launched ? launched : time(NULL);
-    struct tm local = {0};
-    localtime_r(&now, &local);
-    strftime(name, size, "%Y_%m_%d_%H_%M_%S", &local);
+    time_t launched = getenv("TORCHELASTIC_RUN_ID") ? parents_start() : 0;
+    xp_name_time(name, size, launched ? launched : time(NULL));
     return launched != 0;
 }
 

@@ -4,12 +4,14 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <time.h>
 
 void xp_job_host(char *name, size_t size);
 
 /* A name that all ranks share: the launcher's id for the job, or when torchrun started. With no launcher, the local
  * time, and false. */
 bool xp_job_name(char *name, size_t size);
+void xp_name_time(char *name, size_t size, time_t when);
 
 /* The program's name, as `ps` shows it. */
 void xp_job_program(char *name, size_t size);

@@ -112,6 +112,16 @@ static bool capture_job(pid_t pid, const xp_options *options, xp_error *err) {
     return ok;
 }
 
+/* Else it would take the job's name for its run, and be summarised together with every capture before it. */
+static bool name_own_run(const xp_arguments *arguments, xp_options *options, xp_error *err) {
+    if (*xp_option_text(options, XP_OPTION_RUN)) return true;
+    char run[NAME_MAX + 1];
+    xp_name_time(run, sizeof run, time(NULL) + (time_t)options->number[XP_OPTION_DELAY]);
+    if (setenv(xp_option_variable(XP_OPTION_RUN).text, run, true) != 0) return xp_fail_memory(err);
+    xp_options_free(options);
+    return read_options(arguments, options, err);
+}
+
 static bool run_capture(const xp_arguments *arguments, xp_error *err) {
     const char *pid_text = xp_flag_value(arguments, "pid");
     int64_t pid = 0;
@@ -122,7 +132,8 @@ static bool run_capture(const xp_arguments *arguments, xp_error *err) {
         return xp_fail(err, XP_INVALID, "--pid should be a process id, not \"%s\"", pid_text);
     xp_options options;
     bool ok = read_options(arguments, &options, err) &&
-              (pid ? capture_job((pid_t)pid, &options, err) : capture_command(arguments, &options, err));
+              (pid ? name_own_run(arguments, &options, err) && capture_job((pid_t)pid, &options, err)
+                   : capture_command(arguments, &options, err));
     xp_options_free(&options);
     return ok;
 }

@@ -251,6 +251,19 @@ def test_a_running_job_is_captured_on_demand(xplainer, looping, xprof):
         assert job.poll() is None
 
 
+def test_a_capture_on_demand_is_not_added_to_the_jobs_own_run(xplainer, looping):
+    with running(looping, XPLAINER_RUN="job", SLURM_JOB_ID="417") as job:
+        xplainer.output("capture", "--pid", job.pid, "--duration", 0.1)
+    (file,) = files()
+    assert file.parent.name not in ("job", "417")
+
+
+def test_python_finishes_its_file_before_it_dies_of_ctrl_c(xplainer):
+    script = "import xplainer\nwith xplainer.span('last'): raise KeyboardInterrupt"
+    assert xplainer.run("capture", sys.executable, "-c", script).returncode == -signal.SIGINT
+    assert len(durations_ms(xplainer, "last")) == 1
+
+
 def test_after_sigkill_what_was_written_opens_with_the_open_spans(xplainer, looping):
     with running(looping, XPLAINER_AUTOSTART="1") as job:
         follow(job, 100)

@@ -16,7 +16,7 @@ _lock = threading.RLock()
 
 
 def install() -> None:
-    atexit.register(_retire)
+    atexit.register(_at_exit)
     os.register_at_fork(after_in_child=_forked)
     _native.observe(_observe)
 
@@ -65,6 +65,12 @@ def _retire() -> None:
     with _lock:
         _captures.clear()
         _apply()
+
+
+def _at_exit() -> None:
+    _retire()
+    if isinstance(getattr(sys, "last_value", None), KeyboardInterrupt):
+        _native.process_ending()  # Python is about to kill itself with SIGINT, which skips C's exit handlers
 
 
 @functools.cache
