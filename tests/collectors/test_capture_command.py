@@ -41,7 +41,10 @@ def assert_xprof_agrees_on_steps(xplainer, xprof, file):
     sql = "SELECT name, duration_us / 1000 FROM steps WHERE step IN (SELECT step FROM events WHERE depth > 0)"
     ours = dict(xplainer.tuples(file, sql))
     theirs = {row["c"][0]["v"]: row["c"][-1]["v"] for row in xprof(file, "overview_page")["overview_page"][1]["rows"]}
-    names = list(ours)[1:-1] if len(ours) > 5 else list(ours)  # it takes the outer two of many for incomplete
+    # It leaves out a step whose spans are all in the part before, and takes the outer two of many for incomplete.
+    sql = "SELECT name FROM steps WHERE step IN (SELECT step FROM events WHERE name = 'work') ORDER BY step"
+    names = [name for (name,) in xplainer.tuples(file, sql)]
+    names = names[1:-1] if len(names) > 5 else names
     assert names and theirs == pytest.approx({name: ours[name] for name in names})
 
 
