@@ -82,7 +82,7 @@ def shared_cases():
         )
 
 
-@pytest.mark.parametrize("case", shared_cases())
+@pytest.mark.parametrize("case", list(shared_cases()))
 def test_shared_traces(compare, case):
     (file,) = case.rglob("*.xplane.pb")
     compare(file, case.name)
