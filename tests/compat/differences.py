@@ -289,6 +289,21 @@ allow(
 )
 
 
+allow("eager iterators", f"{OPS}/Host[|]Iterator::*/eager", when=lambda f: f.ours == "Eager")
+allow(
+    "eager iterators",
+    "overview_page/0/p/host_op_time_eager_percent",
+    when=lambda f: (
+        float(f.ours[:-1]) > float(f.theirs[:-1])
+        and any(
+            row["eager"] == "Eager"
+            for key, row in ours(f)["framework_op_stats"]["1"]["rows"].items()
+            if "|Iterator::" in key
+        )
+    ),
+)
+
+
 def _count_of(row: dict[str, Any]) -> float:
     return float(row["occurrences"])
 

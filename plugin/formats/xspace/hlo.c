@@ -63,12 +63,13 @@ static bool is_only_named(const xs_hlo_source *source) { return !source->path &&
 static bool add_program(xs_hlo *self, xs_hlo_source source, const uint64_t *id) {
     if (!source.name) return false;
     uint32_t known = xp_map_get(&self->by_name, (uintptr_t)source.name), index = (uint32_t)self->programs.count;
-    xs_hlo_program *earlier = known < index ? &self->programs.items[known] : NULL;
-    if (earlier && (earlier->is_read || !is_only_named(earlier->source))) return true;
+    bool is_known = known != XP_NONE;
+    if (is_known && (self->programs.items[known].is_read || !is_only_named(self->programs.items[known].source)))
+        return true;
     xs_hlo_source *kept = xp_arena_alloc(&self->layout->arena, 1, sizeof *kept);
     if (!kept) return false;
     *kept = source;
-    if (earlier) return earlier->source = kept, true;
+    if (is_known) return self->programs.items[known].source = kept, true;
     if (!xp_vec_push(&self->programs, (xs_hlo_program){.source = kept})) return false;
     xp_text name = xp_text_of(source.name);
     return xp_map_put(&self->by_name, (uintptr_t)source.name, index) &&

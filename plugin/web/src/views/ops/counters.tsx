@@ -11,6 +11,15 @@ const TABLES = [
   ["hardware_counters", "Readings"],
 ] as const;
 
+// Counters' names are long, and differ at their ends.
+const RENDER = {
+  name: ({ name }: { name: string }) => (
+    <div class="clip" dir="rtl" style={{ textAlign: "left" }} title={name}>
+      <bdi>{name}</bdi>
+    </div>
+  ),
+};
+
 export function Counters({ actions }: { actions: ComponentChildren }) {
   const name = chosen("counters.as", TABLES);
   const hide = useRun().hosts.length > 1 ? [] : ["host", "rank"];
@@ -25,9 +34,13 @@ export function Counters({ actions }: { actions: ComponentChildren }) {
         </>
       }
     >
-      <Loaded reply={useTable(name)}>
+      <Loaded reply={useTable<{ name: string }>(name)}>
         {(table) =>
-          table.rows.length > 0 ? <DataTable key={table.name} table={table} hide={hide} /> : <Note text={table.note} />
+          table.rows.length > 0 ? (
+            <DataTable key={table.name} table={table} hide={hide} render={RENDER} />
+          ) : (
+            <Note text={table.note} />
+          )
         }
       </Loaded>
     </Card>
