@@ -63,7 +63,7 @@ def test_the_trace_viewer(page, server):
     viewer = page.frame_locator("iframe").first
     expect(viewer.get_by_text("planted_thread").first).to_be_visible(timeout=SECONDS * 1000)
     # Slices are painted on a canvas, but a thread gets a row only if it has some.
-    expect(viewer.get_by_text("worker /host:CPU (pid 1701)").first).to_be_visible()
+    expect(viewer.get_by_text("worker /host:CPU (pid 1701)").filter(visible=True).first).to_be_visible()
 
 
 def test_the_op_profile(page, server):
