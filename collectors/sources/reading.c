@@ -33,6 +33,7 @@ bool xp_reading_ticks(xp_text counts, int64_t *busy, int64_t *all) {
 
 static void read_machine_cpu(xp_reading *reading, xp_text stat) {
     int64_t busy, all;
+    reading->of[XP_RUNNABLE_THREADS] = count_at(stat, "procs_running") - 1; /* less the reader */
     if (!xp_reading_ticks(xp_file_line(stat, "cpu"), &busy, &all)) return;
     reading->of[XP_MACHINE_BUSY_TICKS] = busy;
     reading->of[XP_MACHINE_TICKS] = all;

@@ -3,13 +3,14 @@
 
 #include "base/buffer.h"
 
-/* All but the two memories are running totals. Sizes are in bytes. */
+/* All but the two memories and the threads are running totals. Sizes are in bytes. */
 typedef enum {
     XP_TIME_NS, /* monotonic */
     XP_PROCESS_CPU_NS,
     XP_READER_CPU_NS, /* of the thread that took the reading */
     XP_MACHINE_BUSY_TICKS,
     XP_MACHINE_TICKS,
+    XP_RUNNABLE_THREADS,
     XP_PROCESS_MEMORY,
     XP_MACHINE_MEMORY,
     XP_PROCESS_DISK_READ,

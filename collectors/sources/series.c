@@ -35,6 +35,7 @@ typedef struct {
 static const counter counters[] = {
     {"Process CPU", XP_UNIT_PERCENT, XP_PROCESS_CPU_NS, XP_TIME_NS, MS(1)},
     {"Machine CPU", XP_UNIT_PERCENT, XP_MACHINE_BUSY_TICKS, XP_MACHINE_TICKS, LONGEST_WINDOW_NS},
+    {"Runnable threads", XP_UNIT_NONE, .quantity = XP_RUNNABLE_THREADS},
     {"Process memory", XP_UNIT_BYTES, .quantity = XP_PROCESS_MEMORY},
     {"Machine memory", XP_UNIT_BYTES, .quantity = XP_MACHINE_MEMORY},
     {"Process disk read", XP_UNIT_BYTES_PER_SECOND, XP_PROCESS_DISK_READ, XP_TIME_NS, MS(1)},

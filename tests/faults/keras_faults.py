@@ -66,7 +66,7 @@ def retracing(fixed):
 
 
 def busy_callback(fixed):
-    def measure(*_):
+    def measure(*_, **__):
         return float((X * X).sum()) if fixed else sum(value * value for row in X.tolist() for value in row)
 
     meter.fit(model(), batches(), callbacks=[keras.callbacks.LambdaCallback(on_train_batch_end=measure)])

@@ -36,7 +36,7 @@ def fit(model, *data, callbacks=(), **options):
     import keras
 
     starts = []
-    clock = keras.callbacks.LambdaCallback(on_train_batch_begin=lambda *_: starts.append(time.perf_counter()))
+    clock = keras.callbacks.LambdaCallback(on_train_batch_begin=lambda *_, **__: starts.append(time.perf_counter()))
     capture = xplainer.KerasCallback(sys.argv[3], profile_batch=(STEPS - CAPTURED + 2, STEPS + 1), run="run")
     model.fit(*data, steps_per_epoch=STEPS + 2, callbacks=[clock, capture, *callbacks], verbose=0, **options)
     print((starts[WARM_UP + TIMED] - starts[WARM_UP]) / TIMED)
