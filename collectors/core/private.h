@@ -12,12 +12,12 @@
 /* Who made a record. A capture's level and mode decide which sources it hears. */
 typedef enum {
     XP_SOURCE_USER,      /* L0: xplainer.h, and the system's counters */
-    XP_SOURCE_FRAMEWORK, /* L1: slow garbage collections, and the frameworks' own profilers */
+    XP_SOURCE_FRAMEWORK, /* L1: the frameworks' own profilers, which write files of their own */
     XP_SOURCE_DEVICE,    /* L1 */
     XP_SOURCE_NVTX,      /* L1 */
     XP_SOURCE_OSRT,      /* L1 */
     XP_SOURCE_PYTHON,    /* L2, unless sampling: calls */
-    XP_SOURCE_GC,        /* L2: the other collections */
+    XP_SOURCE_GC,        /* L2 */
     XP_SOURCE_HEAP,      /* L2, unless sampling */
     XP_SOURCE_SAMPLER,   /* mode "sample" */
 } xp_source;

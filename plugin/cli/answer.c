@@ -108,7 +108,8 @@ bool xp_open_run(xp_opened_run *out, const xp_arguments *arguments, size_t opera
     *out = (xp_opened_run){.root.path = arguments->operands[operand]};
     xp_selection_text part = {.hosts = xp_flag_value(arguments, "hosts"),
                               .ranks = xp_flag_value(arguments, "ranks"),
-                              .steps = xp_flag_value(arguments, "steps")};
+                              .steps = xp_flag_value(arguments, "steps"),
+                              .faster = xp_flag_value(arguments, "faster")};
     const char *path = out->root.path;
     if (!xp_check_path(path, err) || !(xp_catalog_scan(&out->catalog, &out->root, 1) || xp_fail_memory(err)))
         return false;

@@ -127,6 +127,19 @@ typedef enum {
     XP_MARKS_TOKEN
 } xp_service;
 
+/* What advice needs to know of an event, beyond its kind. */
+typedef enum {
+    XP_NO_TRAIT,
+    XP_COLLECTS_GARBAGE,
+    XP_DISPATCHES_ONE_OP, /* outside any compiled function, in a framework that has them */
+    XP_RUNS_ONE_OP,       /* the arithmetic of such an op, where that has no event of its own */
+    XP_MOVES_DATA,        /* on the host: it copies or converts an array */
+    XP_ENTERS_GRAPH,      /* a piece of compiled code that Python called */
+    XP_READS_RESULT       /* Python asks for an array's value */
+} xp_trait;
+
+typedef enum { XP_ANY_FRAMEWORK, XP_TENSORFLOW, XP_JAX, XP_PYTORCH, XP_FRAMEWORK_COUNT } xp_framework;
+
 /* What many events have in common. */
 typedef struct {
     const char *name, *label; /* the file's own; what the timeline shows */
@@ -142,6 +155,7 @@ typedef struct {
     int64_t stack_weight;       /* the time that the sample stands for */
     xp_stage stage;
     uint8_t service;     /* xp_service */
+    uint8_t trait;       /* xp_trait */
     bool copies_to_host; /* known only in a run with requests */
 } xp_symbol;
 
@@ -248,6 +262,7 @@ typedef struct {
     const char *name;
     xp_span span;
     bool inferred;
+    int64_t run_on; /* how much of its end is work that went on after the host had left its marker */
 } xp_step;
 
 typedef struct {
@@ -301,6 +316,7 @@ typedef struct {
     XP_VEC(xp_fact) facts;
     XP_VEC(xp_problem) problems;
     xp_serving serving;
+    xp_framework framework;
     uint32_t event_count;
     int64_t duration;
     int64_t epoch_ns; /* the Unix time of zero, or XP_UNKNOWN */

@@ -211,7 +211,7 @@ static bool add_step(finder *self, const candidate *found, bool inferred) {
     xp_host *host = &run->hosts.items[self->host];
     xp_events *events = &found->event.track->events;
     uint32_t id = (uint32_t)run->steps.count;
-    xp_step step = {self->host, found->marker.number, found->marker.name, found->span, inferred};
+    xp_step step = {self->host, found->marker.number, found->marker.name, found->span, .inferred = inferred};
     if (step.number == XP_UNKNOWN) step.number = host->step_count;
     if (!step.name)
         step.name = xp_intern_format(
@@ -248,6 +248,7 @@ static void settle_spans(const finder *self, xp_step *steps) {
         if (!steps[i].inferred && span->end - marker.end <= (marker.end - marker.start) / CLOSE) span->end = marker.end;
         span->start = i && steps[i].inferred ? steps[i - 1].span.end : XP_MAX(span->start, earliest);
         span->end = XP_MAX(span->end, span->start);
+        steps[i].run_on = XP_MAX(span->end - marker.end, 0);
         earliest = span->end > marker.end ? span->end : span->start;
     }
 }

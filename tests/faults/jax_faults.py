@@ -1,4 +1,5 @@
 import gc
+import itertools
 import time
 
 import jax
@@ -11,7 +12,7 @@ X = np.random.rand(512, 512).astype("float32")
 
 def start(width=1024, depth=2):
     sizes = [512, *[width] * depth, 10]
-    return [jnp.full(shape, 0.001) for shape in zip(sizes, sizes[1:], strict=False)]
+    return [jnp.full(shape, 0.001) for shape in itertools.pairwise(sizes)]
 
 
 def loss_of(weights, x):
@@ -25,14 +26,14 @@ def update(weights, x):
     return [weight - 0.01 * gradient for weight, gradient in zip(weights, gradients, strict=True)], loss
 
 
-def train(function, batch, weights=None, wait=True):
+def train(function, batch, weights=None, wait=True, **options):
     state = weights or start()
 
     def step(i):
         state[:], loss = function(state, batch(i))
         return float(loss) if wait else loss
 
-    meter.run(step)
+    meter.run(step, **options)
 
 
 def new_shapes(fixed):
@@ -75,7 +76,7 @@ def big_heap(fixed):
         gc.collect()
         return X + records[i]["tokens"][0] / 1000
 
-    train(jax.jit(update), batch)
+    train(jax.jit(update), batch, level="L2")
 
 
 meter.main(globals())

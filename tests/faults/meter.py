@@ -12,7 +12,7 @@ WARM_UP, TIMED, CAPTURED = 6, 24, 8
 STEPS = WARM_UP + TIMED + CAPTURED
 
 
-def run(step):
+def run(step, level="L1"):
     for i in range(WARM_UP):
         step(i)
     start = time.perf_counter()
@@ -20,7 +20,7 @@ def run(step):
         result = step(i)
     finish(result)
     print((time.perf_counter() - start) / TIMED)
-    with xplainer.Profiler(sys.argv[3], run="run"):
+    with xplainer.Profiler(sys.argv[3], run="run", level=level):
         for i in range(WARM_UP + TIMED, STEPS):
             with xplainer.step(i):
                 result = step(i)

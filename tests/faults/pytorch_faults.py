@@ -1,4 +1,5 @@
 import gc
+import itertools
 import os
 import time
 
@@ -12,7 +13,7 @@ X, Y = torch.rand(512, 512), torch.randint(10, [512])
 
 class Trainer:
     def __init__(self, sizes=(512, 1024, 1024, 10)):
-        layers = [[nn.Linear(*shape), nn.ReLU()] for shape in zip(sizes, sizes[1:], strict=False)]
+        layers = [[nn.Linear(*shape), nn.ReLU()] for shape in itertools.pairwise(sizes)]
         self.forward = self.model = nn.Sequential(*[layer for pair in layers for layer in pair][:-1])
         self.optimizer = torch.optim.SGD(self.model.parameters(), 0.01)
 
@@ -66,7 +67,7 @@ def big_heap(fixed):
         trainer.step()
         history.append([[index[i]] for _ in range(40_000)])
 
-    meter.run(step)
+    meter.run(step, level="L2")
 
 
 def new_shapes(fixed):

@@ -4,7 +4,6 @@
 
 #include "base/map.h"
 #include "base/vec.h"
-#include "collectors/core/clock.h"
 
 #include <pthread.h>
 
@@ -137,25 +136,18 @@ static PyObject *on_profile_event(PyObject *module, PyObject *const *args, Py_ss
 
 static PyObject *on_collection(PyObject *module, PyObject *args) {
     (void)module;
-    static uint64_t start_ticks; /* there is one at a time */
-    static int64_t start_ns;
+    static xp_event collection; /* there is one at a time */
     const char *phase;
     PyObject *facts, *key, *value;
     if (!PyArg_ParseTuple(args, "sO!", &phase, &PyDict_Type, &facts)) return NULL;
-    int64_t now_ns = xp_clock_ns(CLOCK_MONOTONIC);
     if (strcmp(phase, "start") == 0) {
-        start_ticks = xp_source_ticks();
-        start_ns = now_ns;
+        collection = xp_source_begin(XP_SOURCE_GC, XP_OWN_THREAD, "Garbage collection");
         return py_none();
     }
-    if (!start_ns) return py_none();
-    xp_source source = now_ns - start_ns >= xp_slow_call_ns ? XP_SOURCE_FRAMEWORK : XP_SOURCE_GC;
-    start_ns = 0;
-    xp_source_hold(XP_SMALL_EVENT_BYTES);
-    xp_event collection = xp_source_since(source, "Garbage collection", start_ticks);
+    xp_span_end(collection);
     for (Py_ssize_t at = 0; collection && PyDict_Next(facts, &at, &key, &value);)
         py_record_argument(collection, key, value);
-    xp_source_show();
+    collection = 0;
     return py_none();
 }
 

@@ -164,5 +164,6 @@ bool py_add_captures(PyObject *module) {
     };
     return PyModule_AddFunctions(module, functions) == 0 && PyModule_AddIntMacro(module, XP_SOURCE_USER) == 0 &&
            PyModule_AddIntMacro(module, XP_SOURCE_FRAMEWORK) == 0 &&
-           PyModule_AddIntMacro(module, XP_SOURCE_PYTHON) == 0 && PyModule_AddIntMacro(module, XP_SOURCE_SAMPLER) == 0;
+           PyModule_AddIntMacro(module, XP_SOURCE_PYTHON) == 0 && PyModule_AddIntMacro(module, XP_SOURCE_GC) == 0 &&
+           PyModule_AddIntMacro(module, XP_SOURCE_SAMPLER) == 0;
 }

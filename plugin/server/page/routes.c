@@ -11,7 +11,8 @@ bool xp_page_open(xp_request *request, xp_error *err) {
                               .tracks = xp_parameter(request, "tracks"),
                               .start_ps = xp_parameter(request, "start_ps"),
                               .end_ps = xp_parameter(request, "end_ps"),
-                              .program = xp_parameter(request, "program")};
+                              .program = xp_parameter(request, "program"),
+                              .faster = xp_parameter(request, "faster")};
     return xp_request_open(request, &part, err);
 }
 

@@ -49,7 +49,7 @@ def _apply() -> None:
     wanting = hearing(_native.XP_SOURCE_FRAMEWORK)
     windows.serve({key: c for key, c in wanting.items() if not c.number("flight") and not c.options["metrics"]})
     sampler.set_rate(max((c.number("rate") for c in hearing(_native.XP_SOURCE_SAMPLER).values()), default=0))
-    calls.trace_collections(bool(wanting))
+    calls.trace_collections(bool(hearing(_native.XP_SOURCE_GC)))
     calls.trace_calls(bool(hearing(_native.XP_SOURCE_PYTHON)))
 
 

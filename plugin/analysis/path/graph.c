@@ -1,0 +1,188 @@
+/* The lanes of work, and the dependencies between them and the host's. */
+#include "analysis/path/graph.h"
+
+#include "analysis/gaps.h"
+
+#define MICROSECONDS(count) ((count) * INT64_C(1000000))
+
+/* A launch that takes this long is waiting for room in the queue, and other host code may be waiting for a result. */
+#define SUSPECT_PS MICROSECONDS(100)
+/* Work that starts this much later than it could have was waiting for something else. */
+#define LATE_PS MICROSECONDS(10)
+
+typedef struct {
+    xp_dag *graph;
+    xp_pairs found;       /* the work's starts and ids */
+    XP_VEC(int64_t) ends; /* the work's, ascending */
+    xp_pairs by_end;      /* the same, with each one's index */
+} builder;
+
+void xp_dag_free(xp_dag *graph) {
+    free(graph->nodes.items);
+    free(graph->work.items);
+}
+
+const char *xp_dag_name(const xp_dag *graph, const xp_dag_node *node) {
+    const xp_symbol *symbol = xp_dag_symbol(graph, node);
+    if (!symbol) return NULL;
+    const char *name = symbol->op == XP_NONE ? NULL : xp_op_name(&graph->run->ops.items[symbol->op]);
+    return name ? name : symbol->label;
+}
+
+uint32_t xp_dag_node_at(const xp_dag *graph, int64_t time) {
+    size_t low = 0;
+    for (size_t high = graph->nodes.count - 1; low < high;) {
+        size_t middle = low + (high - low) / 2;
+        if (graph->nodes.items[middle].span.end <= time) low = middle + 1;
+        else high = middle;
+    }
+    return (uint32_t)low;
+}
+
+static bool find_work(builder *self, xp_track *track) {
+    const xp_events *events = &track->events;
+    xp_span window = self->graph->window;
+    uint32_t i = xp_events_open_at(events, window.start);
+    while (i && xp_event_end(events, i - 1) > window.start) i--;
+    for (; i < events->count && events->start[i] < window.end; i++)
+        if (xp_span_overlap(xp_event_span(events, i), window) &&
+            xp_runs_apart(self->graph->run, (xp_event){track, i}) &&
+            !xp_vec_push(&self->found, (xp_pair){(uint64_t)events->start[i], track->first_event + i}))
+            return false;
+    return true;
+}
+
+static xp_cause cause_of_work(xp_kind kind) {
+    if (kind == XP_KIND_INPUT) return XP_CAUSE_INPUT;
+    return kind == XP_KIND_COLLECTIVE ? XP_CAUSE_COLLECTIVE : kind == XP_KIND_COPY ? XP_CAUSE_COPY : XP_CAUSE_COMPUTE;
+}
+
+static int64_t end_of(const xp_dag *graph, uint32_t work) {
+    return work == XP_NONE ? INT64_MIN : graph->work.items[work].node.span.end;
+}
+
+/* Work that overlaps the work before it in its lane counts from where that ends. The host's pool is one lane. */
+static bool fill_lanes(builder *self) {
+    xp_dag *graph = self->graph;
+    const xp_run *run = graph->run;
+    xp_map last_in_lane = {0};
+    bool ok = true;
+    xp_sort_pairs(self->found.items, self->found.count);
+    for (size_t i = 0; ok && i < self->found.count; i++) {
+        uint32_t id = (uint32_t)self->found.items[i].value;
+        xp_event event = xp_run_event(run, id);
+        uint32_t lane = event.track->device == XP_NONE ? XP_NONE : event.track->id;
+        uint32_t previous = xp_map_get(&last_in_lane, lane), symbol = event.track->events.symbol[event.index];
+        xp_span span = xp_event_span(&event.track->events, event.index);
+        span.start = XP_MAX(span.start, XP_MAX(graph->window.start, end_of(graph, previous)));
+        span.end = XP_MIN(span.end, graph->window.end);
+        if (span.start >= span.end) continue;
+        xp_dag_node node = {span, id, symbol, XP_NONE, cause_of_work(run->symbols.items[symbol].kind), .is_work = true};
+        ok = xp_map_put(&last_in_lane, lane, (uint32_t)graph->work.count) &&
+             xp_vec_push(&self->by_end, (xp_pair){(uint64_t)span.end, graph->work.count}) &&
+             xp_vec_push(&graph->work, (xp_work){node, previous, .launcher = XP_NONE});
+    }
+    xp_map_free(&last_in_lane);
+    xp_sort_pairs(self->by_end.items, self->by_end.count);
+    for (size_t i = 0; ok && i < self->by_end.count; i++)
+        ok = xp_vec_push(&self->ends, (int64_t)self->by_end.items[i].key);
+    return ok;
+}
+
+/* XP_NONE if no work had ended by then. */
+static uint32_t last_ended_by(const builder *self, int64_t time) {
+    size_t count = xp_lower_bound(self->ends.items, self->ends.count, time + 1);
+    return count ? (uint32_t)self->by_end.items[count - 1].value : XP_NONE;
+}
+
+/* When it was recorded to start, before its lane pushed it back. */
+static int64_t true_start(const builder *self, uint32_t work) {
+    xp_event event = xp_run_event(self->graph->run, self->graph->work.items[work].node.event);
+    return event.track->events.start[event.index];
+}
+
+/* Host code that is no sync is taken to wait if it ends soon after all work has, and mostly overlapped it. */
+static bool ends_with_work(const builder *self, xp_span span, uint32_t work) {
+    const xp_dag *graph = self->graph;
+    int64_t end = end_of(graph, work);
+    bool is_last = work + 1 == graph->work.count || true_start(self, work + 1) >= span.end;
+    return is_last && span.end - end <= XP_MIN((end - span.start) / 4, 5 * SUSPECT_PS);
+}
+
+static uint32_t awaited_by(const builder *self, const xp_dag_node *node) {
+    const xp_dag *graph = self->graph;
+    const xp_symbol *symbol = xp_dag_symbol(graph, node);
+    bool is_sync = symbol && symbol->kind == XP_KIND_SYNC, is_launch = node->cause == XP_CAUSE_LAUNCH;
+    bool may_wait = node->cause == XP_CAUSE_HOST || node->cause == XP_CAUSE_OTHER || is_launch;
+    if (!is_sync && (!may_wait || xp_dag_length(node) < SUSPECT_PS)) return XP_NONE;
+    uint32_t work = last_ended_by(self, node->span.end);
+    if (is_sync || work == XP_NONE) return work;
+    if (is_launch && node->span.end - end_of(graph, work) < SUSPECT_PS) return work;
+    return ends_with_work(self, node->span, work) ? work : XP_NONE;
+}
+
+/* Splits each wait in two: idle until the work ends, and then what it takes to go on. */
+static bool find_waits(const builder *self) {
+    xp_dag *graph = self->graph;
+    XP_VEC(xp_dag_node) split = {0};
+    bool ok = xp_vec_reserve(&split, graph->nodes.count);
+    for (size_t i = 0; ok && i < graph->nodes.count; i++) {
+        xp_dag_node node = graph->nodes.items[i], idle = node;
+        node.awaited = awaited_by(self, &node);
+        idle.is_idle = true;
+        idle.span.end = node.span.start = XP_MAX(node.span.start, end_of(graph, node.awaited));
+        ok = (!xp_dag_length(&idle) || xp_vec_push(&split, idle)) && xp_vec_push(&split, node);
+    }
+    graph->nodes.count = 0;
+    ok = ok && xp_vec_take(&graph->nodes, &split);
+    free(split.items);
+    return ok;
+}
+
+/* Work with no known launch that follows a pause is taken to have just been launched. */
+static void find_launcher(xp_dag *graph, xp_work *work) {
+    xp_event call = xp_launch_of(graph->run, xp_run_event(graph->run, work->node.event));
+    int64_t start = work->node.span.start, launched = start;
+    if (call.track) launched = XP_MIN(xp_event_end(&call.track->events, call.index), start);
+    else if (end_of(graph, work->previous) > start - XP_TURNAROUND_PS) return;
+    if (launched <= graph->window.start) return;
+    work->launcher = xp_dag_node_at(graph, launched - 1);
+    work->launch_offset = launched - graph->nodes.items[work->launcher].span.start;
+}
+
+typedef struct {
+    int64_t total, count;
+} mean;
+
+static void link_work(const builder *self) {
+    xp_dag *graph = self->graph;
+    mean after_launch = {0}, after_work = {0};
+    for (uint32_t i = 0; i < graph->work.count; i++) {
+        xp_work *work = &graph->work.items[i];
+        find_launcher(graph, work);
+        int64_t start = work->node.span.start, launched = xp_work_launched(graph, work);
+        int64_t ready = XP_MAX(XP_MAX(launched, end_of(graph, work->previous)), graph->window.start);
+        uint32_t other = start - ready > LATE_PS ? last_ended_by(self, start) : XP_NONE;
+        if (other < i && end_of(graph, other) > ready) ready = end_of(graph, work->node.awaited = other);
+        mean *delays = ready == launched ? &after_launch : &after_work;
+        if (start - ready >= XP_TURNAROUND_PS) work->held = start - ready;
+        else delays->total += start - ready, delays->count++;
+    }
+    graph->launch_delay = after_launch.total / XP_MAX(after_launch.count, 1);
+    graph->turnaround = after_work.total / XP_MAX(after_work.count, 1);
+}
+
+bool xp_dag_build(xp_dag *graph, const xp_run *run, xp_span window, uint32_t last_step) {
+    const xp_step *last = &run->steps.items[last_step];
+    *graph = (xp_dag){run, last->host, window, .host_end = XP_MIN(last->span.end - last->run_on, window.end)};
+    builder self = {.graph = graph};
+    bool ok = xp_merge_threads(graph);
+    for (size_t i = 0; ok && i < run->tracks.count; i++)
+        ok = run->tracks.items[i]->host != graph->host || find_work(&self, run->tracks.items[i]);
+    ok = ok && fill_lanes(&self) && (!graph->work.count || find_waits(&self));
+    if (ok) link_work(&self);
+    free(self.found.items);
+    free(self.ends.items);
+    free(self.by_end.items);
+    return ok;
+}

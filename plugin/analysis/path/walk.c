@@ -1,0 +1,66 @@
+/* The critical path, by walking back through the recorded times. */
+#include "analysis/path/graph.h"
+
+typedef struct {
+    const xp_dag *graph;
+    xp_path *path;
+    int64_t start, now;
+    bool failed;
+} walker;
+
+/* Gives the time back to `time` to a node. */
+static void go_back(walker *self, int64_t time, const xp_dag_node *node, xp_cause cause, bool is_delay) {
+    time = XP_MAX(time, self->start);
+    if (time >= self->now) return;
+    self->failed |= !xp_vec_push(self->path, (xp_piece){{time, self->now}, node, cause, is_delay});
+    self->now = time;
+}
+
+static int64_t end_of(const xp_dag *graph, uint32_t work) {
+    return work == XP_NONE ? INT64_MIN : graph->work.items[work].node.span.end;
+}
+
+/* Follows work back until it is the host that it was waiting for. */
+static void follow_work(walker *self, uint32_t index) {
+    const xp_dag *graph = self->graph;
+    while (index != XP_NONE && self->now > self->start) {
+        const xp_work *work = &graph->work.items[index];
+        go_back(self, work->node.span.start, &work->node, work->node.cause, false);
+        index = work->node.awaited != XP_NONE ? work->node.awaited : work->previous;
+        int64_t launched = xp_work_launched(graph, work), ready = XP_MAX(launched, end_of(graph, index));
+        go_back(self, ready, &work->node, work->held ? XP_CAUSE_OTHER : XP_CAUSE_LAUNCH, true);
+        if (ready == launched) return;
+    }
+}
+
+/* Of the work that had started by `time`, the last to end. */
+static uint32_t last_work(const xp_dag *graph, int64_t time) {
+    enum { MOST_LANES_AT_ONCE = 256 };
+    uint32_t count = 0, last = XP_NONE;
+    for (uint32_t high = (uint32_t)graph->work.count; count < high;) {
+        uint32_t middle = count + (high - count) / 2;
+        if (graph->work.items[middle].node.span.start < time) count = middle + 1;
+        else high = middle;
+    }
+    for (uint32_t i = count; i-- && count - i <= MOST_LANES_AT_ONCE;)
+        if (graph->work.items[i].node.span.start < time && end_of(graph, i) > end_of(graph, last)) last = i;
+    return last;
+}
+
+bool xp_dag_path(const xp_dag *graph, xp_span span, bool ends_with_work, xp_path *path) {
+    walker self = {graph, path, span.start, span.end, false};
+    path->count = 0;
+    if (ends_with_work) follow_work(&self, last_work(graph, span.end));
+    while (self.now > self.start) {
+        const xp_dag_node *node = &graph->nodes.items[xp_dag_node_at(graph, self.now - 1)];
+        int64_t before = self.now;
+        if (node->is_idle && self.now == node->span.end) follow_work(&self, node[1].awaited);
+        if (self.now == before) go_back(&self, node->span.start, node, node->cause, false);
+    }
+    for (size_t i = 0; i < path->count / 2; i++) {
+        xp_piece piece = path->items[i];
+        path->items[i] = path->items[path->count - 1 - i];
+        path->items[path->count - 1 - i] = piece;
+    }
+    return !self.failed;
+}
