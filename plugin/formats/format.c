@@ -6,6 +6,7 @@
 #include "formats/closed.h"
 #include "formats/folder.h"
 #include "formats/kernel_names.h"
+#include "formats/layers.h"
 #include "formats/neuron/neuron.h"
 #include "formats/nsight/nsight.h"
 #include "formats/pytorch/pytorch.h"
@@ -192,7 +193,8 @@ xp_run *xp_read_run(const xp_trace_file *files, size_t count, xp_error *err) {
     xp_trace_files joined = {0};
     bool ok = ((run && xp_join_siblings(files, count, &arena, &joined)) || xp_fail_memory(err)) &&
               read_files(run, joined.items, joined.count, err) && xp_describe_kernels(run, err) &&
-              xp_describe_stages(run, err) && xp_run_finish(run, err) && xp_find_requests(run, err);
+              xp_describe_stages(run, err) && xp_run_finish(run, err) && xp_find_requests(run, err) &&
+              xp_describe_layers(run, err);
     free(joined.items);
     xp_arena_free(&arena);
     if (ok) return run;

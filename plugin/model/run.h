@@ -63,6 +63,11 @@ typedef enum {
 /* Where a trace says which execution of its op launched a kernel: whether the kernel was that execution's first. */
 typedef enum { XP_TURN_UNKNOWN, XP_TURN_FIRST, XP_TURN_LATER } xp_turn;
 
+/* The parts of a training step. For an event's, see sites.h: an op or symbol has only what its own name says. */
+typedef enum { XP_NO_PASS, XP_FORWARD, XP_BACKWARD, XP_UPDATE, XP_PASS_COUNT } xp_pass;
+
+extern const char *const xp_pass_names[XP_PASS_COUNT]; /* the first is NULL */
+
 /* What an event's time counts towards: a framework's op, or one compiled instruction or kernel of it. */
 typedef struct {
     const char *name;        /* the framework's op; parts before a '/' are name scopes. NULL if it has none */
@@ -78,6 +83,9 @@ typedef struct {
     bool has_paths;    /* whether the trace tells how the moved bytes are shared out: */
     int64_t path_bytes[XP_PATH_COUNT];
     const char *original; /* shared by instructions that compile to the same code, if the trace says; else NULL */
+    const char *layer;    /* the user's scopes in its name, parted by '/' and alike in every pass; else NULL */
+    const char *own_name; /* its name without any scope; NULL if it is only a layer */
+    uint8_t pass;         /* xp_pass */
 } xp_op;
 
 static inline const char *xp_op_name(const xp_op *op) { return op->name ? op->name : op->instruction; }
@@ -157,6 +165,9 @@ typedef struct {
     uint8_t service;     /* xp_service */
     uint8_t trait;       /* xp_trait */
     bool copies_to_host; /* known only in a run with requests */
+    bool is_user_code;   /* a call of a function outside the libraries; its label says where that is */
+    uint8_t pass;        /* xp_pass, of all that happens inside it */
+    const char *layer;   /* the layer or range that it is a call of; else NULL */
 } xp_symbol;
 
 typedef struct {
@@ -239,6 +250,7 @@ typedef struct {
     uint32_t host, file;
     const char *name;
     XP_VEC(xp_allocation) records; /* by time */
+    bool on_device;
 } xp_allocator;
 
 typedef struct {
