@@ -3,6 +3,9 @@
 const xp_analysis *const xp_analyses[] = {
     &xp_summary,
     &xp_steps,
+    &xp_critical_path,
+    &xp_critical_ops,
+    &xp_what_if,
     &xp_ops,
     &xp_op_profile,
     &xp_kernels,
@@ -52,6 +55,6 @@ bool xp_analyse(const xp_analysis *analysis, const xp_run *run, const xp_selecti
                 xp_error *err) {
     *out = xp_table_new(analysis->columns);
     if (!analysis->run(run, selection, out) || out->failed) return xp_fail_memory(err);
-    if (!out->cells.count) out->note = analysis->if_empty;
+    if (!out->cells.count && !out->note) out->note = analysis->if_empty;
     return true;
 }

@@ -22,6 +22,7 @@ extern const xp_analysis xp_kernel_launches, xp_kernel_ops, xp_idle, xp_idle_gap
 extern const xp_analysis xp_roofline, xp_ceilings, xp_programs_table, xp_instructions, xp_planned_memory,
     xp_planned_heap, xp_planned_at_peak;
 extern const xp_analysis xp_slice_transfers, xp_hardware_counters, xp_counter_utilization;
+extern const xp_analysis xp_advice, xp_critical_path, xp_critical_ops, xp_what_if;
 extern const xp_analysis xp_input_stages, xp_latency, xp_requests, xp_batches;
 
 /* NULL if there is none. */
@@ -34,5 +35,11 @@ bool xp_analyse(const xp_analysis *analysis, const xp_run *run, const xp_selecti
 /* A table with a host also has its rank. */
 #define XP_HOST_COLUMNS {"host", XP_TEXT, "The host"}, {"rank", XP_INTEGER, "Its rank in a distributed job"}
 #define XP_HOST_CELLS(run, host) xp_string((run)->hosts.items[host].name), xp_integer((run)->hosts.items[host].rank)
+
+static inline bool xp_is_row_of_host(const xp_table *table, size_t row, const xp_host *host) {
+    xp_value rank = xp_table_cell(table, row, "rank");
+    return !strcmp(xp_table_cell(table, row, "host").text, host->name) &&
+           (rank.type == XP_NULL || rank.integer == host->rank);
+}
 
 static inline xp_value xp_side(bool on_device) { return xp_string(on_device ? "device" : "host"); }

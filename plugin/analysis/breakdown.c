@@ -4,6 +4,9 @@
 
 #include "base/parallel.h"
 
+const char *const xp_cause_names[XP_CAUSE_COUNT] = {"compute", "collective", "copy", "input",
+                                                    "launch",  "compile",    "host", "other"};
+
 /* Beyond the causes: an event that says nothing, and one that hides all inside it. */
 enum { SILENT = XP_CAUSE_COUNT, BACKGROUND };
 

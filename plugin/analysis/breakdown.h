@@ -16,6 +16,8 @@ typedef enum {
     XP_CAUSE_COUNT
 } xp_cause;
 
+extern const char *const xp_cause_names[XP_CAUSE_COUNT];
+
 typedef struct {
     xp_span span;
     int64_t time[XP_CAUSE_COUNT]; /* adds up to the span */

@@ -18,6 +18,7 @@ static const xp_column columns[] = {
     {"longest_us", XP_REAL, "Its longest call"},
     {"longest_start_ps", XP_INTEGER, "When that began"},
     {"path", XP_TEXT, "The stages from the job's end down to this one"},
+    {"remedy", XP_TEXT, "What usually helps when the job waits for it"},
     {0},
 };
 
@@ -30,6 +31,40 @@ typedef struct {
     double all_waits;
     xp_buffer path;
 } listing;
+
+static const char *loader_remedy(const listing *self) {
+    for (size_t i = 0; i < self->stages.count; i++)
+        if (self->stages.items[i].background_count)
+            return "Raise the loader's `num_workers`, or make this stage cheaper.";
+    return "Give the loader `num_workers`, or more of them. `with xplainer.Profiler(logdir):` shows the stages inside "
+           "the workers.";
+}
+
+static const char *remedy_for(const listing *self, xp_text stage) {
+    static const struct {
+        const char *prefixes[5], *remedy;
+    } known[] = {
+        {{"ParallelMap", "ParallelBatch", "MapAndBatch"},
+         "Raise its `num_parallel_calls`, make its function cheaper, or `.cache()` its result."},
+        {{"Map"}, "Run it in parallel, with `.map(f, num_parallel_calls=tf.data.AUTOTUNE)`, or `.cache()` its result."},
+        {{"TFRecord", "TextLine", "FixedLengthRecord"},
+         "Read several files at once, with `.interleave(read, num_parallel_calls=tf.data.AUTOTUNE)`."},
+        {{"Interleave", "ParallelInterleave", "FlatMap"},
+         "Use `.interleave` with a higher `cycle_length` and `num_parallel_calls`."},
+        {{"Filter", "Batch", "PaddedBatch", "Unbatch"},
+         "It takes one element at a time: make it cheaper, or `.cache()` its result."},
+        {{"Shuffle"}, "Its buffer is slow to fill: lower `buffer_size`."},
+        {{"Generator"},
+         "A Python generator runs on one thread: move its work into a parallel `.map`, or give a `PyDataset` "
+         "`workers`."},
+    };
+    if (xp_text_starts(xp_buffer_text(&self->path), "DataLoader")) return loader_remedy(self);
+    stage = xp_text_after_last(stage, ":");
+    for (size_t i = 0; i < XP_COUNT(known); i++)
+        for (const char *const *prefix = known[i].prefixes; *prefix; prefix++)
+            if (xp_text_starts(stage, *prefix)) return known[i].remedy;
+    return "Make it cheaper, or run it ahead of the steps.";
+}
 
 static void add_tree(listing *self, uint32_t id) { // NOLINT(misc-no-recursion): the tree's depth is bounded
     const xp_pipeline_stage *stage = &self->stages.items[id];
@@ -45,7 +80,7 @@ static void add_tree(listing *self, uint32_t id) { // NOLINT(misc-no-recursion):
                  xp_integer(stage->thread_count),
                  stage->count ? xp_microseconds(stage->longest.end - stage->longest.start) : xp_null(),
                  xp_integer(stage->count ? stage->longest.start : XP_UNKNOWN),
-                 xp_table_text(self->out, xp_buffer_text(&self->path)));
+                 xp_table_text(self->out, xp_buffer_text(&self->path)), xp_string(remedy_for(self, stage->name)));
     for (id = stage->first_child; id != XP_NONE; id = self->stages.items[id].next_sibling) add_tree(self, id);
     self->path.size = before;
 }

@@ -102,7 +102,10 @@ const xp_command xp_report_command = {
     .examples = "  xplainer report logs\n  xplainer report logs ops --steps 3-7 --format csv -o ops.csv\n",
     .least_operands = 1,
     .most_operands = 2,
-    .flags = (const xp_flag[]){XP_ANSWER_FLAGS, {0}},
+    .flags = (const xp_flag[]){XP_ANSWER_FLAGS,
+                               {"faster", "OP=2",
+                                "for the table what_if: try this op, type or kernel so many times as fast", 0},
+                               {0}},
     .run = run_report,
     .print_more_help = print_tables,
 };

@@ -13,6 +13,7 @@
 #include "formats/requests.h"
 #include "formats/siblings.h"
 #include "formats/stages.h"
+#include "formats/traits.h"
 #include "formats/xspace/xspace.h"
 
 #include <inttypes.h>
@@ -197,7 +198,7 @@ xp_run *xp_read_run(const xp_trace_file *files, size_t count, xp_error *err) {
               xp_describe_layers(run, err);
     free(joined.items);
     xp_arena_free(&arena);
-    if (ok) return run;
+    if (ok) return xp_describe_traits(run), run;
     xp_run_free(run);
     return NULL;
 }

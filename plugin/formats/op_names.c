@@ -121,6 +121,7 @@ xp_kind xs_runtime_kind(xp_text name) {
         {STARTS, XP_KIND_SYNC, "Wait"},
         {HAS, XP_KIND_SYNC, "BlockHostUntil"},
         {HAS, XP_KIND_SYNC, "BlockUntilReady"},
+        {IS, XP_KIND_SYNC, "np.asarray(jax.Array)"},
     };
     return first_match(name, rules, XP_COUNT(rules), XP_KIND_HOST);
 }

@@ -2,9 +2,6 @@
 
 #include <stdio.h>
 
-const char *const xp_cause_names[XP_CAUSE_COUNT] = {"compute", "collective", "copy", "input",
-                                                    "launch",  "compile",    "host", "other"};
-
 typedef struct {
     uint32_t step; /* the run's index */
     size_t row;

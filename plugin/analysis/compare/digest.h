@@ -29,8 +29,6 @@ typedef struct {
     xp_table memory;
 } xp_digest;
 
-extern const char *const xp_cause_names[XP_CAUSE_COUNT];
-
 /* Free it whether or not this succeeds. */
 bool xp_digest_run(xp_digest *digest, const xp_run *run, const xp_selection *selection, xp_error *err);
 void xp_digest_free(xp_digest *digest);

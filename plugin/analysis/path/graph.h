@@ -75,13 +75,13 @@ bool xp_dag_path(const xp_dag *graph, xp_span span, bool ends_with_work, xp_path
 
 /* Replay */
 
-/* Either function may be NULL, for no change. */
+/* All zeros is no change. */
 typedef struct xp_change {
     /* The share of the node's time that remains. */
     double (*remains)(const struct xp_change *change, const xp_dag *graph, const xp_dag_node *node);
     /* Whether the host goes on without the work that this node awaited. */
     bool (*skips_wait)(const struct xp_change *change, const xp_dag *graph, const xp_dag_node *node);
-    bool has_no_delays; /* before work starts */
+    unsigned removed_causes; /* a bit for each. Without launches, work starts with no delay */
     const void *context;
 } xp_change;
 

@@ -11,7 +11,7 @@ typedef struct {
 } replay;
 
 static double share_of(const replay *self, const xp_dag_node *node) {
-    if (node->is_idle) return 0;
+    if (node->is_idle || self->change->removed_causes >> node->cause & 1) return 0;
     return self->change->remains ? self->change->remains(self->change, self->graph, node) : 1;
 }
 
@@ -30,7 +30,7 @@ static void run_node(replay *self, size_t index) {
 static void run_work(replay *self, size_t index) {
     const xp_dag *graph = self->graph;
     const xp_work *work = &graph->work.items[index];
-    bool is_usual = !self->change->has_no_delays && !work->held;
+    bool is_usual = !(self->change->removed_causes >> XP_CAUSE_LAUNCH & 1) && !work->held;
     double start = 0, turnaround = is_usual ? (double)graph->turnaround : 0;
     if (work->launcher != XP_NONE)
         start = self->node_starts[work->launcher] + (is_usual ? (double)graph->launch_delay : 0) +

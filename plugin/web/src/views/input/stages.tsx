@@ -11,6 +11,7 @@ export interface StageRow {
   host: string;
   stage: string;
   path: string;
+  remedy: string;
   depth: number;
   bottleneck: boolean;
   background: boolean;

@@ -8,7 +8,6 @@ import { Loaded } from "../../widgets/loaded";
 import { Note } from "../../widgets/note";
 import { explainedSteps, type StepRow } from "../overview/step-bars";
 import { StepChart } from "../overview/step-chart";
-import { remedyFor } from "./remedies";
 import { type StageRow, Stages, toLongest } from "./stages";
 import "./input.css";
 
@@ -31,7 +30,7 @@ function InputVerdict({ steps, stages }: { steps: StepRow[]; stages: StageRow[] 
     <>
       <div class="verdict" style={{ borderLeftColor: kindColor(percent >= 5 ? "input" : "other") }}>
         {headline(percent, waited, slowest)}
-        {slowest && <Note text={remedyFor(slowest, stages)} />}
+        {slowest && <Note text={slowest.remedy} />}
       </div>
       {waited > 0 && (
         <dl class="figures">

@@ -1,0 +1,143 @@
+#include "analysis/analysis.h"
+#include "analysis/path/typical.h"
+
+#include <math.h>
+
+enum { TRIED_OPS = 10, TRIED_SPEEDUP = 2 };
+
+static const xp_column columns[] = {
+    XP_HOST_COLUMNS,
+    {"change", XP_TEXT, "none, without (a cause) or faster (an op)"},
+    {"name", XP_TEXT, "The cause or op"},
+    {"speedup", XP_REAL, "How many times as fast the op is"},
+    {"step_us", XP_REAL, "Estimated: a replayed step, with its share of the time between steps"},
+    {"saving_percent", XP_REAL, "Estimated: against the replay with no change"},
+    {"measured_us", XP_REAL, "The same step as it was recorded"},
+    {"first_step", XP_INTEGER, "The first of the steps that were replayed"},
+    {"steps", XP_REAL, "How many were; less than 1 if a step has over a million events"},
+    {0},
+};
+
+typedef struct {
+    xp_table *out;
+    xp_dag graph;
+    xp_step_range steps;
+    double unchanged;
+} trial;
+
+static void add_row(trial *self, const char *kind, xp_value name, double speedup, const xp_change *change) {
+    const xp_run *run = self->graph.run;
+    const xp_step *first = &run->steps.items[self->steps.first];
+    double length = xp_dag_replay(&self->graph, change), count = xp_steps_covered(run, self->steps);
+    double measured = (double)(self->graph.window.end - self->graph.window.start);
+    self->out->failed |= isnan(length);
+    xp_table_add(self->out, XP_HOST_CELLS(run, first->host), xp_string(kind), name, xp_real(speedup),
+                 xp_real(length / count / 1e6), xp_percent(self->unchanged - length, self->unchanged),
+                 xp_real(measured / count / 1e6), xp_integer(first->number), xp_real(count));
+}
+
+static bool skips_any_wait(const xp_change *change, const xp_dag *graph, const xp_dag_node *node) {
+    (void)change, (void)graph;
+    return node->cause != XP_CAUSE_LAUNCH; /* a full queue still blocks */
+}
+
+static void try_causes(trial *self) {
+    const xp_dag *graph = &self->graph;
+    bool occurs[XP_CAUSE_COUNT] = {0}, has_waits = false;
+    for (size_t i = 0; i < graph->nodes.count; i++) {
+        occurs[graph->nodes.items[i].cause] = true;
+        has_waits |= graph->nodes.items[i].is_idle;
+    }
+    for (size_t i = 0; i < graph->work.count; i++) occurs[graph->work.items[i].node.cause] = true;
+    for (xp_cause cause = XP_CAUSE_COMPUTE; cause < XP_CAUSE_COUNT; cause++) {
+        xp_change change = {.removed_causes = 1U << cause};
+        if (occurs[cause]) add_row(self, "without", xp_string(xp_cause_names[cause]), NAN, &change);
+    }
+    if (has_waits) add_row(self, "without", xp_string("sync"), NAN, &(xp_change){.skips_wait = skips_any_wait});
+}
+
+typedef struct {
+    bool *symbols;
+    double factor;
+} speedup;
+
+static double remains_when_faster(const xp_change *change, const xp_dag *graph, const xp_dag_node *node) {
+    (void)graph;
+    const speedup *faster = change->context;
+    return node->symbol != XP_NONE && faster->symbols[node->symbol] ? 1 / faster->factor : 1;
+}
+
+static bool is_called(const xp_run *run, const xp_symbol *symbol, xp_text name) {
+    const xp_op *op = symbol->op == XP_NONE ? &(const xp_op){0} : &run->ops.items[symbol->op];
+    const char *const names[] = {symbol->label, op->name, op->type, op->instruction};
+    for (size_t i = 0; i < XP_COUNT(names); i++)
+        if (names[i] && xp_text_is(name, names[i])) return true;
+    return false;
+}
+
+/* Adds no row if nothing has that name. */
+static void try_op(trial *self, xp_text name, double factor) {
+    const xp_run *run = self->graph.run;
+    speedup faster = {calloc(run->symbols.count + 1, sizeof(bool)), factor};
+    bool is_known = false;
+    self->out->failed |= !faster.symbols;
+    for (size_t i = 0; faster.symbols && i < run->symbols.count; i++)
+        is_known |= faster.symbols[i] = is_called(run, &run->symbols.items[i], name);
+    if (is_known)
+        add_row(self, "faster", xp_table_text(self->out, name), factor,
+                &(xp_change){.remains = remains_when_faster, .context = &faster});
+    free(faster.symbols);
+}
+
+/* Keyed so that the longest sorts first. */
+static bool rank_ops(const trial *self, xp_pairs *ops) {
+    const xp_step *last = &self->graph.run->steps.items[self->steps.first + self->steps.count - 1];
+    xp_path path = {0};
+    xp_map index_of_name = {0};
+    bool ok = xp_dag_path(&self->graph, self->graph.window, last->run_on > 0 && !self->steps.is_partial, &path);
+    for (size_t i = 0; ok && i < path.count; i++) {
+        const xp_piece *piece = &path.items[i];
+        const char *name = xp_dag_name(&self->graph, piece->node);
+        if (!name || piece->is_delay) continue;
+        uint32_t index = xp_map_get(&index_of_name, (uintptr_t)name);
+        if (index == XP_NONE)
+            ok = xp_map_put(&index_of_name, (uintptr_t)name, index = (uint32_t)ops->count) &&
+                 xp_vec_push(ops, (xp_pair){UINT64_MAX, piece->node->symbol});
+        if (ok) ops->items[index].key -= (uint64_t)(piece->span.end - piece->span.start);
+    }
+    xp_sort_pairs(ops->items, ops->count);
+    xp_map_free(&index_of_name);
+    free(path.items);
+    return ok;
+}
+
+static bool try_changes(trial *self, const char *asked) {
+    xp_text name;
+    double factor;
+    self->unchanged = xp_dag_replay(&self->graph, &(xp_change){0});
+    if (asked && xp_parse_speedup(asked, &name, &factor)) return try_op(self, name, factor), true;
+    add_row(self, "none", xp_null(), NAN, &(xp_change){0});
+    try_causes(self);
+    xp_pairs ops = {0};
+    bool ok = rank_ops(self, &ops);
+    for (size_t i = 0; ok && i < XP_MIN(ops.count, TRIED_OPS); i++)
+        try_op(self, xp_text_of(xp_dag_name(&self->graph, &(xp_dag_node){.symbol = (uint32_t)ops.items[i].value})),
+               TRIED_SPEEDUP);
+    free(ops.items);
+    return ok;
+}
+
+static bool run_what_if(const xp_run *run, const xp_selection *selection, xp_table *out) {
+    bool ok = true;
+    for (uint32_t host = 0; ok && host < run->hosts.count; host++) {
+        trial self = {.out = out};
+        ok = !xp_selects_host(selection, host) || xp_find_typical_steps(run, selection, host, &self.steps);
+        if (!ok || !self.steps.count) continue;
+        ok = xp_dag_of_steps(&self.graph, run, self.steps) && try_changes(&self, selection->faster);
+        xp_dag_free(&self.graph);
+    }
+    return ok;
+}
+
+const xp_analysis xp_what_if = {"what_if", "Estimated step times with one cause removed or one op made faster", columns,
+                                run_what_if, "There is no step to replay, or no op, type or kernel has that name."};
