@@ -113,12 +113,67 @@ static void render_csv(const xp_table *table, bool header, xp_buffer *out) {
         }
 }
 
+static void print_html_text(xp_buffer *out, const char *text) {
+    for (; *text; text++)
+        if (strchr("<>&\"'", *text)) xp_buffer_printf(out, "&#%d;", *text);
+        else xp_buffer_putc(out, *text);
+}
+
+static void begin_page(xp_renderer *renderer, xp_buffer *out) {
+    if (renderer->has_page) return;
+    renderer->has_page = true;
+    xp_buffer_puts(
+        out, "<!doctype html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n"
+             "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; style-src 'unsafe-inline'\">\n"
+             "<title>xplainer</title>\n<style>\n"
+             ":root { color-scheme: light dark; font: 14px system-ui, sans-serif }\n"
+             "h2 { font-size: 16px; margin: 24px 0 8px }\n"
+             "table { border-collapse: collapse; font-variant-numeric: tabular-nums }\n"
+             "th, td { padding: 4px 10px; text-align: left; border-bottom: 1px solid #8884 }\n"
+             "th { position: sticky; top: 0; background: Canvas }\n"
+             ".number { text-align: right; white-space: nowrap }\n</style>\n");
+}
+
+static void render_html(const xp_table *table, bool header, xp_buffer *out) {
+    xp_buffer cell = {0};
+    if (table->note) {
+        xp_buffer_puts(out, "<p>");
+        print_html_text(out, table->note);
+        xp_buffer_puts(out, "</p>\n");
+    }
+    if (header) xp_buffer_puts(out, "<table>\n");
+    for (size_t row = !header; row <= xp_table_rows(table); row++) {
+        xp_buffer_puts(out, "<tr>");
+        for (size_t c = 0; c < table->column_count; c++) {
+            xp_type type = row ? xp_table_row(table, row - 1)[c].type : table->columns[c].type;
+            xp_buffer_printf(out, "<t%c%s>", row ? 'd' : 'h',
+                             type == XP_INTEGER || type == XP_REAL ? " class=\"number\"" : "");
+            print_text_cell(&cell, table, row, c);
+            print_html_text(out, xp_buffer_string(&cell));
+            xp_buffer_puts(out, row ? "</td>" : "</th>");
+        }
+        xp_buffer_puts(out, "</tr>\n");
+    }
+    out->failed |= cell.failed;
+    xp_buffer_free(&cell);
+}
+
+void xp_render_heading(xp_renderer *renderer, const char *title, xp_buffer *out) {
+    begin_page(renderer, out);
+    xp_buffer_puts(out, renderer->started ? "</table>\n<h2>" : "<h2>");
+    print_html_text(out, title);
+    xp_buffer_puts(out, "</h2>\n");
+    renderer->started = false;
+}
+
 void xp_render_part(xp_renderer *renderer, const xp_table *table, xp_buffer *out) {
     if (renderer->format == XP_AS_JSON && !renderer->started) xp_buffer_putc(out, '[');
+    if (renderer->format == XP_AS_HTML) begin_page(renderer, out);
     switch (renderer->format) {
     case XP_AS_TEXT: render_text(table, !renderer->started, out); break;
     case XP_AS_JSON: render_json(table, renderer->rows, out); break;
     case XP_AS_CSV: render_csv(table, !renderer->started, out); break;
+    case XP_AS_HTML: render_html(table, !renderer->started, out); break;
     }
     renderer->started = true;
     renderer->rows += xp_table_rows(table);
@@ -126,4 +181,5 @@ void xp_render_part(xp_renderer *renderer, const xp_table *table, xp_buffer *out
 
 void xp_render_end(const xp_renderer *renderer, xp_buffer *out) {
     if (renderer->format == XP_AS_JSON) xp_buffer_puts(out, renderer->rows ? "\n]\n" : "]\n");
+    if (renderer->format == XP_AS_HTML && renderer->started) xp_buffer_puts(out, "</table>\n");
 }

@@ -23,7 +23,25 @@ static void add_section(xp_buffer *text, const char *title, const xp_table *tabl
     xp_table_free(&shown);
 }
 
+static bool print_page(xp_answer *answer, const xp_comparison *comparison, xp_error *err) {
+    const struct {
+        const char *title;
+        const xp_table *table;
+    } sections[] = {{"Mean step by cause", &comparison->causes},
+                    {"Changes in a step, largest first", &comparison->items},
+                    {"Memory peaks", &comparison->memory}};
+    xp_buffer text = {0};
+    xp_render_heading(&answer->renderer, xp_table_cell(&comparison->step, 0, "verdict").text, &text);
+    for (size_t i = 0; i < XP_COUNT(sections); i++) {
+        if (!xp_table_rows(sections[i].table)) continue;
+        xp_render_heading(&answer->renderer, sections[i].title, &text);
+        xp_render_part(&answer->renderer, sections[i].table, &text);
+    }
+    return xp_answer_write(answer, &text, err);
+}
+
 static bool print(xp_answer *answer, const xp_comparison *comparison, xp_error *err) {
+    if (answer->renderer.format == XP_AS_HTML) return print_page(answer, comparison, err);
     if (answer->renderer.format != XP_AS_TEXT) return xp_answer_rows(answer, &comparison->items, err);
     xp_buffer text = {0};
     xp_render_plain(&text, xp_table_cell(&comparison->step, 0, "verdict").text);

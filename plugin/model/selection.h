@@ -14,8 +14,9 @@ typedef struct {
 typedef struct {
     bool *hosts, *steps, *tracks;
     xp_span window;
-    const char *program; /* borrowed; narrows only the tables of compiled programs */
-    const char *faster;  /* borrowed; "NAME=FACTOR", a change for the table what_if to try */
+    const char *program;     /* borrowed; narrows only the tables of compiled programs */
+    const char *faster;      /* borrowed; "NAME=FACTOR", a change for the table what_if to try */
+    const char *source_root; /* borrowed; the folder of the user's code, or NULL */
 } xp_selection;
 
 #define XP_EVERYTHING (&(const xp_selection){.window = XP_ALL_TIME})

@@ -216,6 +216,7 @@ void xp_timeline_free(xp_timeline *timeline) {
     for (size_t i = 0; timeline->memory && i < timeline->run->allocators.count; i++)
         free(timeline->memory[i].samples.items);
     free(timeline->memory);
+    xp_sites_free(&timeline->sites);
     free(timeline->row_of_track);
     free(timeline->rows.items);
     free(timeline);
@@ -230,4 +231,12 @@ const xp_row *xp_timeline_row(xp_timeline *timeline, int64_t id, xp_error *err) 
     bool ok = row->derived || xp_derive(timeline->run, row) || xp_fail_memory(err);
     pthread_mutex_unlock(&timeline->lock);
     return ok ? row : NULL;
+}
+
+const xp_sites *xp_timeline_sites(xp_timeline *timeline, xp_error *err) {
+    pthread_mutex_lock(&timeline->lock);
+    bool ok = timeline->sites.of_event || xp_find_sites(timeline->run, &timeline->sites) || xp_fail_memory(err);
+    if (!ok) xp_sites_free(&timeline->sites);
+    pthread_mutex_unlock(&timeline->lock);
+    return ok ? &timeline->sites : NULL;
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "model/lanes.h"
-#include "model/run.h"
+#include "model/sites.h"
 
 #include <pthread.h>
 
@@ -26,6 +26,7 @@ typedef struct {
     XP_VEC(xp_row) rows;    /* in display order */
     uint32_t *row_of_track; /* of its events */
     xp_counter *memory;     /* each allocator's use */
+    xp_sites sites;         /* see xp_timeline_sites */
     pthread_mutex_t lock;   /* for deriving */
 } xp_timeline;
 
@@ -37,6 +38,9 @@ void xp_timeline_free(xp_timeline *timeline); /* Accepts NULL. */
 
 /* The row with its events. Most derived rows are never looked at, so each is made on first use. NULL on failure. */
 const xp_row *xp_timeline_row(xp_timeline *timeline, int64_t id, xp_error *err);
+
+/* Found on first use. NULL on failure. */
+const xp_sites *xp_timeline_sites(xp_timeline *timeline, xp_error *err);
 
 static inline const xp_symbol *xp_row_symbol(const xp_row *row, uint32_t event) {
     return &row->symbols[row->events->symbol[event]];

@@ -33,6 +33,7 @@ typedef struct {
     XP_VEC(open_event) open[STACKS];
     xp_map variants;     /* from a symbol and its surroundings to a symbol */
     xp_map paths;        /* from a path and a layer to an index into `texts` */
+    xp_map outputs;      /* from an op and a size to a shape in `texts`, with a type after it */
     xp_map launcher_ids; /* by correlation key */
     XP_VEC(launcher) launchers;
     XP_VEC(cost) costs;
@@ -87,12 +88,24 @@ static inline bool place_op(attributor *self, xp_span span, uint32_t *symbol) {
     return add_variant(self, key, &op, symbol);
 }
 
-static void place_allocation(attributor *self, xp_span span, uint64_t source) {
+/* One op allocates the same few sizes again and again. */
+static bool describe_output(attributor *self, uint32_t op, xp_allocation *record) {
+    uint64_t key = xp_hash_pair(op, (uint64_t)record->bytes);
+    uint32_t id = xp_map_get(&self->outputs, key);
+    if (id != XP_NONE)
+        return record->shape = self->texts.items[id], record->data_type = self->texts.items[id + 1], true;
+    return pt_guess_output(self->run, &self->run->ops.items[op], record) &&
+           xp_map_put(&self->outputs, key, (uint32_t)self->texts.count) && xp_vec_push(&self->texts, record->shape) &&
+           xp_vec_push(&self->texts, record->data_type);
+}
+
+static bool place_allocation(attributor *self, xp_span span, uint64_t source) {
     xp_allocation *record = pt_allocation_at(self->trace, source, &self->allocation_hint);
     uint32_t op = innermost(self, OPS, span).op;
-    if (!record || record->is_free) return;
+    if (!record || record->is_free) return true;
     record->op = op == XP_NONE ? NULL : self->run->ops.items[op].name;
     record->region = innermost(self, LAYERS, span).text;
+    return op == XP_NONE || !self->run->ops.items[op].expression || describe_output(self, op, record);
 }
 
 static bool open_in(attributor *self, size_t stack, xp_span span, const char *text, uint32_t op) {
@@ -127,7 +140,7 @@ static inline bool visit(attributor *self, xp_events *events, uint32_t i, uint32
     if (role == PT_PLAIN || role == PT_STEP) return true;
     xp_span span = xp_event_span(events, i);
     const char *label = xp_symbol_at(self->run, events, i)->label;
-    if (role == PT_MEMORY) return place_allocation(self, span, events->origin[i].source), true;
+    if (role == PT_MEMORY) return place_allocation(self, span, events->origin[i].source);
     if (role == PT_USER_CODE) return open_in(self, FRAMES, span, label, XP_NONE);
     if (role == PT_MODULE) {
         const char *path = path_to(self, innermost(self, LAYERS, span).text, label);
@@ -231,6 +244,7 @@ bool pt_attribute(xc_trace *trace) {
     for (size_t i = 0; i < STACKS; i++) free(self.open[i].items);
     xp_map_free(&self.variants);
     xp_map_free(&self.paths);
+    xp_map_free(&self.outputs);
     xp_map_free(&self.launcher_ids);
     free(self.launchers.items);
     free(self.costs.items);

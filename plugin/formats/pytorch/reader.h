@@ -85,6 +85,8 @@ uint32_t pt_add_symbol(xc_trace *trace, const xp_symbol *symbol, pt_role role);
 bool pt_classify(xc_trace *trace, const xc_event *event, xc_meaning *meaning);
 /* Sets the op's expression and costs from the event's shapes, if it has any. */
 bool pt_describe_shapes(xp_run *run, const xc_event *event, xp_op *op);
+/* Gives a record of an op that has an expression a shape and a type, if they can be told from its size. */
+bool pt_guess_output(xp_run *run, const xp_op *op, xp_allocation *record);
 /* Whether a frame, "file.py(12): function", is outside PyTorch. */
 bool pt_is_user_frame(xp_text frame);
 

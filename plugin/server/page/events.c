@@ -56,6 +56,19 @@ static void write_op(xp_buffer *out, const xp_op *op, bool derived) {
     xp_buffer_putc(out, '}');
 }
 
+static bool write_site(xp_buffer *out, xp_timeline *timeline, place at, xp_error *err) {
+    const xp_site *site = &(const xp_site){0};
+    if (at.row->type == XP_ROW_EVENTS) {
+        const xp_sites *sites = xp_timeline_sites(timeline, err);
+        if (!sites) return false;
+        site = xp_site_of(sites, at.row->track->first_event + at.index);
+    }
+    xp_json_member(out, "layer", string, site->layer);
+    xp_json_member(out, "pass", string, xp_pass_names[site->pass]);
+    xp_json_member(out, "source", string, site->source);
+    return true;
+}
+
 static void write_arg(void *out, const char *key, xp_value value) {
     xp_json_open(out, '[');
     xp_json_string(out, key);
@@ -100,6 +113,7 @@ bool xp_answer_event(xp_request *request, xp_error *err) {
     xp_json_member(out, "self_ps", value,
                    derived ? xp_null() : xp_integer(xp_event_self_time(at.row->events, at.index)));
     xp_json_member(out, "step", value, xp_integer(xp_step_number(run, at.row->events->origin[at.index].step)));
+    if (!write_site(out, timeline, at, err)) return false;
     xp_json_key(out, "op");
     if (symbol->op == XP_NONE) xp_json_value(out, xp_null());
     else write_op(out, &run->ops.items[symbol->op], derived);
