@@ -111,11 +111,12 @@ bool xp_open_run(xp_opened_run *out, const xp_arguments *arguments, size_t opera
                               .steps = xp_flag_value(arguments, "steps"),
                               .faster = xp_flag_value(arguments, "faster")};
     const char *path = out->root.path;
-    if (!xp_check_path(path, err) || !(xp_catalog_scan(&out->catalog, &out->root, 1) || xp_fail_memory(err)))
+    if (!xp_open_root(&out->root, err) || !(xp_catalog_scan(&out->catalog, &out->root, 1) || xp_fail_memory(err)))
         return false;
     const xp_listing *listing = choose_run(&out->catalog, path, xp_flag_value(arguments, run_flag), run_flag, err);
     if (!listing || !check_output(xp_flag_value(arguments, "output"), listing, err)) return false;
     out->name = listing->name;
+    if (!xp_remote_fetch(listing, &out->catalog.lease, err)) return false;
     if (!(out->run = xp_read_run(listing->files.items, listing->files.count, err))) return false;
     report_problems(out->run);
     return xp_selection_parse(&out->selection, out->run, &part, err);
@@ -125,6 +126,7 @@ void xp_close_run(xp_opened_run *opened) {
     xp_selection_free(&opened->selection);
     xp_run_free(opened->run);
     xp_catalog_free(&opened->catalog);
+    xp_remote_detach(&opened->root);
 }
 
 bool xp_with_run(const xp_arguments *arguments, xp_answerer *answerer, xp_error *err) {

@@ -43,11 +43,9 @@ void xp_say(const char *format, ...) {
     xp_buffer_free(&plain);
 }
 
-bool xp_check_path(const char *path, xp_error *err) {
-    if (access(path, R_OK) == 0) return true;
-    if (strstr(path, "://"))
-        return xp_fail(err, XP_INVALID, "%s: only local paths can be read; copy the run here first", path);
-    return xp_fail_errno(err, "%s", path);
+bool xp_open_root(xp_root *root, xp_error *err) {
+    if (xp_is_url(root->path)) return xp_remote_attach(root, err) && xp_remote_list(root, false, err);
+    return access(root->path, R_OK) == 0 || xp_fail_errno(err, "%s", root->path);
 }
 
 void xp_warn_of_outside_links(const xp_catalog *catalog) {

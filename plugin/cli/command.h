@@ -1,7 +1,7 @@
 /* command.h: each command is one file and one row in main.c. */
 #pragma once
 
-#include "logdir/catalog.h"
+#include "logdir/remote.h"
 
 typedef struct {
     const char *name;  /* without the dashes */
@@ -49,6 +49,6 @@ void xp_restore_file_limit(void);
 
 /* Prints a line to stderr, after the program's name. */
 void xp_say(const char *format, ...) XP_PRINTF(1);
-/* Fails, naming it, unless the path exists and can be read. */
-bool xp_check_path(const char *path, xp_error *err);
+/* Fails, naming it, unless the path or URL can be read. Call xp_remote_detach either way. */
+bool xp_open_root(xp_root *root, xp_error *err);
 void xp_warn_of_outside_links(const xp_catalog *catalog);

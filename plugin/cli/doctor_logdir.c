@@ -59,10 +59,12 @@ static void explain_no_run(xp_checkup *checkup, const char *path) {
     else xp_report_finding(checkup, XP_PROBLEM, TOPIC, clues[best].fix, "No run: %s %s.", example, clues[best].meaning);
 }
 
-static void check_newest(xp_checkup *checkup, const xp_catalog *catalog) {
+static void check_newest(xp_checkup *checkup, xp_catalog *catalog) {
     const xp_listing *newest = catalog->runs.items;
     xp_error err;
-    xp_run *run = xp_read_run(newest->files.items, newest->files.count, &err);
+    xp_run *run = xp_remote_fetch(newest, &catalog->lease, &err)
+                      ? xp_read_run(newest->files.items, newest->files.count, &err)
+                      : NULL;
     if (!run) {
         xp_report_finding(checkup, XP_PROBLEM, TOPIC, "Unless that says what to do, copy or capture the run again.",
                           "The newest run, %s, cannot be read: %s", newest->name, err.message);
@@ -86,12 +88,15 @@ static void check_newest(xp_checkup *checkup, const xp_catalog *catalog) {
 void xp_check_logdir(xp_checkup *checkup, const char *path) {
     xp_error err;
     xp_catalog catalog = {0};
-    const xp_root root = {NULL, path};
-    if (!xp_check_path(path, &err)) {
-        xp_report_finding(checkup, XP_PROBLEM, TOPIC,
-                          "Give a local folder that this user may read. A relative one starts from the folder that the "
-                          "job ran in.",
-                          "%s", err.message);
+    xp_root root = {.path = path};
+    if (!xp_open_root(&root, &err)) {
+        const char *fix =
+            !xp_is_url(path)
+                ? "Give a folder that this user may read. A relative one starts from the folder that the job ran in."
+            : err.code == XP_IO ? "Check the URL, and the credentials and endpoint in the environment."
+                                : NULL;
+        xp_report_finding(checkup, XP_PROBLEM, TOPIC, fix, "%s", err.message);
+        xp_remote_detach(&root);
         return;
     }
     bool scanned = xp_catalog_scan(&catalog, &root, 1);
@@ -101,6 +106,9 @@ void xp_check_logdir(xp_checkup *checkup, const char *path) {
                           "%s links to outside the logdir, and is not followed.", catalog.outside.items[i]);
     if (!scanned) xp_report_finding(checkup, XP_PROBLEM, TOPIC, "Give a smaller folder.", "Out of memory.");
     else if (catalog.runs.count) check_newest(checkup, &catalog);
+    else if (root.remote)
+        xp_report_finding(checkup, XP_PROBLEM, TOPIC, HOW_TO_CAPTURE, "No run: %s holds no trace.", path);
     else if (!catalog.outside.count) explain_no_run(checkup, path);
     xp_catalog_free(&catalog);
+    xp_remote_detach(&root);
 }

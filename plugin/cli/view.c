@@ -26,7 +26,8 @@ static bool run_view(const xp_arguments *arguments, xp_error *err) {
     const char *host = xp_flag_value(arguments, "host");
     xp_root root = {.path = arguments->operands[0]};
     double port = 8791;
-    if (!xp_flag_number(arguments, "port", UINT16_MAX, &port, err) || !xp_check_path(root.path, err)) return false;
+    if (!xp_flag_number(arguments, "port", UINT16_MAX, &port, err) || !xp_open_root(&root, err))
+        return xp_remote_detach(&root), false;
 
     /* Blocked before any thread starts, so that they come to this one. */
     sigset_t stops;
@@ -47,6 +48,7 @@ static bool run_view(const xp_arguments *arguments, xp_error *err) {
         xp_server_stop(server);
     }
     xp_logdir_free(logdir);
+    xp_remote_detach(&root);
     return server;
 }
 
@@ -77,7 +79,8 @@ static bool read_serve_words(char **word, const char **socket_path, const char *
         if (!named && strcmp(*word, "--socket") == 0) *socket_path = word[1];
         else if (!named && strcmp(*word, "--capture-from") == 0) *capture_from = word[1];
         else if (!named && strcmp(*word, "--root") != 0) break;
-        else if (!xp_vec_push(roots, (xp_root){name, word[1]})) return xp_fail_memory(err);
+        else if (!xp_vec_push(roots, (xp_root){.name = name, .path = word[1]})) return xp_fail_memory(err);
+        else if (!xp_remote_attach(xp_vec_last(roots), err)) return false;
     }
     return (!*word && *socket_path) ||
            xp_fail(err, XP_INVALID, "usage: serve --socket PATH [--root DIR | --named-root NAME DIR]...");
@@ -100,6 +103,7 @@ bool xp_serve(char **words, xp_error *err) {
         _exit(0); /* nobody is left to wait for a load in progress */
     }
     xp_logdir_free(logdir);
+    for (size_t i = 0; i < roots.count; i++) xp_remote_detach(&roots.items[i]);
     free(roots.items);
     return false;
 }

@@ -20,6 +20,8 @@ struct xp_folder_format {
     size_t (*host_length)(xp_text folder);
     /* Reads what it needs of `folder->parts`. On failure the caller takes back what was added. */
     bool (*read)(xp_run *run, const xp_trace_file *folder, xp_error *err);
+    /* Whether `read` never opens this part, so that it need not be fetched from a store. May be NULL. */
+    bool (*is_unread)(xp_text folder, xp_text place);
 };
 
 /* Ends with NULL. */

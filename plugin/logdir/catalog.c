@@ -1,9 +1,8 @@
 #include "formats/closed.h"
+#include "logdir/remote.h"
 #include "logdir/scanner.h"
 
-#include <dirent.h>
 #include <errno.h>
-#include <unistd.h>
 
 static void add_file(scanner *self, xp_listing *run, xp_trace_file file, const struct stat *status) {
     self->failed |= !xp_vec_push(&run->files, file);
@@ -28,11 +27,12 @@ static void visit_folder_link(scanner *self, xp_listing *run, folder parent, con
 }
 
 /* Such a file is no trace, but its run must be read again when it comes, goes or changes. */
-static void count_program(xp_listing *run, const char *parent_path, const char *name) {
+static void count_program(const scanner *self, xp_listing *run, const char *parent_path, const char *name) {
     char path[PATH_MAX];
     struct stat status;
     xp_listing own = {0};
-    if (!xp_text_ends(xp_text_of(name), ".hlo_proto.pb") || !join(path, parent_path, name) || lstat(path, &status))
+    if (!xp_text_ends(xp_text_of(name), ".hlo_proto.pb") || !join(path, parent_path, name) ||
+        !xp_tree_status(self->tree, path, &status))
         return;
     count_file(&own, name, &status);
     run->signature += own.signature;
@@ -42,13 +42,13 @@ static void visit_entry(scanner *self, folder parent, const char *parent_path, c
                         xp_listing *run) {
     size_t host_length = xp_trace_host_length(entry->d_name);
     bool is_certain = host_length;
-    count_program(run, parent_path, entry->d_name);
+    count_program(self, run, parent_path, entry->d_name);
     if (!is_certain) host_length = xp_candidate_stem_length(entry->d_name);
     if (entry->d_name[0] == '.' || (entry->d_type == DT_REG && !host_length)) return;
     char name[PATH_MAX], path[PATH_MAX], target[PATH_MAX];
     struct stat status = {.st_mode = S_IFDIR};
     if (!join(name, parent.path, entry->d_name) || !join(path, parent_path, entry->d_name)) return;
-    if (entry->d_type != DT_DIR && lstat(path, &status)) return;
+    if (entry->d_type != DT_DIR && !xp_tree_status(self->tree, path, &status)) return;
     if (S_ISDIR(status.st_mode)) {
         add_folder(self, run, name, parent.through_link);
         return;
@@ -63,7 +63,7 @@ static void visit_entry(scanner *self, folder parent, const char *parent_path, c
         }
         if (!(refusal = refuse_link(self, resolves ? target : NULL))) status = linked;
     }
-    if (is_certain || (host_length && !refusal && (xp_holds_trace(path) || access(path, R_OK))))
+    if (is_certain || (host_length && !refusal && xp_tree_may_hold_trace(self->tree, path)))
         add_file(self, run,
                  (xp_trace_file){keep(self, xp_text_of(path)), keep(self, xp_text_of(name)),
                                  keep(self, (xp_text){entry->d_name, host_length}), .refusal = refusal},
@@ -110,26 +110,29 @@ static void add_locked_folder(scanner *self, xp_listing run, const char *path) {
 
 static void visit_folder(scanner *self, folder current) {
     char path[PATH_MAX], real[PATH_MAX];
-    bool inside = join(path, self->real_root, current.path) && realpath(path, real) && is_within(real, self->real_root);
-    DIR *entries = inside ? opendir(path) : NULL;
+    bool inside = join(path, self->real_root, current.path) && xp_tree_resolve(self->tree, path, real) &&
+                  is_within(real, self->real_root);
+    xp_entries entries;
     xp_listing run = {.root = self->root, .folder = current.path};
-    if (!entries) {
+    if (!inside || !xp_entries_open(&entries, self->tree, path)) {
         if (inside && errno == EACCES && strcmp(current.path, "lost+found") != 0) add_locked_folder(self, run, path);
         return;
     }
     const xp_folder_format *owner = xp_add_folder_trace(self, &run, current.path, XP_IN_ITSELF);
-    for (const struct dirent *entry; (entry = readdir(entries));) // NOLINT(concurrency-mt-unsafe): the stream is ours
+    for (const struct dirent *entry; (entry = xp_entries_next(&entries));)
         if (!owner || !xp_is_part(owner, path, entry->d_name)) visit_entry(self, current, path, entry, &run);
-    closedir(entries);
+    xp_entries_close(&entries);
     add_run(self, run);
 }
 
 /* True if the root is a folder. A file is a run by itself, whatever its name, unless it is a folder's part. */
 static bool open_root(scanner *self) {
     struct stat status;
-    if (!realpath(self->root->path, self->real_root) || stat(self->real_root, &status)) return false;
+    const char *given = self->tree ? self->tree->root : self->root->path;
+    if (!xp_tree_resolve(self->tree, given, self->real_root) || !xp_tree_status(self->tree, self->real_root, &status))
+        return false;
     if (xp_widen_root(self) || S_ISDIR(status.st_mode)) return true;
-    xp_text name = xp_text_after_last(xp_text_of(self->root->path), "/");
+    xp_text name = xp_text_after_last(xp_text_of(given), "/");
     size_t host_length = xp_trace_host_length(name.data);
     if (!host_length) host_length = xp_candidate_stem_length(name.data);
     xp_listing run = {.root = self->root, .folder = ""};
@@ -168,8 +171,10 @@ static void tell_namesakes_apart(scanner *self) {
 bool xp_catalog_scan(xp_catalog *catalog, const xp_root *roots, size_t count) {
     scanner self = {.catalog = catalog};
     for (self.root = roots; self.root < roots + count; self.root++) {
+        self.tree = xp_remote_hold(self.root);
         if (open_root(&self)) visit_folder(&self, (folder){"", false});
         while (self.pending.count && !self.failed) visit_folder(&self, self.pending.items[--self.pending.count]);
+        xp_remote_let_go(self.root);
     }
     tell_namesakes_apart(&self);
     xp_vec_sort(&catalog->runs, compare_ages);
@@ -178,9 +183,10 @@ bool xp_catalog_scan(xp_catalog *catalog, const xp_root *roots, size_t count) {
 }
 
 bool xp_catalog_refresh(xp_catalog *catalog, const xp_listing *known) {
-    scanner self = {.catalog = catalog, .root = known->root};
+    scanner self = {.catalog = catalog, .root = known->root, .tree = xp_remote_hold(known->root)};
     size_t before = catalog->runs.count;
     if (open_root(&self)) visit_folder(&self, (folder){keep(&self, xp_text_of(known->folder)), false});
+    xp_remote_let_go(self.root);
     if (catalog->runs.count > before) xp_vec_last(&catalog->runs)->name = keep(&self, xp_text_of(known->name));
     free(self.pending.items);
     return !self.failed;
@@ -190,6 +196,7 @@ void xp_catalog_free(xp_catalog *catalog) {
     for (size_t i = 0; i < catalog->runs.count; i++) free(catalog->runs.items[i].files.items);
     free(catalog->runs.items);
     free((void *)catalog->outside.items);
+    xp_lease_close(&catalog->lease);
     xp_arena_free(&catalog->arena);
     *catalog = (xp_catalog){0};
 }

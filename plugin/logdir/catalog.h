@@ -4,9 +4,19 @@
 
 #include "formats/format.h"
 
+#include <stdio.h>
+
+typedef struct xp_remote xp_remote;
+
+/* Keeps a store's files in the cache until it is closed, or the process ends. All zeros is none. */
 typedef struct {
-    const char *name; /* put before its runs' names, or NULL */
-    const char *path; /* need not exist yet */
+    FILE *file;
+} xp_lease;
+
+typedef struct {
+    const char *name;  /* put before its runs' names, or NULL */
+    const char *path;  /* need not exist yet */
+    xp_remote *remote; /* if the path is a URL: see remote.h */
 } xp_root;
 
 typedef struct {
@@ -23,6 +33,8 @@ typedef struct {
 typedef struct {
     XP_VEC(xp_listing) runs;      /* newest first, but those with only closed files last */
     XP_VEC(const char *) outside; /* links to folders outside the root, which are not followed */
+    xp_error unreachable;         /* why a store was not listed, if its code is set */
+    xp_lease lease;               /* for a caller that fetches one of its runs */
     xp_arena arena;
 } xp_catalog;
 

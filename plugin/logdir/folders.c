@@ -1,8 +1,6 @@
 /* Finding the folders that are one trace each, and their parts. */
 #include "logdir/scanner.h"
 
-#include <dirent.h>
-
 typedef struct {
     scanner *scanner;
     const xp_folder_format *format;
@@ -32,7 +30,8 @@ static void gather_entry(gathering *self, const char *place, unsigned depth) {
     char path[PATH_MAX], name[PATH_MAX], target[PATH_MAX];
     struct stat status;
     xp_role role = role_of(self->format, self->path, place);
-    if (role == XP_FOREIGN || !join(path, self->path, place) || !join(name, self->name, place) || lstat(path, &status))
+    if (role == XP_FOREIGN || !join(path, self->path, place) || !join(name, self->name, place) ||
+        !xp_tree_status(self->scanner->tree, path, &status))
         return;
     const char *refusal = S_ISLNK(status.st_mode) ? refuse_link(self->scanner, realpath(path, target)) : NULL;
     if (S_ISLNK(status.st_mode) && !refusal && stat(target, &status)) return;
@@ -50,11 +49,11 @@ static void gather_entry(gathering *self, const char *place, unsigned depth) {
 
 static void gather(gathering *self, const char *below, unsigned depth) {
     char path[PATH_MAX], place[PATH_MAX];
-    DIR *entries = join(path, self->path, below) ? opendir(path) : NULL;
-    if (!entries) return;
-    for (const struct dirent *entry; (entry = readdir(entries));) // NOLINT(concurrency-mt-unsafe): the stream is ours
+    xp_entries entries;
+    if (!join(path, self->path, below) || !xp_entries_open(&entries, self->scanner->tree, path)) return;
+    for (const struct dirent *entry; (entry = xp_entries_next(&entries));)
         if (entry->d_name[0] != '.' && join(place, below, entry->d_name)) gather_entry(self, place, depth);
-    closedir(entries);
+    xp_entries_close(&entries);
 }
 
 static void add_trace(gathering *self, xp_listing *run) {

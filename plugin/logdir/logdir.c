@@ -1,6 +1,7 @@
 #include "logdir/logdir.h"
 
 #include "logdir/budget.h"
+#include "logdir/remote.h"
 
 struct xp_loaded {
     xp_logdir *logdir;
@@ -9,6 +10,7 @@ struct xp_loaded {
     size_t users, bytes; /* these and the next are guarded by the logdir's lock */
     uint64_t last_use;   /* 0 once it is out of date */
     pthread_mutex_t making, making_timeline;
+    xp_lease lease;
     xp_run *run;
     xp_error failure;
     xp_timeline *timeline;
@@ -36,6 +38,7 @@ static void unload(xp_logdir *logdir, size_t index) {
     logdir->loaded.items[index] = logdir->loaded.items[--logdir->loaded.count];
     xp_timeline_free(loaded->timeline);
     xp_run_free(loaded->run);
+    xp_lease_close(&loaded->lease);
     free(loaded->name);
     free(loaded);
 }
@@ -53,8 +56,18 @@ const xp_root *xp_logdir_roots(const xp_logdir *logdir, size_t *count) {
     return logdir->roots;
 }
 
+static void list_stores(const xp_logdir *logdir, bool is_urgent, xp_catalog *out) {
+    for (size_t i = 0; i < logdir->root_count; i++) xp_remote_list(&logdir->roots[i], is_urgent, &out->unreachable);
+}
+
+static bool check_reached(const xp_catalog *catalog, xp_error *err) {
+    if (catalog->runs.count || !catalog->unreachable.code) return true;
+    return xp_fail(err, XP_IO, "%s", catalog->unreachable.message);
+}
+
 bool xp_logdir_list(xp_logdir *logdir, xp_catalog *out, xp_error *err) {
-    return xp_catalog_scan(out, logdir->roots, logdir->root_count) || xp_fail_memory(err);
+    list_stores(logdir, false, out);
+    return (xp_catalog_scan(out, logdir->roots, logdir->root_count) || xp_fail_memory(err)) && check_reached(out, err);
 }
 
 static bool refresh(const xp_logdir *logdir, const char *name, xp_catalog *out) {
@@ -62,7 +75,7 @@ static bool refresh(const xp_logdir *logdir, const char *name, xp_catalog *out) 
     return !known || xp_catalog_refresh(out, known);
 }
 
-bool xp_logdir_find(xp_logdir *logdir, const char *name, xp_catalog *out, xp_error *err) {
+static bool find_listed(xp_logdir *logdir, const char *name, xp_catalog *out) {
     pthread_mutex_lock(&logdir->catalog_lock);
     bool ok = refresh(logdir, name, out);
     if (ok && !out->runs.count) {
@@ -70,8 +83,24 @@ bool xp_logdir_find(xp_logdir *logdir, const char *name, xp_catalog *out, xp_err
         ok = xp_catalog_scan(&logdir->catalog, logdir->roots, logdir->root_count) && refresh(logdir, name, out);
     }
     pthread_mutex_unlock(&logdir->catalog_lock);
+    return ok;
+}
+
+static bool has_store(const xp_logdir *logdir) {
+    for (size_t i = 0; i < logdir->root_count; i++)
+        if (logdir->roots[i].remote) return true;
+    return false;
+}
+
+bool xp_logdir_find(xp_logdir *logdir, const char *name, xp_catalog *out, xp_error *err) {
+    bool ok = find_listed(logdir, name, out);
+    if (ok && !out->runs.count && has_store(logdir)) {
+        list_stores(logdir, true, out);
+        ok = find_listed(logdir, name, out);
+    }
     if (!ok) return xp_fail_memory(err);
-    return out->runs.count || xp_fail(err, XP_NOT_FOUND, "there is no run named \"%s\"", name);
+    return check_reached(out, err) &&
+           (out->runs.count || xp_fail(err, XP_NOT_FOUND, "there is no run named \"%s\"", name));
 }
 
 /* Unloads idle runs: those that are out of date, then the least recently used until the rest fit. The latest stays. */
@@ -131,7 +160,8 @@ static xp_loaded *use_entry(xp_logdir *logdir, const xp_listing *listing) {
 static bool load(xp_loaded *loaded, const xp_listing *listing, xp_error *err) {
     pthread_mutex_lock(&loaded->making);
     if (!loaded->run && !loaded->failure.code) {
-        loaded->run = xp_read_run(listing->files.items, listing->files.count, &loaded->failure);
+        if (xp_remote_fetch(listing, &loaded->lease, &loaded->failure))
+            loaded->run = xp_read_run(listing->files.items, listing->files.count, &loaded->failure);
         size_t bytes = loaded->run ? xp_run_bytes(loaded->run) : 0;
         pthread_mutex_lock(&loaded->logdir->lock);
         loaded->bytes = bytes;

@@ -13,7 +13,8 @@ xp_logdir *xp_logdir_new(const xp_root *roots, size_t count);
 void xp_logdir_free(xp_logdir *logdir); /* Accepts NULL. All runs must have been released. */
 const xp_root *xp_logdir_roots(const xp_logdir *logdir, size_t *count);
 
-/* These fill an empty catalog, for the caller to free either way: with all runs as they are now, or with one. */
+/* These fill an empty catalog, for the caller to free either way: with all runs as they are now, or with one.
+ * A store that cannot be reached fails them only if no run is left to give. */
 bool xp_logdir_list(xp_logdir *logdir, xp_catalog *out, xp_error *err);
 bool xp_logdir_find(xp_logdir *logdir, const char *name, xp_catalog *out, xp_error *err);
 

@@ -3,6 +3,7 @@
 
 #include "formats/folder.h"
 #include "logdir/catalog.h"
+#include "logdir/tree.h"
 
 #include <limits.h>
 #include <stdio.h>
@@ -16,6 +17,7 @@ typedef struct {
 typedef struct {
     xp_catalog *catalog;
     const xp_root *root;
+    const xp_tree *tree;
     char real_root[PATH_MAX];
     XP_VEC(folder) pending;
     bool failed;

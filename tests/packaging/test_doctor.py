@@ -181,4 +181,4 @@ def test_paths_that_lead_nowhere_and_a_sound_logdir(program, tmp_path):
     (tmp_path / "logs/run\x1b").symlink_to(tmp_path / "real/run")
     assert doctor(program, tmp_path / "logs")["Logdir"].startswith(r"problem: run\x1b links to outside")
     assert "No such file" in doctor(program, tmp_path / "typo")["Logdir"]
-    assert "only local paths" in doctor(program, "gs://bucket/logs")["Logdir"]
+    assert "xplainer[gs]" in doctor(program, "gs://bucket/logs")["Logdir"]

@@ -153,7 +153,7 @@ def test_logdir_spec(python, tmp_path):
     spec = f"a:{tmp_path}/one,b:{tmp_path}/two:2,{tmp_path}/un:named,c:~/three,d:remote://bucket/logs"
     with tensorboard(python, "--logdir_spec", spec, env={**os.environ, "HOME": str(tmp_path / "home")}) as board:
         assert runs(board) == ["a/run", "b/run", "c/run", "run"]
-        assert "Copy or mount remote://bucket/logs" in board.log.read_text()
+        assert "remote://bucket/logs: needs a Python package" in get(route(board, "api/runs")).json()["unreachable"]
 
 
 def test_logdir_may_hold_commas_and_colons(python, tmp_path):
@@ -213,13 +213,13 @@ def test_a_second_tab_beside_xprof(installed, tmp_path):
         assert runs(board, "profile") == runs(board, "xplainer") == ["run"]
 
 
-def test_the_tab_says_that_a_remote_logdir_is_not_read(python, chromium):
+def test_the_tab_says_what_a_remote_logdir_needs(python, chromium):
     with tensorboard(python, "--logdir", "remote://bucket/logs") as board, sync_playwright() as playwright:
-        assert get(route(board, "runs")).status == 501
+        assert get(route(board, "runs")).status == 500
         page = playwright.chromium.launch(executable_path=chromium).new_page()
         page.goto(f"{board.url}#profile")
         tab = page.frame_locator("iframe").locator("body")
-        expect(tab).to_contain_text("Copy or mount remote://bucket/logs", timeout=60_000)
+        expect(tab).to_contain_text("pip install 'xplainer[remote]'", timeout=60_000)
 
 
 def test_a_broken_installation_is_explained_and_recovers(wheel, logdir, tmp_path, monkeypatch):

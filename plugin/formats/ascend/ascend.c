@@ -103,7 +103,9 @@ static bool read_folder(xp_run *run, const xp_trace_file *folder, xp_error *err)
     return (self.host != XP_NONE && read_parts(&self, folder)) || xp_fail_memory(err);
 }
 
-const xp_folder_format xp_ascend_folder_format = {role_of, xa_host_length, read_folder};
+static bool is_raw(xp_text folder, xp_text place) { return xa_content_of(folder, place) == XA_RAW; }
+
+const xp_folder_format xp_ascend_folder_format = {role_of, xa_host_length, read_folder, is_raw};
 
 /* The rest is for a file by itself, under any name. */
 

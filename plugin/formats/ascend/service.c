@@ -152,4 +152,4 @@ static size_t host_length(xp_text folder) {
     return 0;
 }
 
-const xp_folder_format xp_ascend_service_format = {role_of, host_length, read_folder};
+const xp_folder_format xp_ascend_service_format = {role_of, host_length, read_folder, .is_unread = NULL};

@@ -140,4 +140,4 @@ static bool read_folder(xp_run *run, const xp_trace_file *folder, xp_error *err)
     return nr_finish(&self.reader, ok) || (ok && xp_fail_memory(err));
 }
 
-const xp_folder_format xp_neuron_tables_format = {role, host_length, read_folder};
+const xp_folder_format xp_neuron_tables_format = {role, host_length, read_folder, .is_unread = NULL};

@@ -1,6 +1,7 @@
 /* The table of routes, and those about runs and tables. */
 #include "analysis/analysis.h"
 #include "analysis/render.h"
+#include "logdir/errand.h"
 #include "server/page/page.h"
 
 #include <inttypes.h>
@@ -45,12 +46,22 @@ static bool answer_runs(xp_request *request, xp_error *err) {
     xp_json_member(out, "runs", open, '[');
     for (size_t i = 0; i < catalog.runs.count; i++) write_listing(out, &catalog.runs.items[i]);
     xp_buffer_putc(out, ']');
+    xp_json_member(out, "unreachable", string, catalog.unreachable.code ? catalog.unreachable.message : NULL);
     xp_json_member(out, "outside", open, '[');
     for (size_t i = 0; i < catalog.outside.count; i++) xp_json_string(out, catalog.outside.items[i]);
     xp_buffer_puts(out, "]}");
     xp_catalog_free(&catalog);
     xp_buffer_free(&paths);
     return ok;
+}
+
+static bool answer_progress(xp_request *request, xp_error *err) {
+    (void)err;
+    xp_buffer line = {0};
+    xp_errand_progress(&line);
+    xp_json_text(&request->body, xp_buffer_text(&line));
+    xp_buffer_free(&line);
+    return true;
 }
 
 static void write_step(xp_buffer *out, const xp_run *run, const xp_step *step) {
@@ -129,6 +140,7 @@ static bool answer_table(xp_request *request, xp_error *err) {
 
 const xp_route xp_page_routes[] = {
     {"api/runs", answer_runs},
+    {"api/progress", answer_progress},
     {"api/run", answer_run},
     {"api/table", answer_table},
     {"api/query", xp_answer_query},

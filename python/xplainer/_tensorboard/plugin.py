@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-import logging
 import sys
-from http import HTTPStatus
 from importlib import machinery, metadata, util
 from typing import TYPE_CHECKING
 
 from tensorboard.plugins import base_plugin
 
-from xplainer._tensorboard.proxy import ENTRY_MODULE, proxy, refusal
+from xplainer._tensorboard.proxy import ENTRY_MODULE, proxy
 from xplainer._tensorboard.roots import Root, parse_roots
 from xplainer._tensorboard.server import Server
 
@@ -50,7 +48,8 @@ class Plugin(base_plugin.TBPlugin):
     def __init__(self, name: str, tab_name: str, roots: list[Root], options: list[str]) -> None:
         self.plugin_name = name
         self._tab_name = tab_name
-        self._application = _application(f"/data/plugin/{name}", roots, options)
+        arguments = [argument for root in roots for argument in root.server_arguments()]
+        self._application = proxy(Server([*arguments, *options]), f"/data/plugin/{name}")
 
     def get_plugin_apps(self) -> dict[str, WSGIApplication]:
         return {"/*": self._application}
@@ -61,13 +60,3 @@ class Plugin(base_plugin.TBPlugin):
 
     def frontend_metadata(self) -> base_plugin.FrontendMetadata:
         return base_plugin.FrontendMetadata(es_module_path=ENTRY_MODULE, tab_name=self._tab_name)
-
-
-def _application(mount: str, roots: list[Root], options: list[str]) -> WSGIApplication:
-    if remote := [root.location for root in roots if root.is_remote]:
-        message = f"xplainer reads only local folders. Copy or mount {', '.join(remote)} and point TensorBoard there."
-        logging.getLogger("tensorboard").warning(message)
-        if len(remote) == len(roots):
-            return refusal(HTTPStatus.NOT_IMPLEMENTED, message)
-    arguments = [argument for root in roots if not root.is_remote for argument in root.server_arguments()]
-    return proxy(Server([*arguments, *options]), mount)

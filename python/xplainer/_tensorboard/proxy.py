@@ -46,7 +46,7 @@ def proxy(server: Server, mount: str) -> WSGIApplication:
         try:
             reply = server.request(environ["REQUEST_METHOD"], target, headers, body)
         except OSError as error:
-            return refusal(HTTPStatus.BAD_GATEWAY, str(error))(environ, start_response)
+            return _refusal(HTTPStatus.BAD_GATEWAY, str(error))(environ, start_response)
         start_response(
             f"{reply.status} {reply.reason}",
             [(k, v) for k, v in reply.getheaders() if not is_hop_by_hop(k) and k.lower() not in _SET_BY_TENSORBOARD],
@@ -56,7 +56,7 @@ def proxy(server: Server, mount: str) -> WSGIApplication:
     return application
 
 
-def refusal(status: HTTPStatus, message: str) -> WSGIApplication:
+def _refusal(status: HTTPStatus, message: str) -> WSGIApplication:
     """Answers every route with `message`, in the shape of the server's own errors."""
 
     def application(environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:

@@ -5,7 +5,7 @@ import os
 import re
 from pathlib import Path
 
-_URL = re.compile(r"[a-zA-Z][a-zA-Z0-9.]*://")
+_URL = re.compile(r"([a-zA-Z][\w+.-]*::)*[a-zA-Z][\w+.-]*://")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -18,7 +18,9 @@ class Root:
         return bool(_URL.match(self.location)) and not self.location.startswith("file://")
 
     def server_arguments(self) -> list[str]:
-        path = os.path.realpath(Path(self.location.removeprefix("file://")).expanduser())
+        path = self.location
+        if not self.is_remote:
+            path = os.path.realpath(Path(path.removeprefix("file://")).expanduser())
         return ["--named-root", self.name, path] if self.name else ["--root", path]
 
 

@@ -11,6 +11,7 @@ export interface Listing {
   logdir: string;
   runs: RunEntry[];
   outside: string[];
+  unreachable: string | null;
 }
 
 export interface Step {

@@ -54,6 +54,11 @@ export function App() {
           {error} Trying again…
         </p>
       )}
+      {!error && listing?.unreachable && (
+        <p class="strip error" role="alert">
+          {listing.unreachable} Its runs may be missing or out of date.
+        </p>
+      )}
       {listing?.outside[0] && (
         <p class="strip info">
           Links that lead out of the logdir are not followed: {listing.outside.slice(0, 3).join(", ")}

@@ -1,5 +1,6 @@
 import type { ComponentChildren } from "preact";
 import { type Reply, retry } from "../api/hooks";
+import { useProgress } from "../api/progress";
 
 export function Failure({ title, message }: { title?: string; message: string }) {
   return (
@@ -14,9 +15,12 @@ export function Failure({ title, message }: { title?: string; message: string })
 }
 
 export function Waiting({ text = "Loading…" }: { text?: string }) {
+  const progress = useProgress();
   return (
     <p class="waiting" role="status">
       {text}
+      {progress && <br />}
+      {progress}
     </p>
   );
 }

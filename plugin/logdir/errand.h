@@ -1,0 +1,26 @@
+/* errand.h: slow work that a module of our Python package does for the logdir, and how far it has come.
+ *
+ * A request and a reply are each a list of fields, which end in NUL. python/xplainer/_errand.py is the other side. */
+#pragma once
+
+#include "base/buffer.h"
+
+#include <stdio.h>
+
+typedef struct {
+    const char *module, *extra; /* as for xp_run_python */
+    bool is_quiet;              /* nobody is waiting for it, so it shows no progress */
+    FILE *request;
+} xp_errand;
+
+/* A request that nothing else needs to read; NULL on failure. */
+FILE *xp_request_file(xp_error *err);
+void xp_put_field(FILE *request, const char *format, ...) XP_PRINTF(2);
+
+/* Appends the reply. If the module refuses, the message is its own. Any thread may call this. */
+bool xp_errand_run(const xp_errand *errand, xp_buffer *reply, xp_error *err);
+/* Takes the next field from a reply; empty after the last. */
+static inline const char *xp_next_field(xp_text *rest) { return rest->size ? xp_text_cut(rest, '\0').data : ""; }
+
+/* Appends the line that a running errand would show on a terminal, if there is one. */
+void xp_errand_progress(xp_buffer *out);

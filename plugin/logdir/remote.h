@@ -1,0 +1,24 @@
+/* remote.h: roots that are URLs. fsspec lists the store and fills the cache (python/xplainer/_remote), and the rest of
+ * the program sees local files. These accept local roots too, and do nothing for them. Any thread may use a root. */
+#pragma once
+
+#include "logdir/catalog.h"
+#include "logdir/tree.h"
+
+bool xp_is_url(const char *path);
+
+/* Sets `root->remote`, without yet reaching the store. */
+bool xp_remote_attach(xp_root *root, xp_error *err);
+void xp_remote_detach(xp_root *root);
+
+/* Lists the store, unless that was done a short while ago; `is_urgent` makes that while shorter. After a failure,
+ * which is repeated for as long, scans still see the last good listing. */
+bool xp_remote_list(const xp_root *root, bool is_urgent, xp_error *err);
+
+/* The listing, which stays as it is until it is let go. NULL for a local root. */
+const xp_tree *xp_remote_hold(const xp_root *root);
+void xp_remote_let_go(const xp_root *root);
+
+/* Brings a run's files to their paths. Close the lease either way. */
+bool xp_remote_fetch(const xp_listing *run, xp_lease *lease, xp_error *err);
+void xp_lease_close(xp_lease *lease);
