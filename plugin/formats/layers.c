@@ -76,12 +76,19 @@ static xp_text unwrap(xp_text scope, xp_pass *pass) {
     return scope;
 }
 
+/* TensorFlow names gradients and reads of variables below the op that they are for: "dense/MatMul/ReadVariableOp". */
+static bool is_outer_op(xp_text scope, xp_text rest, xp_pass pass) {
+    return scope.size && isupper((unsigned char)*scope.data) && !xp_text_has(scope, "-") && !xp_text_has(rest, "/") &&
+           isupper((unsigned char)*rest.data) && (pass == XP_BACKWARD || xp_text_starts(rest, "ReadVariableOp"));
+}
+
 /* Appends the layers in a scoped name to `path`, and returns the op's own name. */
 static xp_text read_scopes(xp_text name, xp_buffer *path, xp_pass *pass) {
     name = cut_outside_brackets(&name, ';'); /* a compiler joins the names of what it merges */
     for (;;) {
         xp_text scope = cut_outside_brackets(&name, '/');
         if (!name.size) return scope;
+        if (path->size && is_outer_op(scope, name, *pass)) return (xp_text){scope.data, scope.size + 1 + name.size};
         scope = unwrap(scope, pass);
         xp_pass named = pass_named(scope);
         if (named == XP_BACKWARD || !*pass) *pass = named;
@@ -123,7 +130,7 @@ static void find_forward_ops(xp_run *run) {
 }
 
 static bool is_autograd(xp_text name) {
-    return starts_any(name, WORDS("autograd::engine::", "torch::autograd::")) ||
+    return starts_any(name, WORDS("autograd::engine::", "torch::autograd::", "torch.distributed.ddp.reducer::")) ||
            xp_text_ends(without_number(name), "Backward");
 }
 

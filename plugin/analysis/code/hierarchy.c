@@ -153,8 +153,9 @@ static void list_children(lister *self, uint32_t parent, xp_value parent_row, in
         self->path.size = prefix;
         xp_buffer_printf(&self->path, "%s%.*s", depth ? "/" : "", XP_TEXT_ARG(sum->name));
         xp_table_add(self->out, xp_side(self->root == DEVICE_ROOT), row, parent_row, xp_integer(depth),
-                     xp_string(level_names[sum->level]), xp_table_text(self->out, sum->name),
-                     xp_microseconds(sum->time), xp_percent((double)sum->time, (double)self->nodes[self->root].time),
+                     xp_string(level_names[sum->level == LAYER && !sum->first_child ? OP : sum->level]),
+                     xp_table_text(self->out, sum->name), xp_microseconds(sum->time),
+                     xp_percent((double)sum->time, (double)self->nodes[self->root].time),
                      xp_microseconds(sum->by_pass[XP_FORWARD]), xp_microseconds(sum->by_pass[XP_BACKWARD]),
                      xp_microseconds(sum->by_pass[XP_UPDATE]), xp_microseconds(sum->by_pass[XP_NO_PASS]),
                      xp_integer(sum->count), xp_real(round(sum->flops)), xp_real(round(sum->moved_bytes)),

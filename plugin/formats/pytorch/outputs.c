@@ -23,7 +23,10 @@ static double element_bytes(xp_text type) {
 
 static double product_of(xp_text sizes) {
     double product = 1;
-    while (sizes.size) product *= (double)XP_MAX(xj_to_integer(pt_next_item(&sizes)), 0);
+    while (sizes.size) {
+        int64_t size = xj_to_integer(pt_next_item(&sizes));
+        product *= size < 0 ? NAN : (double)size;
+    }
     return product;
 }
 
