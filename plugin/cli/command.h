@@ -33,6 +33,8 @@ struct xp_command {
 
 extern const xp_command xp_view_command, xp_report_command, xp_query_command, xp_diff_command, xp_export_command,
     xp_capture_command, xp_measure_command, xp_doctor_command;
+/* Private, for xplainer.open. */
+extern const xp_command xp_converse_command;
 
 /* The private command that TensorBoard's plugin starts. `words` follow its name. */
 bool xp_serve(char **words, xp_error *err);

@@ -3,7 +3,7 @@
 import sys as _sys
 
 __version__ = "0.1.0"
-# KerasCallback is left out, or `import *` would need Keras.
+# KerasCallback is left out, or `import *` would need Keras; and open, or it would hide Python's own.
 __all__ = ["Profiler", "mark", "request", "save_flight", "serving", "span", "step"]
 
 
@@ -23,6 +23,10 @@ def __getattr__(name: str) -> object:
         from xplainer._job.keras_callback import KerasCallback
 
         return KerasCallback
+    if name == "open":
+        from xplainer._run import open
+
+        return open
     if name not in __all__:
         raise AttributeError(f"module 'xplainer' has no attribute {name!r}")
     from xplainer import _job
