@@ -23,6 +23,9 @@ static bool make_folders(const char *folder, xp_error *err) {
 }
 
 bool xp_output_prepare(xp_output *output, const char *logdir, const char *run, xp_error *err) {
+    if (strstr(logdir, "://"))
+        return xp_fail(err, XP_INVALID, "%s: a job writes to a local folder; `xplainer capture --logdir URL` uploads",
+                       logdir);
     xp_job_host(output->host, HOST_NAME_MAX + 1);
     size_t length = strlen(output->host);
     int64_t rank = xp_job_rank();

@@ -35,7 +35,8 @@ static bool read_options(const xp_arguments *arguments, xp_options *options, xp_
     return xp_options_read(options, pairs, err);
 }
 
-static void summarise(const char *folder, const xp_options *options, const char *hint_if_empty) {
+/* `url` is where the logdir is still to be sent, or NULL. */
+static void summarise(const char *folder, const xp_options *options, const char *url, const char *hint_if_empty) {
     xp_error err;
     if (!xp_finish_remains(folder, &err)) xp_say("%s", err.message);
     if (rmdir(folder) == 0 || access(folder, F_OK) != 0) {
@@ -45,7 +46,7 @@ static void summarise(const char *folder, const xp_options *options, const char 
     if (!xp_report_command.run(&(xp_arguments){&xp_report_command, .operands = {folder}}, &err))
         xp_say("%s", err.message);
     fflush(stdout);
-    xp_say("saved to %s; see it with `xplainer view %s`", folder, xp_option_text(options, XP_OPTION_LOGDIR));
+    if (!url) xp_say("saved to %s; see it with `xplainer view %s`", folder, xp_option_text(options, XP_OPTION_LOGDIR));
 }
 
 /* Every process of the command reads the same variables, wherever it runs. */
@@ -65,18 +66,29 @@ static bool export_options(const xp_arguments *arguments, const xp_options *opti
     return !failed || xp_fail_memory(err);
 }
 
-static bool capture_command(const xp_arguments *arguments, const xp_options *options, xp_error *err) {
+/* The variables as they are now, for good: the C library never frees one that it replaces. NULL when out of memory. */
+static char **copy_environment(void) {
+    size_t count = 0;
+    while (environ[count]) count++;
+    char **copy = (char **)calloc(count + 1, sizeof *copy);
+    return copy ? (char **)memcpy((void *)copy, (const void *)environ, count * sizeof *copy) : NULL;
+}
+
+static bool capture_command(const xp_arguments *arguments, const xp_options *options, const char *url,
+                            bool *was_interrupted, xp_error *err) {
     xp_output output;
-    if (!xp_arrange_injection(err) || !export_options(arguments, options, &output, err)) return false;
-    bool ran, was_interrupted;
-    *arguments->exit_status = xp_run_program(arguments->rest, &ran, &was_interrupted);
+    char **usual = copy_environment();
+    if (!usual) return xp_fail_memory(err);
+    bool ran = false, is_ready = xp_arrange_injection(err) && export_options(arguments, options, &output, err);
+    if (is_ready) *arguments->exit_status = xp_run_program(arguments->rest, &ran, was_interrupted);
+    environ = usual; /* or a Python that we run next would be captured too */
+    if (!is_ready) return false;
     if (!ran) return rmdir(output.folder), true;
     /* stdout is the command's. */
     if (dup2(STDERR_FILENO, STDOUT_FILENO) < 0 && !freopen("/dev/null", "w", stdout)) return true;
-    summarise(output.folder, options,
+    summarise(output.folder, options, url,
               options->number[XP_OPTION_DELAY] ? "the command ended before the delay did"
                                                : "a static or setuid program cannot load the collector");
-    if (was_interrupted) raise(SIGINT); /* a script goes on after Ctrl-C unless its command died of it */
     return true;
 }
 
@@ -87,7 +99,7 @@ static bool pause_for(double seconds, int signals, int socket) {
     return ppoll(ends, XP_COUNT(ends), ns ? &(struct timespec){ns / XP_NS_PER_S, ns % XP_NS_PER_S} : NULL, NULL) == 0;
 }
 
-static bool capture_job(pid_t pid, const xp_options *options, xp_error *err) {
+static bool capture_job(pid_t pid, const xp_options *options, const char *url, xp_error *err) {
     double delay = options->number[XP_OPTION_DELAY], duration = options->number[XP_OPTION_DURATION];
     if (delay) pause_for(delay, -1, -1);
     sigset_t ending, usual;
@@ -107,7 +119,7 @@ static bool capture_job(pid_t pid, const xp_options *options, xp_error *err) {
     sigprocmask(SIG_SETMASK, &usual, NULL);
 
     bool ok = xp_ask_stop(&asking, err);
-    if (ok) summarise(xp_buffer_string(&asking.folder), options, "the job ended first");
+    if (ok) summarise(xp_buffer_string(&asking.folder), options, url, "the job ended first");
     xp_buffer_free(&asking.folder);
     return ok;
 }
@@ -122,6 +134,36 @@ static bool name_own_run(const xp_arguments *arguments, xp_options *options, xp_
     return read_options(arguments, options, err);
 }
 
+static bool capture(const xp_arguments *arguments, pid_t pid, const char *url, bool *was_interrupted, xp_error *err) {
+    xp_options options;
+    bool ok = read_options(arguments, &options, err) &&
+              (pid ? name_own_run(arguments, &options, err) && capture_job(pid, &options, url, err)
+                   : capture_command(arguments, &options, url, was_interrupted, err));
+    xp_options_free(&options);
+    return ok;
+}
+
+/* The job writes to a local folder, so that no store can hold it up. */
+static bool capture_to_store(const xp_arguments *arguments, pid_t pid, const char *url, bool *was_interrupted,
+                             xp_error *err) {
+    char outbox[PATH_MAX], runs[PATH_MAX + sizeof "/plugins/profile"];
+    if (!xp_outbox_make(url, outbox, err)) return false;
+    xp_arguments local = *arguments;
+    local.values[XP_OPTION_LOGDIR] = outbox;
+    bool ok = capture(&local, pid, url, was_interrupted, err);
+    snprintf(runs, sizeof runs, "%s/plugins/profile", outbox);
+    bool is_empty = rmdir(runs) == 0 || access(runs, F_OK) != 0;
+    xp_error failure;
+    if (!xp_outbox_send(url, outbox, &failure)) {
+        xp_say("%s", failure.message);
+        xp_say("the capture was not uploaded, and is in %s", outbox);
+        if (!*arguments->exit_status) *arguments->exit_status = 2;
+    } else if (!is_empty) {
+        xp_say("saved to %s; see it with `xplainer view %s`", url, url);
+    }
+    return ok;
+}
+
 static bool run_capture(const xp_arguments *arguments, xp_error *err) {
     const char *pid_text = xp_flag_value(arguments, "pid");
     int64_t pid = 0;
@@ -131,10 +173,12 @@ static bool run_capture(const xp_arguments *arguments, xp_error *err) {
     if (pid_text && (!xp_text_to_i64(xp_text_of(pid_text), &pid) || pid <= 0 || pid > INT32_MAX))
         return xp_fail(err, XP_INVALID, "--pid should be a process id, not \"%s\"", pid_text);
     xp_options options;
-    bool ok = read_options(arguments, &options, err) &&
-              (pid ? name_own_run(arguments, &options, err) && capture_job((pid_t)pid, &options, err)
-                   : capture_command(arguments, &options, err));
+    bool was_interrupted = false, ok = read_options(arguments, &options, err);
+    const char *logdir = ok ? xp_option_text(&options, XP_OPTION_LOGDIR) : "";
+    ok = ok && (xp_is_url(logdir) ? capture_to_store(arguments, (pid_t)pid, logdir, &was_interrupted, err)
+                                  : capture(arguments, (pid_t)pid, NULL, &was_interrupted, err));
     xp_options_free(&options);
+    if (was_interrupted) raise(SIGINT); /* a script goes on after Ctrl-C unless its command died of it */
     return ok;
 }
 

@@ -152,8 +152,8 @@ static void ask_for(FILE *request, const xp_object *object, const char *path, bo
     xp_put_field(request, "%s", is_whole ? "whole" : "head");
 }
 
-static bool send_request(const xp_remote *remote, FILE *request, bool is_quiet, xp_buffer *reply, xp_error *err) {
-    return xp_errand_run(&(xp_errand){"xplainer._remote", extra_for(remote->url), is_quiet, request}, reply, err);
+static bool send_request(const char *url, FILE *request, bool is_quiet, xp_buffer *reply, xp_error *err) {
+    return xp_errand_run(&(xp_errand){"xplainer._remote", extra_for(url), is_quiet, request}, reply, err);
 }
 
 static int64_t next_number(xp_text *rest) { return strtoll(xp_next_field(rest), NULL, 10); }
@@ -167,7 +167,7 @@ static bool list_objects(const xp_remote *remote, bool is_quiet, xp_tree *tree, 
     if (!request) return false;
     xp_put_field(request, "list");
     xp_put_field(request, "%s", remote->url);
-    bool ok = send_request(remote, request, is_quiet, &tree->names, err);
+    bool ok = send_request(remote->url, request, is_quiet, &tree->names, err);
     fclose(request);
     for (xp_text rest = xp_buffer_text(&tree->names); ok && rest.size;) {
         xp_object object = {.name = xp_next_field(&rest)};
@@ -196,7 +196,7 @@ static bool judge_candidates(const xp_remote *remote, bool is_quiet, xp_tree *tr
         if (head_path(remote, &tree->objects.items[i], path) &&
             (ok = lease.file || begin_request(remote, "peek", &lease, err)))
             ask_for(lease.file, &tree->objects.items[i], path, false);
-    ok = ok && (!lease.file || send_request(remote, lease.file, is_quiet, &reply, err));
+    ok = ok && (!lease.file || send_request(remote->url, lease.file, is_quiet, &reply, err));
     for (size_t i = 0; ok && i < tree->objects.count; i++)
         if (head_path(remote, &tree->objects.items[i], path))
             tree->objects.items[i].holds_trace = xp_tree_may_hold_trace(NULL, path);
@@ -275,7 +275,34 @@ bool xp_remote_fetch(const xp_listing *run, xp_lease *lease, xp_error *err) {
     for (size_t i = 0; ok && i < run->files.count; i++) ask_for_trace(lease->file, tree, &run->files.items[i]);
     if (ok) ask_for_programs(lease->file, tree, run);
     xp_remote_let_go(run->root);
-    ok = ok && send_request(remote, lease->file, false, &reply, err);
+    ok = ok && send_request(remote->url, lease->file, false, &reply, err);
     xp_buffer_free(&reply);
     return ok || xp_context(err, "%s", remote->url);
+}
+
+static bool ask_about_folder(const char *action, const char *url, const char *folder, xp_error *err) {
+    FILE *request = xp_request_file(err);
+    if (!request) return false;
+    xp_put_field(request, "%s", action);
+    xp_put_field(request, "%s", url);
+    xp_put_field(request, "%s", folder);
+    xp_buffer reply = {0};
+    bool ok = send_request(url, request, false, &reply, err);
+    xp_buffer_free(&reply);
+    fclose(request);
+    return ok || xp_context(err, "%s", url);
+}
+
+bool xp_outbox_make(const char *url, char folder[static PATH_MAX], xp_error *err) {
+    char *cache = ask_about_folder("reach", url, "", err) ? cache_folder(err) : NULL;
+    if (!cache) return false;
+    snprintf(folder, PATH_MAX, "%s/outbox/XXXXXX", cache);
+    bool ok = (make_parents(folder) && mkdtemp(folder)) ||
+              xp_fail_errno(err, "cannot write in %s (set $XDG_CACHE_HOME)", cache);
+    free(cache);
+    return ok;
+}
+
+bool xp_outbox_send(const char *url, const char *folder, xp_error *err) {
+    return ask_about_folder("upload", url, folder, err);
 }

@@ -22,3 +22,8 @@ void xp_remote_let_go(const xp_root *root);
 /* Brings a run's files to their paths. Close the lease either way. */
 bool xp_remote_fetch(const xp_listing *run, xp_lease *lease, xp_error *err);
 void xp_lease_close(xp_lease *lease);
+
+/* Makes an empty local folder for files that are to go below a URL, once the store has answered. */
+bool xp_outbox_make(const char *url, char folder[static PATH_MAX], xp_error *err);
+/* Uploads the files and deletes the folder. After a failure they are all still there. */
+bool xp_outbox_send(const char *url, const char *folder, xp_error *err);

@@ -51,8 +51,11 @@ def local(tmp_path_factory):
     """The folder that was copied to URL. It has more objects than one page of a listing holds."""
     folder = tmp_path_factory.mktemp("local") / "logs"
     runs = folder / "plugins/profile"
-    for number in range(1010):
-        plant(runs / f"many/{number // 10}", f"host{number}", us=number % 10 + 1)
+    for number in range(1000):  # empty, since those are quick to store
+        (runs / f"many/{number // 10}").mkdir(parents=True, exist_ok=True)
+        (runs / f"many/{number // 10}/host{number}.xplane.pb").touch()
+    for number in range(10):
+        plant(runs / "many/100", f"host{number}", us=number + 1)
     plant(runs / ODD_RUN, us=7)
     plant(runs / "zz", "a"), plant(runs / "zz", "b", us=20)
     plant(runs / ".hidden")
@@ -123,6 +126,7 @@ def test_a_listing_fetches_no_trace_and_a_run_only_its_own_files(remote, local, 
         assert cached(tmp_path) == ["kernel_details.csv", "worker.xplane.pb"]
 
 
+@long
 def test_a_command_reads_a_run_once_and_again_when_it_changes(remote, relay, tmp_path):
     def durations():
         return remote.tuples("s3://bucket/changing/", "select duration_ps / 1000000 from events where name = 'work'")
@@ -161,6 +165,39 @@ def test_every_command(remote, local, tmp_path):
         remote.output("export", path, "--to", "chrome", "-o", tmp_path / name)
     assert (tmp_path / "remote").read_bytes() == (tmp_path / "local").read_bytes()
     assert "1 run. The newest, zz, has 4 events." in remote.output("doctor", run)
+
+
+@long
+def test_capture_uploads_its_run_or_says_where_it_is(installed, monkeypatch, tmp_path):
+    python = installed("s3")
+    remote, url, outbox = (
+        Xplainer(python.with_name("xplainer")),
+        "s3://bucket/captured",
+        tmp_path / "cache/xplainer/remote/outbox",
+    )
+    monkeypatch.chdir(tmp_path)
+    job = ("--", python, "-c", "import xplainer\nwith xplainer.span('sent'): print('ran')")
+    result = remote.run("capture", "--logdir", url, "--run", "first", *job)
+    assert (result.returncode, result.stdout) == (0, "ran\n") and f"saved to {url};" in result.stderr
+    assert remote.tuples(url, "select count(*) from events where name = 'sent'", "--run", "first") == [(1,)]
+    assert list(outbox.iterdir()) == []
+
+    message = remote.error("capture", "--logdir", url, "--run", "first", *job)
+    (kept,) = outbox.iterdir()
+    assert "is there already" in message and f"is in {kept}" in message
+    assert remote.tuples(kept, "select count(*) from events where name = 'sent'") == [(1,)]
+
+    direct = subprocess.run([python, "-c", f"import xplainer; xplainer.Profiler('{url}').start()"], capture_output=True)
+    assert b"a job writes to a local folder" in direct.stderr and not Path("s3:").exists()
+    monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "wrong")
+    result = remote.run("capture", "--logdir", url, *job)
+    assert (result.returncode, result.stdout) == (2, "") and "signature" in result.stderr
+
+
+@long
+def test_python_opens_a_url(installed):
+    program = f"import xplainer; print(xplainer.open('{URL}/plugins/profile/zz').table('steps').host.tolist())"
+    assert subprocess.check_output([installed("s3", "notebook"), "-c", program], text=True) == "['a', 'b']\n"
 
 
 @long

@@ -15,4 +15,4 @@ def test_stores(request):
 
 @pytest.mark.long
 def test_stores_at_length(request):
-    run_isolated(CASES, request, "s3", "seaweedfs", "tensorboard", "pyarrow", long=True)
+    run_isolated(CASES, request, "s3", "seaweedfs", "tensorboard", "pyarrow", "notebook", long=True)

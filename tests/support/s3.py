@@ -1,6 +1,7 @@
 """A real S3 server, SeaweedFS, behind a relay that notes each request and can slow or cut the connection."""
 
 import contextlib
+import functools
 import json
 import os
 import re
@@ -9,23 +10,17 @@ import subprocess
 import threading
 import time
 from collections.abc import Iterator
+from http import HTTPStatus
+from http.client import HTTPConnection
 from pathlib import Path
-from urllib.parse import unquote
+from urllib.parse import quote, unquote
 
-from support.checkout import env_prefix, env_python
+from support.checkout import env_prefix
 from support.isolated import require_isolation
 from support.servers import wait_for
 
 KEY, SECRET, PORT = "test-key", "test-secret", 8333
-
-_UPLOAD = """
-import os, s3fs, sys
-store, (folder, prefix) = s3fs.S3FileSystem(), sys.argv[1:]
-if not store.exists(bucket := prefix.split("/")[0]):
-    store.mkdir(bucket)
-paths = [os.path.join(parent, name) for parent, _, names in os.walk(folder) for name in names]
-store.pipe({f"{prefix}/{os.path.relpath(path, folder)}": open(path, "rb").read() for path in paths}, batch_size=16)
-"""
+_FILER_PORT = 8888
 
 
 def client_variables(port: int) -> dict[str, str]:
@@ -43,8 +38,18 @@ def client_variables(port: int) -> dict[str, str]:
 
 
 def upload(folder: Path, url: str) -> None:
-    command = [env_python("s3"), "-c", _UPLOAD, folder, url.removeprefix("s3://")]
-    subprocess.run(command, env=client_variables(PORT) | {"AWS_MAX_ATTEMPTS": "10"}, check=True)
+    """Through the server's plain HTTP door, which is several times quicker than an SDK."""
+
+    def store(path: Path) -> bool:
+        target = quote(f"/buckets/{url.removeprefix('s3://')}/{path.relative_to(folder)}")
+        filer.request("PUT", target, path.read_bytes())
+        reply = filer.getresponse()
+        reply.read()
+        return reply.status == HTTPStatus.CREATED
+
+    with contextlib.closing(HTTPConnection("127.0.0.1", _FILER_PORT)) as filer:
+        for path in filter(Path.is_file, folder.rglob("*")):
+            wait_for(functools.partial(store, path), f"SeaweedFS to take {path}")
 
 
 def _listens(port: int) -> bool:

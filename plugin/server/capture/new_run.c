@@ -11,7 +11,8 @@ bool xp_new_run_make(xp_new_run *run, xp_logdir *logdir, xp_error *err) {
     struct stat status;
     if (!count || (stat(run->root->path, &status) == 0 && !S_ISDIR(status.st_mode)))
         return xp_fail(err, XP_INVALID, "a capture needs a logdir to go in; open a folder, not a file");
-    if (run->root->remote) return xp_fail(err, XP_INVALID, "Capture needs a local logdir, not a URL");
+    if (run->root->remote)
+        return xp_fail(err, XP_INVALID, "Capture needs a local logdir; `xplainer capture --logdir URL` uploads");
     if (!xp_output_prepare(&run->output, run->root->path, "", err)) return false;
 
     struct tm local = {0};

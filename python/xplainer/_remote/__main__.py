@@ -1,5 +1,6 @@
 """What plugin/logdir/remote.c asks for."""
 
+import shutil
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -8,12 +9,28 @@ from xplainer._remote.cache import Wanted, fill
 from xplainer._remote.store import Store
 
 
+def upload(url: str, outbox: Path, progress: _errand.Progress) -> None:
+    files = [path for path in outbox.rglob("*") if path.is_file()]
+    if files:
+        store, total, done = Store(url), sum(path.stat().st_size for path in files), 0
+        progress.describe = lambda: f"Uploading: {_errand.format_bytes(done)} of {_errand.format_bytes(total)}"
+        for path in files:
+            store.upload(path, str(path.relative_to(outbox)))
+            done += path.stat().st_size
+    shutil.rmtree(outbox, ignore_errors=True)
+
+
 def work(fields: list[str], progress: _errand.Progress) -> Iterable[object]:
     action, url, *rest = fields
     if action == "list":
         progress.describe = lambda: "Listing the store's objects…"
         return [field for found in Store(url).objects() for field in found]
-    fill(url, Path(rest[0]), Wanted.parse(rest[1:]), progress, is_peek=action == "peek")
+    if action == "reach":
+        Store(url).reach()
+    elif action == "upload":
+        upload(url, Path(rest[0]), progress)
+    else:
+        fill(url, Path(rest[0]), Wanted.parse(rest[1:]), progress, is_peek=action == "peek")
     return []
 
 

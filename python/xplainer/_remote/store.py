@@ -113,3 +113,17 @@ class Store:
 
         with _own_words(name):
             self._system.get_file(self._path(name), str(target), callback=Callback(hooks={"count": count}))
+
+    def reach(self) -> None:
+        """Tries the driver and the credentials, by listing a folder that need not exist."""
+        with _own_words(), contextlib.suppress(FileNotFoundError):
+            self._system.ls(self._path("plugins"))
+
+    def upload(self, source: Path, name: str) -> None:
+        """Like the collector, it never overwrites another's file."""
+        with _own_words(name):
+            if self._system.exists(self._path(name)):
+                raise FileExistsError("is there already; name another run with --run")
+            if not self._system.async_impl:  # an object store has no folders to make
+                self._system.makedirs(self._path(name).rpartition("/")[0], exist_ok=True)
+            self._system.put_file(str(source), self._path(name))
