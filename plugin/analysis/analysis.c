@@ -2,6 +2,7 @@
 
 const xp_analysis *const xp_analyses[] = {
     &xp_summary,
+    &xp_advice,
     &xp_steps,
     &xp_critical_path,
     &xp_critical_ops,

@@ -45,6 +45,23 @@ static bool add_verdict(void *context, const xp_table *part, xp_error *err) {
     return true;
 }
 
+static bool add_advice(void *context, const xp_table *part, xp_error *err) {
+    (void)err;
+    enum { SHOWN = 3 };
+    xp_buffer *out = &((screen *)context)->text;
+    xp_buffer_puts(out, "\nWhat to change\n");
+    if (part->note) xp_buffer_printf(out, "%s\n", part->note);
+    for (size_t row = 0; row < XP_MIN(xp_table_rows(part), SHOWN); row++) {
+        xp_value saving = xp_table_cell(part, row, "saving_percent");
+        xp_buffer_printf(out, "%zu. %s", row + 1, xp_table_cell(part, row, "title").text);
+        if (saving.type != XP_NULL) xp_buffer_printf(out, " (saves an estimated %.0f%%)", saving.real);
+        xp_buffer_puts(out, "\n   ");
+        xp_render_plain(out, xp_table_cell(part, row, "evidence").text);
+        xp_buffer_printf(out, "\n   %s\n", xp_table_cell(part, row, "fix").text);
+    }
+    return true;
+}
+
 static bool add_section(void *context, const xp_table *part, xp_error *err) {
     (void)err;
     screen *self = context;
@@ -60,6 +77,7 @@ static bool print_screen(xp_answer *answer, xp_error *err) {
     xp_buffer_puts(&self.text, "\n\n");
     bool ok = xp_query(answer->run, &answer->selection, "SELECT verdict FROM summary", (xp_query_limits){0},
                        add_verdict, &self, err);
+    ok = ok && xp_read_table(answer->run, &answer->selection, &xp_advice, add_advice, &self, err);
     for (size_t i = 0; ok && i < XP_COUNT(sections); i++) {
         self.title = sections[i].title;
         ok = xp_query(answer->run, &answer->selection, sections[i].sql, (xp_query_limits){0}, add_section, &self, err);

@@ -12,8 +12,8 @@ static const char *iterator_path(xp_run *run, xp_text name) {
             xp_buffer_printf(&path, "%s%.*s", path.size ? "/" : "", (int)(stage.size - strlen("Impl")), stage.data);
         xp_buffer_printf(&path, "%s%.*s%s%.*s", path.size ? "/" : "", XP_TEXT_ARG(input), input.size ? ":" : "",
                          XP_TEXT_ARG(stage));
-        bool repeats =
-            xp_text_has(stage, "FlatMap") || (xp_text_has(stage, "Interleave") && !xp_text_starts(stage, "Directed"));
+        bool repeats = xp_text_has(stage, "FlatMap") || xp_text_ends(stage, "Repeat") ||
+                       (xp_text_has(stage, "Interleave") && !xp_text_starts(stage, "Directed"));
         input = xp_text_head(index, repeats || !index.size ? 0 : index.size - 1);
     }
     const char *pooled = path.failed ? NULL : xp_intern(run, xp_buffer_text(&path));

@@ -26,6 +26,8 @@ void xp_describe_traits(xp_run *run) {
     for (xp_symbol *symbol = run->symbols.items; symbol < run->symbols.items + run->symbols.count; symbol++) {
         size_t i = 0;
         xp_text name = xp_text_of(symbol->name);
+        if (xp_text_ends(name, " try_to_block") || xp_text_ends(name, " block_until_ready"))
+            symbol->trait = XP_AWAITS_RESULT;
         while (i < XP_COUNT(known) && !xp_text_starts(name, known[i].prefix)) i++;
         if (i == XP_COUNT(known) || symbol->stack) continue;
         symbol->trait = (uint8_t)known[i].trait;

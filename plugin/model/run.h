@@ -141,9 +141,9 @@ typedef enum {
     XP_COLLECTS_GARBAGE,
     XP_DISPATCHES_ONE_OP, /* outside any compiled function, in a framework that has them */
     XP_RUNS_ONE_OP,       /* the arithmetic of such an op, where that has no event of its own */
+    XP_AWAITS_RESULT,     /* a Python function that only waits */
     XP_MOVES_DATA,        /* on the host: it copies or converts an array */
-    XP_ENTERS_GRAPH,      /* a piece of compiled code that Python called */
-    XP_READS_RESULT       /* Python asks for an array's value */
+    XP_ENTERS_GRAPH       /* a piece of compiled code that Python called */
 } xp_trait;
 
 typedef enum { XP_ANY_FRAMEWORK, XP_TENSORFLOW, XP_JAX, XP_PYTORCH, XP_FRAMEWORK_COUNT } xp_framework;

@@ -10,25 +10,28 @@ import sys
 import tempfile
 from pathlib import Path
 
-from bench import collector, network, traces
+from bench import advice, collector, diff, network, traces
 from bench.first_screen import xplainer_screen, xprof_screen
 from bench.report import MB, report
 from bench.trial import Loader, Tool, Trial, is_json, run_trial, warm_up
 from support.checkout import ROOT, dev, env_prefix, env_python
+from support.program import Xplainer
 
 PEERS = {"xprof": ["server", "--logdir"], "xprof-rs": ["--logdir"]}
 LOADERS = ["json.load", "hta"]  # the peers on JSON
-SECTIONS = ["collector", "cold-start"]
+SECTIONS = ["collector", "cold-start", "advice", "diff"]
 
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
-    parser.add_argument("--sections", nargs="+", choices=SECTIONS, help="default: both, or with --traces the second")
+    parser.add_argument("--sections", nargs="+", choices=SECTIONS, help="default: all, or with --traces cold-start")
     parser.add_argument("--small", action="store_true", help="run the collector's section at sizes too small to judge")
     parser.add_argument("--trials", type=int, default=3, help="cold starts of each tool on each trace (default 3)")
     parser.add_argument("--peers", nargs="*", choices=[*PEERS, *LOADERS], default=[*PEERS, *LOADERS])
     parser.add_argument("--traces", nargs="+", help=f"{', '.join(traces.RECIPES)}, or a trace file")
     parser.add_argument("--program", type=Path, help="bin/xplainer in the build to time (default: the wheel's)")
+    parser.add_argument("--faults", nargs="+", default=[], help="only these programs of the advice's suite")
+    parser.add_argument("--keep", action="store_true", help="make the suite's captures the ones that the tests check")
     return parser.parse_args()
 
 
@@ -68,9 +71,12 @@ def compare(tools: list[Tool | Loader], trace: Path, rounds: int) -> dict[str, l
     return trials
 
 
+def packages_of(program: Path) -> Path:
+    return next(program.parents[1].glob("lib/python*/site-packages"), program.parents[1] / "python")
+
+
 def time_collector(program: Path, scratch: Path, small: bool) -> bool:
-    prefix = program.parents[1]
-    packages = next(prefix.glob("lib/python*/site-packages"), prefix / "python")
+    prefix, packages = program.parents[1], packages_of(program)
     print(f"## The collector\n\nxplainer {revision()}; {machine()}.\n", flush=True)
     met = collector.Section(packages, prefix / "lib", scratch, collector.SMALL if small else collector.Sizes()).run()
     print()
@@ -106,6 +112,11 @@ def main(scratch: Path) -> int:
     program = (arguments.program or scratch / "env/bin/xplainer").resolve()
     sections = arguments.sections or (["cold-start"] if arguments.traces else SECTIONS)
     met = "collector" not in sections or time_collector(program, scratch, arguments.small)
+    environment = os.environ | {"PYTHONPATH": str(packages_of(program))}
+    met &= "advice" not in sections or advice.run(
+        program, environment, scratch / "faults", arguments.faults, arguments.keep
+    )
+    met &= "diff" not in sections or diff.run(Xplainer(program), environment, scratch)
     met &= "cold-start" not in sections or time_cold_starts(program, arguments)
     return 0 if met else 1
 

@@ -69,11 +69,10 @@ def same_upload(fixed):
 
 def big_heap(fixed):
     records = [{"tokens": [i]} for i in range(300_000)]
-    if fixed:
-        gc.freeze()
 
     def batch(i):
-        gc.collect()
+        if not fixed:
+            gc.collect()
         return X + records[i]["tokens"][0] / 1000
 
     train(jax.jit(update), batch, level="L2")

@@ -9,8 +9,8 @@ BATCH, WIDTH = 512, 512
 X, Y = np.random.rand(BATCH, WIDTH).astype("float32"), np.random.randint(10, size=BATCH)
 
 
-def model(**options):
-    layers = [keras.layers.Dense(size, activation="relu") for size in (1024, 512)]
+def model(sizes=(1024, 512), **options):
+    layers = [keras.layers.Dense(size, activation="relu") for size in sizes]
     network = keras.Sequential([keras.Input([WIDTH]), *layers, keras.layers.Dense(10)])
     network.compile("sgd", keras.losses.SparseCategoricalCrossentropy(from_logits=True), **options)
     return network
@@ -28,7 +28,7 @@ def slow_map(fixed):
         return tf.image.resize(image, [BATCH, WIDTH])[0, :, :, 0], y
 
     data = batches().take(3).map(prepare)
-    meter.fit(model(), (data.cache() if fixed else data).repeat())
+    meter.fit(model([128]), (data.cache() if fixed else data).repeat())
 
 
 def one_reader(fixed):
@@ -39,10 +39,10 @@ def one_reader(fixed):
             return 1000
 
         def __getitem__(self, index):
-            time.sleep(0.04)
+            time.sleep(0.06)
             return X, Y
 
-    meter.fit(model(), Storage(workers=6 if fixed else 1))
+    meter.fit(model([512]), Storage(workers=8 if fixed else 1))
 
 
 def eager(fixed):

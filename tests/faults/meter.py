@@ -1,6 +1,7 @@
-"""Runs one program of the suite: steps that warm it up, steps that are timed with no profiler, steps that are captured.
+"""Runs one program of the suite, in blocks of steps: each is timed, and the middle one is captured.
 
-usage: PROGRAMS.py NAME faulty|fixed LOGDIR. Prints the timed steps' mean, in seconds.
+usage: PROGRAMS.py NAME faulty|fixed LOGDIR. It waits for a line before each block, so that twins can take turns, and
+prints the block's mean step in seconds.
 """
 
 import sys
@@ -8,38 +9,48 @@ import time
 
 import xplainer
 
-WARM_UP, TIMED, CAPTURED = 6, 24, 8
-STEPS = WARM_UP + TIMED + CAPTURED
+BLOCKS, SETTLING, MEASURED = 5, 4, 8
+BLOCK = SETTLING + MEASURED
+STEPS = BLOCKS * BLOCK
 
 
-def run(step, level="L1"):
-    for i in range(WARM_UP):
-        step(i)
-    start = time.perf_counter()
-    for i in range(WARM_UP, WARM_UP + TIMED):
-        result = step(i)
-    finish(result)
-    print((time.perf_counter() - start) / TIMED)
-    with xplainer.Profiler(sys.argv[3], run="run", level=level):
-        for i in range(WARM_UP + TIMED, STEPS):
-            with xplainer.step(i):
-                result = step(i)
-        finish(result)
+class Meter:
+    def __init__(self, level="L1"):
+        self.profiler = xplainer.Profiler(sys.argv[3], run="run", level=level)
+
+    def before(self, step, result=None):
+        block, place = divmod(step, BLOCK)
+        if place in (0, SETTLING) and hasattr(result, "block_until_ready"):
+            result.block_until_ready()
+        if place == 0 and block:
+            seconds = (time.perf_counter() - self.start) / MEASURED
+            if block - 1 == BLOCKS // 2:
+                self.profiler.stop()
+            print(seconds, flush=True)
+        if place == 0:
+            print("ready", flush=True)
+            sys.stdin.readline()
+        if place == SETTLING:
+            if block == BLOCKS // 2:
+                self.profiler.start()
+            self.start = time.perf_counter()
 
 
-def finish(result):
-    if hasattr(result, "block_until_ready"):
-        result.block_until_ready()
+def run(step, **options):
+    meter, result = Meter(**options), None
+    for i in range(STEPS):
+        meter.before(i, result)
+        with xplainer.step(i):
+            result = step(i)
+    meter.before(STEPS, result)
 
 
-def fit(model, *data, callbacks=(), **options):
+def fit(model, data, callbacks=()):
     import keras
 
-    starts = []
-    clock = keras.callbacks.LambdaCallback(on_train_batch_begin=lambda *_, **__: starts.append(time.perf_counter()))
-    capture = xplainer.KerasCallback(sys.argv[3], profile_batch=(STEPS - CAPTURED + 2, STEPS + 1), run="run")
-    model.fit(*data, steps_per_epoch=STEPS + 2, callbacks=[clock, capture, *callbacks], verbose=0, **options)
-    print((starts[WARM_UP + TIMED] - starts[WARM_UP]) / TIMED)
+    meter = Meter()
+    clock = keras.callbacks.LambdaCallback(on_train_batch_begin=lambda batch, logs: meter.before(batch))
+    model.fit(data, steps_per_epoch=STEPS + 1, callbacks=[clock, *callbacks], verbose=0)
 
 
 def main(programs):

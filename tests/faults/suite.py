@@ -1,6 +1,9 @@
 """The programs, each with the cause that is planted in it."""
 
+from pathlib import Path
 from typing import NamedTuple
+
+from support.program import Xplainer
 
 
 class Fault(NamedTuple):
@@ -36,3 +39,20 @@ FAULTS = [
     Fault("pytorch", "many_reductions", "collective", ranks=2),
 ]
 ENVS = {"keras": "tensorflow", "jax": "jax", "pytorch": "pytorch"}
+VARIANTS = ["faulty", "fixed"]
+
+
+class Verdict(NamedTuple):
+    first: str
+    estimate: float | None
+    is_named: bool
+    is_close: bool
+    twin_gets_it: bool
+
+
+def judge(xplainer: Xplainer, fault: Fault, folder: Path, measured: float) -> Verdict:
+    faulty, fixed = (xplainer.table(folder / variant, "advice") for variant in VARIANTS)
+    first = faulty[0] if faulty else {"cause": "none", "saving_percent": None}
+    is_named, estimate = first["cause"] == fault.cause, first["saving_percent"]
+    is_close = is_named and estimate is not None and abs(estimate - measured) <= measured / 4
+    return Verdict(first["cause"], estimate, is_named, is_close, any(row["cause"] == fault.cause for row in fixed))

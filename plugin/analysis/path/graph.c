@@ -29,7 +29,7 @@ const char *xp_dag_name(const xp_dag *graph, const xp_dag_node *node) {
     return name ? name : symbol->label;
 }
 
-uint32_t xp_dag_node_at(const xp_dag *graph, int64_t time) {
+uint32_t xp_dag_at(const xp_dag *graph, int64_t time) {
     size_t low = 0;
     for (size_t high = graph->nodes.count - 1; low < high;) {
         size_t middle = low + (high - low) / 2;
@@ -139,14 +139,25 @@ static bool find_waits(const builder *self) {
     return ok;
 }
 
+/* A pool may be handed a program before it is compiled. Returns the end of any compiling in the work's wait. */
+static int64_t after_compiling(const xp_dag *graph, xp_span wait, int64_t otherwise) {
+    if (wait.end - wait.start < XP_TURNAROUND_PS) return otherwise;
+    const xp_dag_node *nodes = graph->nodes.items;
+    for (uint32_t i = xp_dag_at(graph, wait.end - 1); i != XP_NONE && nodes[i].span.end > wait.start; i--)
+        if (nodes[i].cause == XP_CAUSE_COMPILE) return XP_MIN(nodes[i].span.end, wait.end);
+    return otherwise;
+}
+
 /* Work with no known launch that follows a pause is taken to have just been launched. */
 static void find_launcher(xp_dag *graph, xp_work *work) {
-    xp_event call = xp_launch_of(graph->run, xp_run_event(graph->run, work->node.event));
+    xp_event event = xp_run_event(graph->run, work->node.event), call = xp_launch_of(graph->run, event);
     int64_t start = work->node.span.start, launched = start;
     if (call.track) launched = XP_MIN(xp_event_end(&call.track->events, call.index), start);
     else if (end_of(graph, work->previous) > start - XP_TURNAROUND_PS) return;
+    if (event.track->device == XP_NONE)
+        launched = after_compiling(graph, (xp_span){XP_MAX(launched, end_of(graph, work->previous)), start}, launched);
     if (launched <= graph->window.start) return;
-    work->launcher = xp_dag_node_at(graph, launched - 1);
+    work->launcher = xp_dag_at(graph, launched - 1);
     work->launch_offset = launched - graph->nodes.items[work->launcher].span.start;
 }
 

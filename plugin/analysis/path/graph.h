@@ -51,7 +51,7 @@ static inline const xp_symbol *xp_dag_symbol(const xp_dag *graph, const xp_dag_n
 const char *xp_dag_name(const xp_dag *graph, const xp_dag_node *node);
 
 /* The host's node at that time, or its last. */
-uint32_t xp_dag_node_at(const xp_dag *graph, int64_t time);
+uint32_t xp_dag_at(const xp_dag *graph, int64_t time);
 
 /* As recorded; INT64_MIN if it has no launcher. */
 static inline int64_t xp_work_launched(const xp_dag *graph, const xp_work *work) {

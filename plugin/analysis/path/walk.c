@@ -52,7 +52,7 @@ bool xp_dag_path(const xp_dag *graph, xp_span span, bool ends_with_work, xp_path
     path->count = 0;
     if (ends_with_work) follow_work(&self, last_work(graph, span.end));
     while (self.now > self.start) {
-        const xp_dag_node *node = &graph->nodes.items[xp_dag_node_at(graph, self.now - 1)];
+        const xp_dag_node *node = &graph->nodes.items[xp_dag_at(graph, self.now - 1)];
         int64_t before = self.now;
         if (node->is_idle && self.now == node->span.end) follow_work(&self, node[1].awaited);
         if (self.now == before) go_back(&self, node->span.start, node, node->cause, false);

@@ -152,6 +152,7 @@ const xp_route xp_page_routes[] = {
     {"api/event", xp_answer_event},
     {"api/search", xp_answer_search},
     {"api/flows", xp_answer_flows},
+    {"api/path", xp_answer_path},
     {"api/programs", xp_answer_programs},
     {"api/graph", xp_answer_graph},
     {"api/program_text", xp_answer_program_text},

@@ -29,12 +29,6 @@ static bool has_transfers(const xp_run *run) {
     return has;
 }
 
-static bool answer_suggestions(xp_request *request, xp_error *err) {
-    (void)err;
-    xp_json_raw(&request->body, "{\"suggestions\":[]}");
-    return true;
-}
-
 typedef struct {
     const char *tag;
     bool (*answer)(xp_request *request, xp_error *err);
@@ -61,7 +55,7 @@ static const tool tools[] = {
     {"hlo_op_stats", xp_xprof_hlo_stats, EACH_HOST, NULL},
     {"inference_profile", xp_xprof_inference, EACH_HOST, NULL},
     {"megascale_stats", xp_xprof_megascale, EACH_OR_ALL, has_transfers},
-    {"smart_suggestion", answer_suggestions, ALL_ONLY, NULL},
+    {"smart_suggestion", xp_xprof_suggestions, ALL_ONLY, NULL},
     {"utilization_viewer", xp_xprof_utilization, ONE_HOST, xp_has_readings},
 };
 

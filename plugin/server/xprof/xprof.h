@@ -20,6 +20,7 @@ bool xp_xprof_memory(xp_request *request, xp_error *err);
 bool xp_xprof_trace_window(xp_request *request, xp_error *err);
 bool xp_xprof_whole_trace(xp_request *request, xp_error *err);
 bool xp_xprof_pod_viewer(xp_request *request, xp_error *err);
+bool xp_xprof_suggestions(xp_request *request, xp_error *err);
 bool xp_xprof_megascale(xp_request *request, xp_error *err);
 bool xp_xprof_perf_counters(xp_request *request, xp_error *err);
 bool xp_xprof_utilization(xp_request *request, xp_error *err);

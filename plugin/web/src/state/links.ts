@@ -7,7 +7,7 @@ const NO_NODE = { node: null, space: null, "graph.open": null, "graph.picked": n
 
 /** Row ids and step numbers mean nothing in another run. */
 export function toRun(run: string): Patch {
-  const ofOneRun = ["hosts", "steps", "pins", "folds", "allocator", "focus", "stacks.focus", "op", "program"];
+  const ofOneRun = ["hosts", "steps", "pins", "folds", "allocator", "focus", "stacks.focus", "op", "program", "faster"];
   return { ...NO_FOCUS, ...NO_NODE, request: null, ...Object.fromEntries(ofOneRun.map((key) => [key, null])), run };
 }
 

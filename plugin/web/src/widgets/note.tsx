@@ -1,5 +1,13 @@
-/** The server's word on why something is empty, with its `code` set as code. */
+/** The server's words, with their `code` set as code. */
+export function WithCode({ text }: { text: string }) {
+  return <>{text.split("`").map((part, i) => (i % 2 ? <code key={i}>{part}</code> : part))}</>;
+}
+
+/** Why something is empty. */
 export function Note({ text }: { text: string | null }) {
-  const parts = (text ?? "Nothing was recorded for these hosts and steps.").split("`");
-  return <p class="note">{parts.map((part, i) => (i % 2 ? <code key={i}>{part}</code> : part))}</p>;
+  return (
+    <p class="note">
+      <WithCode text={text ?? "Nothing was recorded for these hosts and steps."} />
+    </p>
+  );
 }

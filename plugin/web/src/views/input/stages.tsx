@@ -31,7 +31,7 @@ export function toLongest({ longest_start_ps, longest_us }: StageRow): Patch {
 }
 
 export function Stages({ table }: { table: Table<StageRow> }) {
-  const hide = ["depth", "bottleneck", "background", "longest_start_ps", "path", "rank", "between_steps_us"];
+  const hide = ["depth", "bottleneck", "background", "longest_start_ps", "path", "remedy", "rank", "between_steps_us"];
   const isTree = !param(`${table.name}.sort`);
   return (
     <DataTable

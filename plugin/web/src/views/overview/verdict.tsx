@@ -1,3 +1,4 @@
+import type { ComponentChildren } from "preact";
 import { formatMicros, formatValue, plural } from "../../lib/format";
 import { kindColor, kindOf } from "../../lib/kinds";
 import { toSpan, toTimeline } from "../../state/links";
@@ -39,7 +40,16 @@ function StepRange({ steps }: { steps: StepRow[] }) {
   );
 }
 
-export function Verdict({ summary, steps }: { summary: Summary; steps: StepRow[] }) {
+/** Its children come between the verdict and the figures. */
+export function Verdict({
+  summary,
+  steps,
+  children,
+}: {
+  summary: Summary;
+  steps: StepRow[];
+  children: ComponentChildren;
+}) {
   const text = (column: keyof Summary) => formatValue(column, summary[column]);
   const cause = summary.bottleneck ?? "other";
   const verdict = (
@@ -51,6 +61,7 @@ export function Verdict({ summary, steps }: { summary: Summary; steps: StepRow[]
   return (
     <>
       {verdict}
+      {children}
       <dl class="figures">
         <Figure title="Mean step time" value={text("step_us")}>
           <StepRange steps={steps} />

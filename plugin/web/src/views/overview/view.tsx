@@ -2,10 +2,12 @@ import { useTable } from "../../api/hooks";
 import { Loaded } from "../../widgets/loaded";
 import { Note } from "../../widgets/note";
 import { Latency } from "../requests/overview";
+import { Advice } from "./advice";
 import { Devices } from "./devices";
 import { Efficiency } from "./efficiency";
 import { Environment } from "./environment";
 import { Idle } from "./idle";
+import { Paths } from "./path";
 import type { StepRow } from "./step-bars";
 import { Steps } from "./steps";
 import { TopOps } from "./top-ops";
@@ -21,10 +23,17 @@ export function OverviewView() {
     <div class="sheet">
       <Loaded reply={summary}>
         {({ rows: [summary], note }) =>
-          summary ? <Verdict summary={summary} steps={steps.data?.rows ?? []} /> : <Note text={note} />
+          summary ? (
+            <Verdict summary={summary} steps={steps.data?.rows ?? []}>
+              <Advice />
+            </Verdict>
+          ) : (
+            <Note text={note} />
+          )
         }
       </Loaded>
       {servesOnly ? <Latency /> : <Steps reply={steps} />}
+      {!servesOnly && <Paths />}
       <Idle />
       <Transfers />
       <div class="side-by-side">

@@ -4,6 +4,7 @@ import { clamp } from "../../lib/numbers";
 import { lengthOf, type Span, spanOf } from "../../lib/span";
 import { LANE_HEIGHT } from "./layout";
 import { paintFlows } from "./paint-flows";
+import { paintPath } from "./paint-path";
 import { paintCounter, paintLane } from "./paint-rows";
 import type { Pen } from "./pen";
 import { type Port, RULER_HEIGHT, type Scene } from "./scene";
@@ -70,6 +71,7 @@ export function paint(pen: Pen, scene: Scene): void {
   paintRuler(pen, scene);
   for (const port of scene.ports) pen.between(port.top, port.bottom, () => paintPort(pen, scene, port, range));
   pen.between(RULER_HEIGHT, height, () => {
+    paintPath(pen, scene);
     paintFlows(pen, scene);
     if (!timeline.steps.value) return;
     const [left, right] = edges(scene, timeline.steps.value);

@@ -37,7 +37,7 @@ export class Stage {
     const { viewport, layout, selected, hovered, sought, draft, range, steps, moment, flows, highlight } = timeline;
     const drawn = [viewport, layout, selected, hovered, sought, draft, range, steps, moment, flows, highlight];
     const stops = [
-      ...[...drawn, timeline.arrivals].map((input) => input.subscribe(() => this.invalidate())),
+      ...[...drawn, timeline.path, timeline.arrivals].map((input) => input.subscribe(() => this.invalidate())),
       dark.subscribe(() => {
         this.pen = new Pen(elements.canvas);
         this.invalidate();

@@ -5,6 +5,7 @@ import { lengthOf, type Span, spanOf } from "../../lib/span";
 import { spanOfSteps } from "../../lib/steps";
 import { param, update } from "../../state/url";
 import { type Fold, RowTree } from "./layout";
+import type { Stroke } from "./paint-path";
 import { bandSource, sampleSource } from "./sources";
 import type { Band } from "./tile";
 import { TileCache } from "./tile-cache";
@@ -59,6 +60,7 @@ export class Timeline {
   /** The moment that a link pointed at, or NaN. */
   readonly moment = computed(() => Number.parseFloat(param("at")));
   readonly flows = signal<Flow[]>([]);
+  readonly path = signal<Stroke[]>([]);
   /** Which labels the search picks out, if there is one. */
   readonly highlight = signal<((label: string) => boolean) | null>(null);
   /** Counts tile replies, so that each brings a new frame. */

@@ -5,14 +5,36 @@ import { plural } from "../../lib/format";
 import { param, update } from "../../state/url";
 import { IconButton } from "../../widgets/icon";
 import { Help } from "./help";
+import type { Stroke } from "./paint-path";
 import { Search } from "./search";
 import type { Timeline } from "./timeline";
 
+function inView(timeline: Timeline) {
+  const { start, end } = timeline.settled.value;
+  return { start_ps: Math.max(Math.floor(start), 0), end_ps: Math.ceil(end), hosts: param("hosts") };
+}
+
+function PathToggle({ timeline }: { timeline: Timeline }) {
+  const on = param("path") !== "";
+  const { data, error } = useReply<Stroke[]>("path", on ? inView(timeline) : null);
+  useEffect(() => {
+    timeline.path.value = data?.map((stroke) => stroke.map(Number) as Stroke) ?? [];
+  }, [timeline, data]);
+  return (
+    <button
+      type="button"
+      title={error ?? "Trace the chain of work that set each step's length"}
+      aria-pressed={on}
+      onClick={() => update({ path: on ? null : 1 })}
+    >
+      Critical path
+    </button>
+  );
+}
+
 function FlowToggle({ timeline }: { timeline: Timeline }) {
   const on = param("flows") !== "";
-  const { start, end } = timeline.settled.value;
-  const window = { start_ps: Math.max(Math.floor(start), 0), end_ps: Math.ceil(end), hosts: param("hosts") };
-  const { data, error } = useReply<Flows>("flows", on ? window : null);
+  const { data, error } = useReply<Flows>("flows", on ? inView(timeline) : null);
   useEffect(() => {
     timeline.flows.value = data?.flows.map((flow) => flow.map(Number) as Flow) ?? [];
   }, [timeline, data]);
@@ -39,6 +61,7 @@ export function Toolbar({ timeline }: { timeline: Timeline }) {
     <div class="toolbar">
       <Search timeline={timeline} />
       <FlowToggle timeline={timeline} />
+      <PathToggle timeline={timeline} />
       <IconButton icon="minus" label="Zoom out (S)" onClick={() => timeline.zoom(2)} />
       <IconButton icon="plus" label="Zoom in (W)" onClick={() => timeline.zoom(0.5)} />
       <button type="button" title="Zoom all the way out (0)" onClick={() => timeline.show(timeline.home())}>

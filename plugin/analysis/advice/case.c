@@ -1,0 +1,111 @@
+/* What all rules start from. */
+#include "analysis/advice/rule.h"
+
+#include <math.h>
+
+#define LONG_STRETCH_PS INT64_C(1000000000)
+
+size_t xp_straggler_row(const xp_case *self) {
+    for (size_t row = 0; self->ranks.columns && row < xp_table_rows(&self->ranks); row++)
+        if (xp_table_number(&self->ranks, row, "straggler") > 0) return row;
+    return XP_NONE;
+}
+
+/* The others wait for a straggler, so only its steps show what sets the pace. */
+static bool choose_host(xp_case *self) {
+    const xp_run *run = self->run;
+    const xp_analysis *ranks = xp_analysis_find("ranks");
+    if (ranks && run->hosts.count > 1 && !xp_analyse(ranks, run, self->selection, &self->ranks, &(xp_error){0}))
+        return false;
+    size_t slow = xp_straggler_row(self);
+    for (uint32_t host = 0; host < run->hosts.count && !self->steps.count; host++) {
+        if (!xp_selects_host(self->selection, host)) continue;
+        if (slow != XP_NONE && !xp_is_row_of_host(&self->ranks, slow, &run->hosts.items[host])) continue;
+        if (!xp_find_typical_steps(run, self->selection, self->host = host, &self->steps)) return false;
+    }
+    return true;
+}
+
+static bool could_be_overhead(const xp_dag_node *node, const xp_symbol *symbol) {
+    bool is_on_host = node->cause == XP_CAUSE_HOST || node->cause == XP_CAUSE_OTHER || node->cause == XP_CAUSE_LAUNCH;
+    if (!is_on_host || node->is_idle) return false;
+    return !symbol || (symbol->kind != XP_KIND_SYNC && (!symbol->trait || symbol->trait == XP_DISPATCHES_ONE_OP));
+}
+
+static bool handles_an_op(const xp_symbol *symbol) {
+    return symbol && (symbol->trait || symbol->kind == XP_KIND_LAUNCH || xp_kind_is_work(symbol->kind));
+}
+
+static void find_overheads(xp_case *self) {
+    const xp_dag *graph = &self->graph;
+    const xp_dag_node *nodes = graph->nodes.items;
+    for (size_t first = 0, end; first < graph->nodes.count; first = end) {
+        const xp_symbol *symbol = xp_dag_symbol(graph, &nodes[first]);
+        end = first + 1;
+        if (!could_be_overhead(&nodes[first], symbol)) continue;
+        for (bool is_alone = handles_an_op(symbol); !is_alone && end < graph->nodes.count; end++) {
+            symbol = xp_dag_symbol(graph, &nodes[end]);
+            if (!could_be_overhead(&nodes[end], symbol) || handles_an_op(symbol)) break;
+        }
+        bool is_long = nodes[end - 1].span.end - nodes[first].span.start >= LONG_STRETCH_PS;
+        memset(self->overheads + first, is_long ? XP_OWN_CODE : XP_BETWEEN_OPS, end - first);
+    }
+}
+
+/* Counts only the outermost of each sort. Beside a device, the ops that count are its kernels. */
+static void count_calls(xp_case *self, const xp_track *track) {
+    const xp_events *events = &track->events;
+    bool has_ops = (track->device != XP_NONE) == self->run->hosts.items[self->host].has_device_work;
+    int64_t op_until = 0, call_until = 0;
+    uint32_t end = xp_events_from(events, self->graph.window.end);
+    for (uint32_t i = xp_events_from(events, self->graph.window.start); i < end; i++) {
+        const xp_symbol *symbol = xp_symbol_at(self->run, events, i);
+        if (symbol->kind == XP_KIND_PIPELINE || symbol->kind == XP_KIND_INPUT || symbol->kind == XP_KIND_COMPILE) {
+            op_until = call_until = XP_MAX(call_until, xp_event_end(events, i));
+        } else if (symbol->trait == XP_DISPATCHES_ONE_OP || symbol->trait == XP_ENTERS_GRAPH) {
+            if (events->start[i] < call_until) continue;
+            ++*(symbol->trait == XP_ENTERS_GRAPH ? &self->graphs : &self->dispatches);
+            /* What follows a break in a graph is called from inside the piece before it. */
+            if (symbol->trait != XP_ENTERS_GRAPH) call_until = xp_event_end(events, i);
+        } else if (has_ops && symbol->kind == XP_KIND_COMPUTE && events->start[i] >= op_until) {
+            self->ops++;
+            self->tiny_ops += events->duration[i] < XP_TINY_OP_PS;
+            op_until = xp_event_end(events, i);
+        }
+    }
+}
+
+bool xp_case_open(xp_case *self, const xp_run *run, const xp_selection *selection) {
+    *self = (xp_case){run, .selection = selection};
+    if (!choose_host(self)) return false;
+    if (!self->steps.count) return true;
+    bool runs_on = run->steps.items[self->steps.first + self->steps.count - 1].run_on > 0;
+    if (!xp_dag_of_steps(&self->graph, run, self->steps) ||
+        !xp_dag_path(&self->graph, self->graph.window, runs_on && !self->steps.is_partial, &self->path) ||
+        !(self->overheads = calloc(self->graph.nodes.count + 1, 1)))
+        return false;
+    find_overheads(self);
+    for (size_t i = 0; i < run->tracks.count; i++)
+        if (run->tracks.items[i]->host == self->host) count_calls(self, run->tracks.items[i]);
+    double *const counts[] = {&self->dispatches, &self->ops, &self->tiny_ops, &self->graphs};
+    for (size_t i = 0; i < XP_COUNT(counts); i++) *counts[i] /= xp_steps_covered(run, self->steps);
+    self->replayed = xp_dag_replay(&self->graph, &(xp_change){0});
+    return !isnan(self->replayed);
+}
+
+void xp_case_free(xp_case *self) {
+    xp_table_free(&self->ranks);
+    xp_dag_free(&self->graph);
+    free(self->path.items);
+    free(self->overheads);
+}
+
+xp_overhead xp_overhead_of(const xp_change *change, const xp_dag_node *node) {
+    const xp_case *self = change->context;
+    return node->is_work ? XP_NO_OVERHEAD : self->overheads[node - self->graph.nodes.items];
+}
+
+double xp_less_overhead(const xp_change *change, const xp_dag *graph, const xp_dag_node *node) {
+    (void)graph;
+    return xp_overhead_of(change, node) == XP_BETWEEN_OPS ? 1.0 / XP_HOST_SPEEDUP : 1;
+}

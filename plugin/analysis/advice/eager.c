@@ -1,0 +1,24 @@
+#include "analysis/advice/rule.h"
+
+static const char *const fixes[XP_FRAMEWORK_COUNT] = {
+    "Compile the step, or capture it as a graph.",
+    [XP_TENSORFLOW] = "Remove `run_eagerly=True` from `model.compile`, or put `@tf.function` on the step.",
+    [XP_JAX] = "Put `@jax.jit` on the whole step, the update included.",
+    [XP_PYTORCH] = "Use `torch.compile(model)`, and an optimizer with `fused=True`.",
+};
+
+static bool finds(const xp_case *self, xp_finding *out) {
+    bool is_eager_by_default = self->run->framework == XP_PYTORCH && !self->graphs && !xp_has_tiny_ops(self);
+    xp_share share;
+    if (!xp_runs_op_by_op(self) && !is_eager_by_default) return false;
+    if (!xp_try_change(self, (xp_change){.remains = xp_less_overhead}, XP_WORTHWHILE_OVERHEAD_PERCENT, out, &share))
+        return false;
+    xp_buffer_printf(&out->evidence, "Python dispatches %.0f ops a step, one by one. ",
+                     is_eager_by_default ? self->ops : self->dispatches);
+    xp_say_share(&out->evidence, "Getting from each to the next", &share);
+    xp_buffer_putc(&out->evidence, '.');
+    xp_say_fix(self, out, fixes);
+    return true;
+}
+
+const xp_rule xp_rule_eager = {"eager", "python", "The step runs eagerly, op by op", finds};

@@ -1,0 +1,143 @@
+import { useRun, useTable } from "../../api/hooks";
+import { formatMicros, formatPercent } from "../../lib/format";
+import { toTimeline } from "../../state/links";
+import { param, update } from "../../state/url";
+import { Card } from "../../widgets/card";
+import { Link } from "../../widgets/link";
+import { Loaded } from "../../widgets/loaded";
+import { Note } from "../../widgets/note";
+import { OpLink } from "../../widgets/op-name";
+import { Meter } from "../../widgets/swatch";
+
+interface PathRow {
+  cause: string;
+  name: string;
+  path_us: number;
+  path_percent: number;
+}
+
+interface WhatIfRow {
+  change: "none" | "without" | "faster";
+  name: string;
+  speedup: number | null;
+  step_us: number;
+  saving_percent: number;
+}
+
+const SHOWN = 11;
+
+const REMOVALS: Record<string, string> = {
+  compute: "No compute",
+  collective: "No communication",
+  copy: "No copies",
+  input: "No waiting for data",
+  launch: "No launch overhead",
+  compile: "No compiling",
+  host: "No Python or runtime",
+  other: "No unrecorded time",
+  sync: "No waiting for results",
+};
+
+/** Each host has a path of its own, so these show one: the first that is selected. */
+function useHost(): { hosts: string } {
+  const all = useRun().hosts;
+  return { hosts: param("hosts").split(",")[0] || (all[0] ?? "") };
+}
+
+function CriticalPath() {
+  const host = useHost();
+  const hint = `What set the steps' length${useRun().hosts.length > 1 ? ` on ${host.hosts}` : ""}`;
+  return (
+    <Card title="Critical path" hint={hint} actions={<Link to={{ ...toTimeline(), path: 1 }}>Show it</Link>}>
+      <Loaded reply={useTable<PathRow>("critical_ops", host)}>
+        {({ rows, note }) =>
+          rows.length ? (
+            <ol class="ranking">
+              {rows.slice(0, SHOWN).map((row, i) => (
+                <li key={i}>
+                  {row.name.startsWith("(") ? <span class="clip">{row.name}</span> : <OpLink name={row.name} />}
+                  <Meter percent={(100 * row.path_us) / (rows[0]?.path_us || 1)} kind={row.cause} />
+                  <span>{formatMicros(row.path_us)}</span>
+                  <span class="hint">{formatPercent(row.path_percent)}</span>
+                </li>
+              ))}
+            </ol>
+          ) : (
+            <Note text={note} />
+          )
+        }
+      </Loaded>
+    </Card>
+  );
+}
+
+function Estimates({ rows }: { rows: WhatIfRow[] }) {
+  const changes = rows.filter((row) => row.change !== "none").sort((a, b) => b.saving_percent - a.saving_percent);
+  return (
+    <ol class="ranking what-if">
+      {changes.slice(0, SHOWN - 1).map((row, i) => (
+        <li key={i}>
+          <span class="clip" title={row.name}>
+            {row.change === "faster" ? `${row.speedup}× as fast: ${row.name}` : REMOVALS[row.name]}
+          </span>
+          <Meter percent={Math.max(row.saving_percent, 0)} kind={row.change === "without" ? row.name : undefined} />
+          <span>{formatMicros(row.step_us)}</span>
+          <span class="hint">{(row.saving_percent < 0 ? "+" : "−") + formatPercent(Math.abs(row.saving_percent))}</span>
+        </li>
+      ))}
+    </ol>
+  );
+}
+
+function TryOp() {
+  const asked = param("faster");
+  const cut = asked.lastIndexOf("=");
+  const submit = (event: SubmitEvent & { currentTarget: HTMLFormElement }) => {
+    event.preventDefault();
+    const form = new FormData(event.currentTarget);
+    update({ faster: form.get("op") ? `${form.get("op")}=${form.get("factor")}` : null });
+  };
+  return (
+    <form class="try-op" onSubmit={submit}>
+      <input
+        name="op"
+        type="search"
+        placeholder="An op, type or kernel"
+        aria-label="Op"
+        defaultValue={asked.slice(0, Math.max(cut, 0))}
+      />
+      <input
+        name="factor"
+        type="number"
+        min="0.01"
+        step="any"
+        required
+        aria-label="Times as fast"
+        defaultValue={asked.slice(cut + 1) || "2"}
+      />
+      <span class="hint">times as fast</span>
+      <button type="submit">Try</button>
+    </form>
+  );
+}
+
+function WhatIf() {
+  const reply = useTable<WhatIfRow>("what_if", { ...useHost(), faster: param("faster") });
+  return (
+    <Card title="What if" hint="Step times estimated by replay">
+      <Loaded reply={reply}>
+        {({ rows, note }) => (rows.length ? <Estimates rows={rows} /> : <Note text={note} />)}
+      </Loaded>
+      <TryOp />
+    </Card>
+  );
+}
+
+export function Paths() {
+  return (
+    <div class="side-by-side even">
+      <CriticalPath />
+      <WhatIf />
+    </div>
+  );
+}
