@@ -22,7 +22,8 @@ typedef struct {
     {"run", "NAME", "the run to read; by default the newest", 0}, {"hosts", "A,B", "only these hosts", 0},             \
         {"ranks", "0,5", "only these ranks", 0}, {"steps", "3-7", "only these steps", 0},                              \
         {"output", "FILE", "write to a file", 'o'}
-#define XP_ANSWER_FLAGS {"format", "FORMAT", "text (the default), json or csv", 0}, XP_RUN_FLAGS
+#define XP_SOURCE_ROOT_FLAG {"source-root", "DIR", "the folder of your code, to show its lines beside their time", 0}
+#define XP_ANSWER_FLAGS {"format", "FORMAT", "text (the default), json, csv or html", 0}, XP_RUN_FLAGS
 
 typedef struct {
     xp_root root;

@@ -1,5 +1,6 @@
 /* `view`, and its private twin `serve`, which TensorBoard's plugin starts. */
-#include "cli/command.h"
+#include "analysis/code/source_root.h"
+#include "cli/answer.h"
 #include "server/server.h"
 
 #include <errno.h>
@@ -25,7 +26,9 @@ static void announce(const xp_server *server, xp_logdir *logdir, const char *pat
 static bool run_view(const xp_arguments *arguments, xp_error *err) {
     const char *host = xp_flag_value(arguments, "host");
     xp_root root = {.path = arguments->operands[0]};
+    xp_server_options options = {xp_flag_value(arguments, "capture-from"), xp_flag_value(arguments, "source-root")};
     double port = 8791;
+    if (!xp_check_source_root(options.source_root, err)) return false;
     if (!xp_flag_number(arguments, "port", UINT16_MAX, &port, err) || !xp_open_root(&root, err))
         return xp_remote_detach(&root), false;
 
@@ -39,8 +42,7 @@ static bool run_view(const xp_arguments *arguments, xp_error *err) {
 
     xp_logdir *logdir = xp_logdir_new(&root, 1);
     int socket = logdir ? xp_listen_tcp(host ? host : "127.0.0.1", (uint16_t)port, err) : (xp_fail_memory(err), -1);
-    xp_server *server =
-        socket < 0 ? NULL : xp_server_start(logdir, socket, xp_flag_value(arguments, "capture-from"), err);
+    xp_server *server = socket < 0 ? NULL : xp_server_start(logdir, socket, options, err);
     if (server) {
         announce(server, logdir, root.path);
         sigwait(&stops, &(int){0});
@@ -64,20 +66,22 @@ const xp_command xp_view_command = {
             {"port", "PORT", "8791 by default; 0 picks a free one", 0},
             {"host", "ADDRESS", "127.0.0.1 by default; on any other, requests need the printed token", 0},
             {"capture-from", "A,B", "hosts, or host:port, beyond this machine that Capture may connect to", 0},
+            XP_SOURCE_ROOT_FLAG,
             {0}},
     .run = run_view,
 };
 
 typedef XP_VEC(xp_root) root_list;
 
-static bool read_serve_words(char **word, const char **socket_path, const char **capture_from, root_list *roots,
+static bool read_serve_words(char **word, const char **socket_path, xp_server_options *options, root_list *roots,
                              xp_error *err) {
     for (; *word; word += 2) {
         bool named = strcmp(*word, "--named-root") == 0 && word[1];
         const char *name = named ? *++word : NULL;
         if (!word[1]) break;
         if (!named && strcmp(*word, "--socket") == 0) *socket_path = word[1];
-        else if (!named && strcmp(*word, "--capture-from") == 0) *capture_from = word[1];
+        else if (!named && strcmp(*word, "--capture-from") == 0) options->capture_from = word[1];
+        else if (!named && strcmp(*word, "--source-root") == 0) options->source_root = word[1];
         else if (!named && strcmp(*word, "--root") != 0) break;
         else if (!xp_vec_push(roots, (xp_root){.name = name, .path = word[1]})) return xp_fail_memory(err);
         else if (!xp_remote_attach(xp_vec_last(roots), err)) return false;
@@ -87,15 +91,16 @@ static bool read_serve_words(char **word, const char **socket_path, const char *
 }
 
 bool xp_serve(char **words, xp_error *err) {
-    const char *socket_path = NULL, *capture_from = NULL;
+    const char *socket_path = NULL;
+    xp_server_options options = {0};
     root_list roots = {0};
     xp_logdir *logdir = NULL;
     signal(SIGPIPE, SIG_IGN);
     signal(SIGINT, SIG_IGN); /* Ctrl-C is for TensorBoard, whose end is ours */
-    bool ok = read_serve_words(words, &socket_path, &capture_from, &roots, err) &&
+    bool ok = read_serve_words(words, &socket_path, &options, &roots, err) &&
               ((logdir = xp_logdir_new(roots.items, roots.count)) || xp_fail_memory(err));
     int socket = ok ? xp_listen_unix(socket_path, err) : -1;
-    if (socket >= 0 && xp_server_start(logdir, socket, capture_from, err)) {
+    if (socket >= 0 && xp_server_start(logdir, socket, options, err)) {
         puts("ready");
         fflush(stdout);
         for (ssize_t got = 1; got > 0 || (got < 0 && errno == EINTR);) got = read(STDIN_FILENO, &(char){0}, 1);

@@ -14,10 +14,16 @@ typedef struct {
     void (*close)(void *state);
 } xp_stream;
 
+/* What the server may reach beyond its logdir. Each is borrowed, and NULL for nothing. */
+typedef struct {
+    const char *capture_from; /* the hosts beyond loopback that a capture may connect to */
+    const char *source_root;  /* the folder of the user's code */
+} xp_server_options;
+
 typedef struct {
     xp_logdir *logdir;
     struct MHD_Connection *connection;
-    const char *capture_from; /* see xp_server_start */
+    const xp_server_options *options;
     bool is_post;
 
     /* Set by xp_request_open, and kept until the reply has been sent: */

@@ -13,7 +13,7 @@ enum { REQUEST_BYTES = 256 << 10, IDLE_SECONDS = 300, STREAM_BLOCK = 256 << 10 }
 
 struct xp_server {
     xp_logdir *logdir;
-    const char *capture_from;
+    xp_server_options options;
     xp_access access;
     struct MHD_Daemon *daemon;
 };
@@ -157,7 +157,7 @@ static enum MHD_Result handle(void *argument, struct MHD_Connection *connection,
     exchange *self = calloc(1, sizeof *self);
     if (!self) return MHD_NO;
     xp_request *request = &self->request;
-    *request = (xp_request){server->logdir, connection, server->capture_from, .content_type = "application/json"};
+    *request = (xp_request){server->logdir, connection, &server->options, .content_type = "application/json"};
     request->is_post = strcmp(method, MHD_HTTP_METHOD_POST) == 0;
     xp_error err;
     unsigned status = MHD_HTTP_OK;
@@ -179,11 +179,11 @@ static enum MHD_Result handle(void *argument, struct MHD_Connection *connection,
     return result;
 }
 
-xp_server *xp_server_start(xp_logdir *logdir, int socket, const char *capture_from, xp_error *err) {
+xp_server *xp_server_start(xp_logdir *logdir, int socket, xp_server_options options, xp_error *err) {
     xp_server *server = calloc(1, sizeof *server);
     if (server ? xp_access_init(&server->access, socket, err) : xp_fail_memory(err)) {
         server->logdir = logdir;
-        server->capture_from = capture_from;
+        server->options = options;
         server->daemon = MHD_start_daemon(MHD_USE_THREAD_PER_CONNECTION | MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_ITC, 0,
                                           NULL, NULL, handle, server, MHD_OPTION_LISTEN_SOCKET, socket,
                                           MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t)REQUEST_BYTES,

@@ -1,7 +1,7 @@
 /* server.h: a logdir over HTTP, each connection on a thread of its own. */
 #pragma once
 
-#include "logdir/logdir.h"
+#include "server/request.h"
 
 typedef struct xp_server xp_server;
 
@@ -9,9 +9,8 @@ typedef struct xp_server xp_server;
 int xp_listen_tcp(const char *host, uint16_t port, xp_error *err);
 int xp_listen_unix(const char *path, xp_error *err);
 
-/* Takes over the socket. `capture_from` lists the hosts beyond loopback that a capture may connect to, or is NULL.
- * NULL on failure. */
-xp_server *xp_server_start(xp_logdir *logdir, int socket, const char *capture_from, xp_error *err);
+/* Takes over the socket. NULL on failure. */
+xp_server *xp_server_start(xp_logdir *logdir, int socket, xp_server_options options, xp_error *err);
 void xp_server_stop(xp_server *server);
 
 /* Of a server on TCP: what to open, with the token if it needs one. */

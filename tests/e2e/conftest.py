@@ -49,14 +49,14 @@ def page(browser: Browser, console_errors: list[str], serve: object) -> Iterator
 
 
 @pytest.fixture
-def serve(program: Path, tmp_path_factory: pytest.TempPathFactory) -> Iterator[Callable[[Path], str]]:
-    """`serve(logdir)` starts `xplainer view` and gives its address."""
+def serve(program: Path, tmp_path_factory: pytest.TempPathFactory) -> Iterator[Callable[..., str]]:
+    """`serve(logdir, *flags)` starts `xplainer view` and gives its address."""
     servers = []
 
-    def start(logdir: Path) -> str:
+    def start(logdir: Path, *flags: object) -> str:
         log = tmp_path_factory.mktemp("view") / "log"
         with log.open("w") as output:
-            command = [program, "view", logdir, "--port", str(free_port())]
+            command = [program, "view", logdir, "--port", str(free_port()), *map(str, flags)]
             servers.append(subprocess.Popen(command, stdout=output, stderr=output))
         return wait_for(lambda: re.search(r"http://\S+", log.read_text()), "xplainer view to listen")[0]
 

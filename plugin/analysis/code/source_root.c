@@ -58,6 +58,15 @@ static const char *keep(xp_source_root *root, xp_text text) {
     return kept;
 }
 
+/* A link is none. Some file systems leave an entry's type unknown. */
+static bool names_folder(const char *folder, const struct dirent *entry) {
+    char path[PATH_MAX];
+    struct stat status;
+    if (entry->d_type != DT_UNKNOWN) return entry->d_type == DT_DIR;
+    return snprintf(path, sizeof path, "%s%s", folder, entry->d_name) < PATH_MAX && lstat(path, &status) == 0 &&
+           S_ISDIR(status.st_mode);
+}
+
 /* The nearest first, since a root may be as large as a home folder. */
 static void list_files(xp_source_root *root) {
     XP_VEC(const char *) folders = {0};
@@ -71,16 +80,13 @@ static void list_files(xp_source_root *root) {
         // NOLINTNEXTLINE(concurrency-mt-unsafe): the stream is ours
         for (const struct dirent *entry;
              entries && !root->failed && seen++ < MOST_ENTRIES && (entry = readdir(entries));) {
-            struct stat status;
             if (*entry->d_name == '.' || !strcmp(entry->d_name, "site-packages")) continue;
-            bool is_folder =
-                entry->d_type == DT_DIR ||
-                (entry->d_type == DT_UNKNOWN &&
-                 fstatat(dirfd(entries), entry->d_name, &status, AT_SYMLINK_NOFOLLOW) == 0 && S_ISDIR(status.st_mode));
-            if (snprintf(path, sizeof path, "%s%s%s", folders.items[i], entry->d_name, is_folder ? "/" : "") >=
+            bool is_folder = names_folder(path, entry);
+            char inner[PATH_MAX];
+            if (snprintf(inner, sizeof inner, "%s%s%s", folders.items[i], entry->d_name, is_folder ? "/" : "") >=
                 PATH_MAX)
                 continue;
-            const char *kept = is_folder || is_source(xp_text_of(path)) ? keep(root, xp_text_of(path)) : NULL;
+            const char *kept = is_folder || is_source(xp_text_of(inner)) ? keep(root, xp_text_of(inner)) : NULL;
             if (kept) root->failed |= !(is_folder ? xp_vec_push(&folders, kept) : xp_vec_push(&root->files, kept));
         }
         if (entries) closedir(entries);

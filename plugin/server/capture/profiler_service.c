@@ -143,7 +143,7 @@ static bool read_jobs(const xp_request *request, const order *asked, job_list *j
     if (!xp_required(request, "service_addr", &addresses, err)) return false;
     for (xp_text rest = xp_text_of(addresses); rest.size;) {
         job new = {.order = asked};
-        if (!xp_address_read(&new.address, xp_text_cut(&rest, ','), request->capture_from, err)) return false;
+        if (!xp_address_read(&new.address, xp_text_cut(&rest, ','), request->options->capture_from, err)) return false;
         snprintf(new.stem, sizeof new.stem, "%.200s_%s", new.address.host, new.address.port);
         for (char *colon = new.stem; (colon = strchr(colon, ':'));) *colon = '_';
         bool is_repeat = false;

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import sys
+from argparse import ArgumentParser, ArgumentTypeError
 from importlib import machinery, metadata, util
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from tensorboard.plugins import base_plugin
@@ -13,11 +15,16 @@ from xplainer._tensorboard.roots import Root, parse_roots
 from xplainer._tensorboard.server import Server
 
 if TYPE_CHECKING:
-    from argparse import ArgumentParser
-
     from _typeshed.wsgi import WSGIApplication
 
 _XPROF_LEGACY_MODULE = "tensorboard_plugin_profile"
+
+
+def _folder(text: str) -> str:
+    path = Path(text).expanduser().absolute()
+    if not text or not path.is_dir():
+        raise ArgumentTypeError(f"{text!r} is not a folder")
+    return str(path)
 
 
 class Loader(base_plugin.TBLoader):
@@ -28,7 +35,14 @@ class Loader(base_plugin.TBLoader):
             sys.modules[_XPROF_LEGACY_MODULE] = util.module_from_spec(machinery.ModuleSpec(_XPROF_LEGACY_MODULE, None))
 
     def define_flags(self, parser: ArgumentParser) -> None:
-        parser.add_argument_group("xplainer").add_argument(
+        group = parser.add_argument_group("xplainer")
+        group.add_argument(
+            "--xplainer_source_root",
+            metavar="DIR",
+            type=_folder,
+            help="the folder of your code, which the Profile tab then shows beside its time",
+        )
+        group.add_argument(
             "--xplainer_capture_from",
             metavar="A,B",
             default="",
@@ -38,6 +52,8 @@ class Loader(base_plugin.TBLoader):
     def load(self, context: base_plugin.TBContext) -> Plugin:
         roots = parse_roots(context.logdir or "", getattr(context.flags, "logdir_spec", None) or "")
         options = ["--capture-from", getattr(context.flags, "xplainer_capture_from", "")]
+        if source_root := getattr(context.flags, "xplainer_source_root", None):
+            options += ["--source-root", source_root]
         # Two plugins of one name would stop TensorBoard from starting.
         if metadata.entry_points(group="tensorboard_plugins", name="profile"):
             return Plugin("xplainer", "xplainer", roots, options)

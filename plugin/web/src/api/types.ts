@@ -67,6 +67,9 @@ export interface EventDetails extends Place {
   name: string;
   self_ps: number | null;
   step: number | null;
+  layer: string | null;
+  pass: string | null;
+  source: string | null;
   op: Record<"name" | "type" | "program" | "instruction" | "category" | "expression" | "source", string | null> | null;
   args: [key: string, value: Cell][];
   links: (Place & { direction: "in" | "out" })[];

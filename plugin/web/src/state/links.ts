@@ -2,13 +2,31 @@
 import type { Span } from "../lib/span";
 import type { Patch } from "./url";
 
-const NO_FOCUS = { from: null, to: null, event: null, range: null, tracks: null, at: null, find: null, exact: null };
+const NO_FOCUS = {
+  from: null,
+  to: null,
+  event: null,
+  range: null,
+  tracks: null,
+  at: null,
+  find: null,
+  exact: null,
+  seek: null,
+};
 const NO_NODE = { node: null, space: null, "graph.open": null, "graph.picked": null };
 
 /** Row ids and step numbers mean nothing in another run. */
 export function toRun(run: string): Patch {
   const ofOneRun = ["hosts", "steps", "pins", "folds", "allocator", "focus", "stacks.focus", "op", "program", "faster"];
-  return { ...NO_FOCUS, ...NO_NODE, request: null, ...Object.fromEntries(ofOneRun.map((key) => [key, null])), run };
+  return {
+    ...NO_FOCUS,
+    ...NO_NODE,
+    request: null,
+    source: null,
+    "layers.focus": null,
+    ...Object.fromEntries(ofOneRun.map((key) => [key, null])),
+    run,
+  };
 }
 
 export function toSteps(steps: string): Patch {
@@ -22,6 +40,16 @@ export function toTimeline(): Patch {
 /** The events of this name, op or op type. */
 export function toEvents(name: string): Patch {
   return { ...toTimeline(), find: name, exact: 1 };
+}
+
+/** The first event of this name from the time `start` on. */
+export function toEventAt(name: string, start: number): Patch {
+  return { ...toEvents(name), seek: start };
+}
+
+/** A line of the user's code, spelt as the trace does. */
+export function toSource(place: string): Patch {
+  return { view: "ops", "ops.as": "source", source: place };
 }
 
 export function toProgram(program: string): Patch {

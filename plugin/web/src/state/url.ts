@@ -5,6 +5,12 @@ import { outer } from "./frame";
 /** New values by key; null, undefined or "" removes the key. */
 export type Patch = Record<string, string | number | null | undefined>;
 
+/** For a part of the page that may be shown twice, each with keys of its own. */
+export interface UrlState {
+  param(key: string): string;
+  update(patch: Patch): void;
+}
+
 const signals = new Map<string, Signal<string>>();
 
 function signalOf(key: string): Signal<string> {

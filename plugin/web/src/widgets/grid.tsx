@@ -23,6 +23,10 @@ const WIDTHS: Partial<Record<string, number>> = {
   time_percent: 160,
   wait_percent: 150,
   allocated_bytes: 150,
+  what: 72,
+  pass: 80,
+  // Counters are 64 bits wide, and are shown whole.
+  value: 170,
 };
 
 /** By column name, what to show in place of a cell's plain text. */

@@ -19,6 +19,7 @@ import { Flame } from "../ops/flame";
 import type { OpNode } from "../ops/tree";
 import { nodeAt, shortKey } from "../stacks/tree";
 import { type Change, changeColor, changeTree, type ItemChange } from "./change";
+import { Timelines } from "./timelines";
 import "./compare.css";
 
 type Comparison = Record<"step" | "causes" | "items" | "memory", TableReply>;
@@ -36,6 +37,11 @@ const GROUPS = [
   ["kernel device", "Kernels"],
   ["op host", "Host ops"],
   ["event host", "Events"],
+] as const;
+
+const FORMS = [
+  ["changes", "Changes"],
+  ["timelines", "Timelines"],
 ] as const;
 
 function signed(value: number, format: (size: number) => string): string {
@@ -158,7 +164,11 @@ export function CompareView() {
   // At first, the run before this one.
   const others = names?.filter((name) => name !== run.name) ?? [];
   const base = others.includes(param("base")) ? param("base") : (names?.[names.indexOf(run.name) + 1] ?? others.at(-1));
-  const reply = useReply<Comparison>("compare", base ? { base, hosts: param("hosts"), steps: param("steps") } : null);
+  const form = chosen("compare.as", FORMS);
+  const reply = useReply<Comparison>(
+    "compare",
+    base && form === "changes" ? { base, hosts: param("hosts"), steps: param("steps") } : null,
+  );
   if (names && !base) {
     return (
       <div class="sheet">
@@ -169,18 +179,28 @@ export function CompareView() {
     );
   }
   return (
-    <div class="sheet compare">
-      <label class="picker">
-        <span>Baseline</span>
-        <select value={base} onChange={(event) => navigate({ base: event.currentTarget.value, "compare.focus": null })}>
-          {others.map((name) => (
-            <option key={name} value={name}>
-              {name}
-            </option>
-          ))}
-        </select>
-      </label>
-      <Loaded reply={reply}>{(comparison) => <Changes comparison={comparison} base={base ?? ""} />}</Loaded>
+    <div class={`sheet compare ${form}`}>
+      <div class="table-tools">
+        <label class="picker">
+          <span>Baseline</span>
+          <select
+            value={base}
+            onChange={(event) => navigate({ base: event.currentTarget.value, "compare.focus": null })}
+          >
+            {others.map((name) => (
+              <option key={name} value={name}>
+                {name}
+              </option>
+            ))}
+          </select>
+        </label>
+        <Choice name="compare.as" label="Show" options={FORMS} />
+      </div>
+      {form === "timelines" && base ? (
+        <Timelines base={base} />
+      ) : (
+        <Loaded reply={reply}>{(comparison) => <Changes comparison={comparison} base={base ?? ""} />}</Loaded>
+      )}
     </div>
   );
 }

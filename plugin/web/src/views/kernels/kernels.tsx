@@ -10,6 +10,7 @@ import type { Renderers } from "../../widgets/grid";
 import { Link } from "../../widgets/link";
 import { Loaded } from "../../widgets/loaded";
 import { OpLink } from "../../widgets/op-name";
+import { SourceLink } from "../../widgets/source-link";
 import { WaitLabel } from "./waits";
 
 const TABLES = [
@@ -48,7 +49,7 @@ const LAYOUTS: Record<Name, Layout> = {
     wide: "name",
     hide: ["min_us", "max_us", "mean_us", "matrix_product"],
     narrow: ["grid", "block", "occupancy_percent", "registers", "shared_bytes", "tensor_cores", "precision"],
-    render: { name: link, op, source: (_, text) => <span title={text}>{text.split("/").at(-1)}</span> },
+    render: { name: link, op, source: (_, text) => text && <SourceLink at={text} /> },
   },
   kernel_ops: {
     hint: "Rates are shares of the device's peak",

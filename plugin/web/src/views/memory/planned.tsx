@@ -12,6 +12,7 @@ import { Link } from "../../widgets/link";
 import { Loaded } from "../../widgets/loaded";
 import { Note } from "../../widgets/note";
 import { WithProgram } from "../../widgets/program-picker";
+import { SourceLink } from "../../widgets/source-link";
 import { type Plot, TimeChart } from "./time-chart";
 
 interface InSpace {
@@ -75,6 +76,7 @@ function Report({ plan }: { plan: Plan }) {
   const levels = useInSpace<Level>("planned_heap", plan);
   const buffers = useInSpace<Buffer>("planned_at_peak", plan);
   const render = {
+    source: (_: Buffer, text: string) => text && <SourceLink at={text} />,
     instruction: ({ instruction }: Buffer) =>
       instruction && <Link to={toInstruction(plan.program, instruction)}>{instruction}</Link>,
   };
@@ -108,7 +110,7 @@ function Report({ plan }: { plan: Plan }) {
             <DataTable
               table={table}
               wide="instruction"
-              hide={["program", "space", "part", "placed", "freed", "source"]}
+              hide={["program", "space", "part", "placed", "freed"]}
               render={render}
             />
           )}

@@ -9,6 +9,7 @@ import { Facts } from "../../widgets/facts";
 import { Link } from "../../widgets/link";
 import { Loaded } from "../../widgets/loaded";
 import { WithProgram } from "../../widgets/program-picker";
+import { SourceLink } from "../../widgets/source-link";
 import { GraphCanvas, toNode } from "./graph-canvas";
 import type { GraphNode } from "./graph-layout";
 import { ProgramText } from "./program-text";
@@ -63,7 +64,7 @@ function Details({ node, graph }: { node: GraphNode; graph: Neighbourhood }) {
           ["Estimated bytes", !node.inside && node.moved_bytes !== null && formatValue("bytes", node.moved_bytes)],
           ["Category", node.category],
           ["Framework op", node.op],
-          ["Source", node.source],
+          ["Source", node.source && <SourceLink at={node.source} />],
           ["Part of", !node.inside && links([graph.computation])],
           ["Called by", links(caller ? [caller] : [])],
           ["Calls", links(node.calls)],

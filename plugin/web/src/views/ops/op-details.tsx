@@ -4,6 +4,7 @@ import { update } from "../../state/url";
 import { Facts } from "../../widgets/facts";
 import { IconButton } from "../../widgets/icon";
 import { Link } from "../../widgets/link";
+import { SourceLink } from "../../widgets/source-link";
 import { KindLabel } from "../../widgets/swatch";
 import type { ProfileRow } from "./rows";
 import type { OpNode } from "./tree";
@@ -35,7 +36,7 @@ export function OpDetails({ node, op }: { node: OpNode; op: ProfileRow }) {
               </Link>
             ),
           ],
-          ["Source", op.source],
+          ["Source", op.source && <SourceLink at={op.source} />],
         ]}
       />
       {op.expression && <pre>{op.expression}</pre>}

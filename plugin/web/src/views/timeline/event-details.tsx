@@ -7,6 +7,7 @@ import { toEvents } from "../../state/links";
 import { Facts } from "../../widgets/facts";
 import { Link } from "../../widgets/link";
 import { Loaded } from "../../widgets/loaded";
+import { SourceLink } from "../../widgets/source-link";
 import { KindLabel, Swatch } from "../../widgets/swatch";
 import { Drawer } from "./drawer";
 import type { Timeline } from "./timeline";
@@ -47,7 +48,6 @@ function Op({ op }: { op: NonNullable<EventDetails["op"]> }) {
           ["Program", op.program],
           ["Instruction", op.instruction],
           ["Category", op.category !== op.type && op.category],
-          ["Source", op.source],
         ]}
       />
       {op.expression && <pre>{op.expression}</pre>}
@@ -67,6 +67,9 @@ function Columns({ timeline, event }: Props) {
             ["Self time", self_ps !== null && duration_ps > 0 && formatDuration(self_ps)],
             ["Kind", <KindLabel key="kind" kind={event.kind} />],
             ["Step", event.step],
+            ["Layer", event.layer],
+            ["Pass", event.pass],
+            ["Source", event.source && <SourceLink key="source" at={event.source} />],
             ["Row", timeline.rows.get(event.row)?.name],
             ["Name", ![event.label, op?.expression, `${op?.name}:${op?.type}`].includes(event.name) && event.name],
           ]}

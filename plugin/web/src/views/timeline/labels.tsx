@@ -1,7 +1,6 @@
 import type { RefObject } from "preact";
 import { useState } from "preact/hooks";
 import { formatNumber, formatValue, plural } from "../../lib/format";
-import { param } from "../../state/url";
 import { Icon, IconButton } from "../../widgets/icon";
 import { useSize } from "../../widgets/use-size";
 import { type Heading, itemsBetween, type Strip, USUAL_LANES } from "./layout";
@@ -57,7 +56,7 @@ function StripLabel({ timeline, item }: { timeline: Timeline; item: Strip }) {
           <IconButton
             icon="layers"
             label={`Modules, ops and scopes of ${row.name}`}
-            pressed={param("folds").split(",").includes(`d${row.id}`)}
+            pressed={timeline.url.param("folds").split(",").includes(`d${row.id}`)}
             onClick={() => timeline.toggleFold(`d${row.id}`)}
           />
         )}

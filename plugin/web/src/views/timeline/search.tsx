@@ -30,14 +30,14 @@ export function Search({ timeline }: { timeline: Timeline }) {
 
   // Moves wait in line, so that each starts from the match that the one before it found.
   const moves = useRef(Promise.resolve<(Found & { key: string }) | undefined>(undefined));
-  function move(back: boolean) {
+  function move(back: boolean, time?: number) {
     if (!query.text) return;
     moves.current = moves.current.then(async (last) => {
       const match = last?.key === key && last.match;
       const { start, end } = timeline.viewport.value;
       const from = match
         ? { row: match.row, event: match.event }
-        : { from_ps: Math.max(Math.round(back ? end : start), 0) };
+        : { from_ps: Math.max(Math.round(time ?? (back ? end : start)), 0) };
       try {
         const url = apiUrl("search", { run: timeline.run.name, ...query, ...from, back: back ? 1 : null });
         const found = { ...(await getJson<Found>(url)), key };
@@ -54,7 +54,8 @@ export function Search({ timeline }: { timeline: Timeline }) {
 
   // A link from another view names events but not where they are.
   useEffect(() => {
-    if (query.exact && !param("event") && !param("from") && !param("range")) move(false);
+    if (query.exact && !param("event") && !param("from") && !param("range"))
+      move(false, Number(param("seek")) || undefined);
   }, [timeline, query.exact && query.text]);
 
   const labels = first.data?.labels;

@@ -3,7 +3,7 @@ import { messageOf } from "../../api/client";
 import type { EventDetails, Flow, Outline, Place, Row, Run, Samples } from "../../api/types";
 import { lengthOf, type Span, spanOf } from "../../lib/span";
 import { spanOfSteps } from "../../lib/steps";
-import { param, update } from "../../state/url";
+import { param, type UrlState, update } from "../../state/url";
 import { type Fold, RowTree } from "./layout";
 import type { Stroke } from "./paint-path";
 import { bandSource, sampleSource } from "./sources";
@@ -18,24 +18,13 @@ export interface Range extends Span {
   tracks: number[];
 }
 
-function listParam(key: string): string[] {
-  return param(key).split(",").filter(Boolean);
-}
-
 function spanFrom(start = "", end = ""): Span | null {
   const span = { start: Number.parseFloat(start), end: Number.parseFloat(end) };
   return Number.isFinite(lengthOf(span)) && span.start < span.end ? span : null;
 }
 
-function toggled(key: string, item: string): string {
-  const items = new Set(listParam(key));
-  if (!items.delete(item)) items.add(item);
-  return [...items].join(",");
-}
-
 /** The timeline's state, and everything the user can do to it. It knows nothing of pixels. */
 export class Timeline {
-  readonly bounds: Span;
   readonly rows: Map<number, Row>;
   readonly bands: TileCache<Band>;
   readonly samples: TileCache<Samples>;
@@ -44,8 +33,10 @@ export class Timeline {
 
   /** Changes with every frame of a gesture, so it reaches the URL, and `settled`, only when it comes to rest. */
   readonly viewport = signal<Span>({ start: 0, end: 1 });
-  readonly settled = computed(() => confine(spanFrom(param("from"), param("to")) ?? this.home(), this.bounds));
-  readonly layout = computed(() => this.tree.layOut(new Set(listParam("folds")), new Set(listParam("pins"))));
+  readonly settled = computed(() =>
+    confine(spanFrom(this.url.param("from"), this.url.param("to")) ?? this.home(), this.bounds),
+  );
+  readonly layout = computed(() => this.tree.layOut(new Set(this.listParam("folds")), new Set(this.listParam("pins"))));
   readonly selected = signal<Place | EventDetails | null>(null);
   readonly hovered = signal<Place | null>(null);
   /** A place that the rows should scroll to. */
@@ -53,12 +44,12 @@ export class Timeline {
   /** The range being dragged out. */
   readonly draft = signal<Range | null>(null);
   readonly range = computed((): Range | null => {
-    const span = spanFrom(...param("range").split("-"));
-    return span && { ...span, tracks: listParam("tracks").map(Number) };
+    const span = spanFrom(...this.url.param("range").split("-"));
+    return span && { ...span, tracks: this.listParam("tracks").map(Number) };
   });
-  readonly steps = computed(() => spanOfSteps(this.run.steps, param("steps")));
+  readonly steps = computed(() => spanOfSteps(this.run.steps, this.url.param("steps")));
   /** The moment that a link pointed at, or NaN. */
-  readonly moment = computed(() => Number.parseFloat(param("at")));
+  readonly moment = computed(() => Number.parseFloat(this.url.param("at")));
   readonly flows = signal<Flow[]>([]);
   readonly path = signal<Stroke[]>([]);
   /** Which labels the search picks out, if there is one. */
@@ -70,8 +61,9 @@ export class Timeline {
   constructor(
     readonly run: Run,
     readonly outline: Outline,
+    readonly url: UrlState = { param, update },
+    readonly bounds: Span = boundsOf(run.duration_ps),
   ) {
-    this.bounds = boundsOf(run.duration_ps);
     this.rows = new Map(outline.rows.map((row) => [row.id, row]));
     this.tree = new RowTree(outline.rows);
     const onSettled = (error?: unknown) =>
@@ -108,7 +100,7 @@ export class Timeline {
     const view = confine(span, this.bounds);
     this.viewport.value = view;
     clearTimeout(this.saveTimer);
-    const save = () => update({ from: Math.round(view.start), to: Math.round(view.end) });
+    const save = () => this.url.update({ from: Math.round(view.start), to: Math.round(view.end) });
     this.saveTimer = window.setTimeout(save, SAVE_AFTER_MS);
   }
 
@@ -130,7 +122,7 @@ export class Timeline {
     batch(() => {
       this.selected.value = place;
       this.sought.value = place;
-      update({ event: place && `${place.row}.${place.event}`, range: null, tracks: null });
+      this.url.update({ event: place && `${place.row}.${place.event}`, range: null, tracks: null });
     });
   }
 
@@ -153,19 +145,31 @@ export class Timeline {
   selectRange({ start, end, tracks }: Range): void {
     const range = `${Math.max(Math.floor(start), 0)}-${Math.ceil(end)}`;
     this.selected.value = null;
-    update({ range, tracks: tracks.join(","), event: null });
+    this.url.update({ range, tracks: tracks.join(","), event: null });
   }
 
   toggleFold(fold: Fold): void {
-    update({ folds: toggled("folds", fold) });
+    this.url.update({ folds: this.toggled("folds", fold) });
   }
 
   togglePin(row: Row): void {
-    update({ pins: toggled("pins", String(row.id)) });
+    this.url.update({ pins: this.toggled("pins", String(row.id)) });
+  }
+
+  private listParam(key: string): string[] {
+    return this.url.param(key).split(",").filter(Boolean);
+  }
+
+  private toggled(key: string, item: string): string {
+    const items = new Set(this.listParam(key));
+    if (!items.delete(item)) items.add(item);
+    return [...items].join(",");
   }
 
   private seek(place: Place): void {
-    update({ folds: [...this.tree.unfold(new Set(listParam("folds")), place.row, place.lane)].join(",") });
+    this.url.update({
+      folds: [...this.tree.unfold(new Set(this.listParam("folds")), place.row, place.lane)].join(","),
+    });
     this.sought.value = place;
   }
 }

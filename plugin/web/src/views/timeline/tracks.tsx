@@ -17,7 +17,7 @@ function Scale({ timeline }: { timeline: Timeline }) {
 }
 
 /** The ruler, the pinned rows and the other rows, under one canvas so that arrows can cross between them. */
-export function Tracks({ timeline }: { timeline: Timeline }) {
+export function Tracks({ timeline, takesKeys = true }: { timeline: Timeline; takesKeys?: boolean }) {
   const root = useRef<HTMLElement>(null);
   const canvas = useRef<HTMLCanvasElement>(null);
   const pinned = useRef<HTMLDivElement>(null);
@@ -29,7 +29,7 @@ export function Tracks({ timeline }: { timeline: Timeline }) {
     const controller = new AbortController();
     stage.start(controller.signal);
     followPointer(stage, controller.signal);
-    followKeys(stage, controller.signal);
+    if (takesKeys) followKeys(stage, controller.signal);
     return () => controller.abort();
   }, [timeline]);
   return (
