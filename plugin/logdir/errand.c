@@ -1,7 +1,6 @@
 #include "logdir/errand.h"
 
 #include "base/python.h"
-#include "formats/input.h"
 
 #include <pthread.h>
 #include <sys/mman.h>
@@ -40,26 +39,31 @@ void xp_put_field(FILE *request, const char *format, ...) {
     fputc('\0', request);
 }
 
-/* Its first byte says whether the rest is fields or a refusal. */
-static bool read_reply(const xp_input *input, xp_buffer *reply, xp_error *err) {
+/* Its first byte says whether the rest is a reply or a refusal. */
+static bool check_reply(const xp_input *reply, xp_error *err) {
     char start[sizeof err->message] = "";
-    if (!xp_input_read(input, 0, start, input->size < sizeof start ? input->size : sizeof start - 1, err)) return false;
-    if (*start != '=') return xp_fail(err, XP_IO, "%s", start + 1);
-    if (input->size == 1) return true;
-    char *fields = xp_buffer_extend(reply, input->size - 1);
-    return fields ? xp_input_read(input, 1, fields, input->size - 1, err) : xp_fail_memory(err);
+    return xp_input_read(reply, 0, start, reply->size < sizeof start ? reply->size : sizeof start - 1, err) &&
+           (*start == '=' || xp_fail(err, XP_IO, "%s", start + XP_REPLY_START));
 }
 
-bool xp_errand_run(const xp_errand *errand, xp_buffer *reply, xp_error *err) {
+bool xp_errand_run_to_file(const xp_errand *errand, xp_input *reply, xp_error *err) {
     if (fflush(errand->request) || ferror(errand->request)) return xp_fail_errno(err, "cannot write a temporary file");
     const int fds[] = {fileno(errand->request), xp_open_scratch(), board_fd(), STDERR_FILENO};
     if (fds[1] < 0) return xp_fail_errno(err, "no temporary file can be made (set $TMPDIR)");
     size_t count = errand->is_quiet || fds[2] < 0 ? 2 : isatty(STDERR_FILENO) ? 4 : 3;
-    bool ran = xp_run_python(errand->module, errand->extra, fds, count, err);
+    bool ok = xp_run_python(errand->module, errand->extra, fds, count, err) && xp_input_adopt(reply, fds[1], err) &&
+              check_reply(reply, err);
     if (count > 2) (void)!ftruncate(fds[2], 0);
-    if (!ran) return close(fds[1]), false;
-    xp_input input;
-    bool ok = xp_input_adopt(&input, fds[1], err) && read_reply(&input, reply, err);
-    xp_input_close(&input);
+    if (!ok) close(fds[1]);
+    return ok;
+}
+
+bool xp_errand_run(const xp_errand *errand, xp_buffer *reply, xp_error *err) {
+    xp_input file;
+    if (!xp_errand_run_to_file(errand, &file, err)) return false;
+    size_t size = file.size - XP_REPLY_START;
+    char *fields = size ? xp_buffer_extend(reply, size) : NULL;
+    bool ok = !size || (fields ? xp_input_read(&file, XP_REPLY_START, fields, size, err) : xp_fail_memory(err));
+    xp_input_close(&file);
     return ok;
 }

@@ -1,9 +1,11 @@
 /* errand.h: slow work that a module of our Python package does for the logdir, and how far it has come.
  *
- * A request and a reply are each a list of fields, which end in NUL. python/xplainer/_errand.py is the other side. */
+ * A request is a list of fields, which end in NUL; so are most replies. python/xplainer/_errand.py is the other side.
+ */
 #pragma once
 
 #include "base/buffer.h"
+#include "formats/input.h"
 
 #include <stdio.h>
 
@@ -19,6 +21,9 @@ void xp_put_field(FILE *request, const char *format, ...) XP_PRINTF(2);
 
 /* Appends the reply. If the module refuses, the message is its own. Any thread may call this. */
 bool xp_errand_run(const xp_errand *errand, xp_buffer *reply, xp_error *err);
+/* For a reply too large to hold: it is in the file from XP_REPLY_START on. Close that only after success. */
+enum { XP_REPLY_START = 1 };
+bool xp_errand_run_to_file(const xp_errand *errand, xp_input *reply, xp_error *err);
 /* Takes the next field from a reply; empty after the last. */
 static inline const char *xp_next_field(xp_text *rest) { return rest->size ? xp_text_cut(rest, '\0').data : ""; }
 

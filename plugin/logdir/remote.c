@@ -266,15 +266,24 @@ static void ask_for_programs(FILE *request, const xp_tree *tree, const xp_listin
     xp_entries_close(&entries);
 }
 
+void xp_remote_name_traces(const xp_listing *run, FILE *request) {
+    const xp_tree *tree = xp_remote_hold(run->root);
+    for (size_t i = 0; tree && i < run->files.count; i++) ask_for_trace(request, tree, &run->files.items[i]);
+    xp_remote_let_go(run->root);
+}
+
+void xp_remote_name_programs(const xp_listing *run, FILE *request) {
+    const xp_tree *tree = xp_remote_hold(run->root);
+    if (tree) ask_for_programs(request, tree, run);
+    xp_remote_let_go(run->root);
+}
+
 bool xp_remote_fetch(const xp_listing *run, xp_lease *lease, xp_error *err) {
     const xp_remote *remote = run->root->remote;
     if (!remote) return true;
     xp_buffer reply = {0};
     bool ok = begin_request(remote, "fetch", lease, err);
-    const xp_tree *tree = xp_remote_hold(run->root);
-    for (size_t i = 0; ok && i < run->files.count; i++) ask_for_trace(lease->file, tree, &run->files.items[i]);
-    if (ok) ask_for_programs(lease->file, tree, run);
-    xp_remote_let_go(run->root);
+    if (ok) xp_remote_name_traces(run, lease->file), xp_remote_name_programs(run, lease->file);
     ok = ok && send_request(remote->url, lease->file, false, &reply, err);
     xp_buffer_free(&reply);
     return ok || xp_context(err, "%s", remote->url);

@@ -22,6 +22,10 @@ void xp_remote_let_go(const xp_root *root);
 /* Brings a run's files to their paths. Close the lease either way. */
 bool xp_remote_fetch(const xp_listing *run, xp_lease *lease, xp_error *err);
 void xp_lease_close(xp_lease *lease);
+/* For fetching on another machine: these add the objects of a run's traces, and the programs beside them, to an
+ * errand's request. */
+void xp_remote_name_traces(const xp_listing *run, FILE *request);
+void xp_remote_name_programs(const xp_listing *run, FILE *request);
 
 /* Makes an empty local folder for files that are to go below a URL, once the store has answered. */
 bool xp_outbox_make(const char *url, char folder[static PATH_MAX], xp_error *err);

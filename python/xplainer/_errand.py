@@ -55,7 +55,7 @@ def _watch(progress: Progress, displays: list[int], done: threading.Event) -> No
         _show("", displays)
 
 
-def run(work: Callable[[list[str], Progress], Iterable[object]]) -> None:
+def run(work: Callable[[list[str], Progress], Iterable[bytes]]) -> None:
     """Answers the request that this process was started with, and ends it."""
     request, reply, *displays = map(int, sys.argv[1:])
     with os.fdopen(request, "rb") as file:
@@ -64,13 +64,15 @@ def run(work: Callable[[list[str], Progress], Iterable[object]]) -> None:
     progress, done = Progress(), threading.Event()
     watcher = threading.Thread(target=_watch, args=(progress, displays, done), daemon=True)
     watcher.start()
-    try:
-        answer = b"=" + join_fields(work(fields, progress))
-    except Refusal as refusal:
-        answer = b"!" + " ".join(str(refusal).split()).encode(errors="replace")
-    finally:
-        done.set()
-        watcher.join()
-    with os.fdopen(reply, "wb") as file:
-        file.write(answer)
+    with os.fdopen(reply, "wb") as output:
+        try:
+            output.write(b"=")
+            output.writelines(work(fields, progress))
+        except Refusal as refusal:
+            output.seek(0)
+            output.truncate()
+            output.write(b"!" + " ".join(str(refusal).split()).encode(errors="replace"))
+        finally:
+            done.set()
+            watcher.join()
     os._exit(0)  # after a failure, other transfers may still be waiting for their own

@@ -4,7 +4,6 @@ Such files are named `cases_*.py`, so that pytest does not find them by itself.
 """
 
 import os
-import socket
 import subprocess
 import sys
 from pathlib import Path
@@ -13,6 +12,8 @@ import pytest
 
 from bench import network
 from support.checkout import ROOT, env_prefix
+
+_NETWORK, _OWN_NETWORK = Path("/proc/self/ns/net"), "ISOLATED_NETWORK"
 
 
 def run_isolated(cases: Path, request: pytest.FixtureRequest, *envs: str, long: bool = False) -> None:
@@ -33,22 +34,17 @@ def run_isolated(cases: Path, request: pytest.FixtureRequest, *envs: str, long: 
         f"--basetemp={folder}/cases",
         *(["--long", "-m", "long"] if long else []),
     ]
-    assert (
-        subprocess.run([sys.executable, "-m", "support.isolated", cases, *options], env=variables, cwd=ROOT).returncode
-        == 0
-    )
+    as_root = ["unshare", "--map-root-user"] if os.getuid() else []  # for the cases' own namespaces and links
+    command = [*as_root, sys.executable, "-m", "support.isolated", cases, *options]
+    assert subprocess.run(command, env=variables, cwd=ROOT).returncode == 0
 
 
 def require_isolation() -> None:
-    if [name for _, name in socket.if_nameindex() if name != "lo" and _has_route(name)]:
+    if os.environ.get(_OWN_NETWORK) != str(_NETWORK.readlink()):
         pytest.exit("these cases must be run through run_isolated", returncode=2)
-
-
-def _has_route(interface: str) -> bool:
-    """A new network may have the kernel's idle tunnels too."""
-    return any(line.split()[0] == interface for line in Path("/proc/net/route").read_text().splitlines())
 
 
 if __name__ == "__main__":
     network.isolate()
+    os.environ[_OWN_NETWORK] = str(_NETWORK.readlink())
     sys.exit(pytest.main(sys.argv[1:]))

@@ -23,10 +23,10 @@ KEY, SECRET, PORT = "test-key", "test-secret", 8333
 _FILER_PORT = 8888
 
 
-def client_variables(port: int) -> dict[str, str]:
+def client_variables(port: int, address: str = "127.0.0.1") -> dict[str, str]:
     """All that the SDK may use: it is to look for nothing elsewhere, and not to retry for long."""
     return {
-        "AWS_ENDPOINT_URL": f"http://127.0.0.1:{port}",
+        "AWS_ENDPOINT_URL": f"http://{address}:{port}",
         "AWS_ACCESS_KEY_ID": KEY,
         "AWS_SECRET_ACCESS_KEY": SECRET,
         "AWS_DEFAULT_REGION": "us-east-1",
@@ -63,9 +63,8 @@ def seaweedfs(folder: Path) -> Iterator[None]:
     user = {"name": "test", "credentials": [{"accessKey": KEY, "secretKey": SECRET}], "actions": ["Admin"]}
     (folder / "users.json").write_text(json.dumps({"identities": [user]}))
     # It puts Unix sockets of fixed names in /tmp, which a network does not keep apart, so it gets its own /tmp.
-    private_tmp = ["unshare", "--mount", *(["--map-root-user"] if os.getuid() else []), "sh", "-c"]
     command = [
-        *(*private_tmp, 'mount -t tmpfs tmpfs /tmp && exec "$@"', "sh"),
+        *("unshare", "--mount", "sh", "-c", 'mount -t tmpfs tmpfs /tmp && exec "$@"', "sh"),
         *(env_prefix("seaweedfs") / "bin/weed", "server", "-dir=/tmp", "-ip=127.0.0.1", "-ip.bind=127.0.0.1"),
         *("-master.telemetry=false", "-master.peers=none", "-master.volumeSizeLimitMB=1024", "-volume.max=64"),
         *("-volume.minFreeSpace=0", "-s3", f"-s3.port={PORT}"),
@@ -86,11 +85,11 @@ def seaweedfs(folder: Path) -> Iterator[None]:
 class Relay:
     """Passes connections on to the server."""
 
-    def __init__(self) -> None:
+    def __init__(self, address: str = "127.0.0.1") -> None:
         self.requests: list[str] = []  # as "GET /bucket/key"
         self.received = 0  # bytes from the server
         self.allowance: float = float("inf")  # replies wait while more than this has been received
-        self._sockets = [socket.create_server(("127.0.0.1", 0))]
+        self._sockets = [socket.create_server((address, 0))]
         self.port: int = self._sockets[0].getsockname()[1]
         threading.Thread(target=self._accept, daemon=True).start()
 

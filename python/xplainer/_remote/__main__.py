@@ -20,11 +20,11 @@ def upload(url: str, outbox: Path, progress: _errand.Progress) -> None:
     shutil.rmtree(outbox, ignore_errors=True)
 
 
-def work(fields: list[str], progress: _errand.Progress) -> Iterable[object]:
+def work(fields: list[str], progress: _errand.Progress) -> Iterable[bytes]:
     action, url, *rest = fields
     if action == "list":
         progress.describe = lambda: "Listing the store's objects…"
-        return [field for found in Store(url).objects() for field in found]
+        return map(_errand.join_fields, Store(url).objects())
     if action == "reach":
         Store(url).reach()
     elif action == "upload":
