@@ -4,8 +4,8 @@ static const char *const fixes[XP_FRAMEWORK_COUNT] = {
     "Fuse the kernels, use larger batches, or launch the step as one graph.",
     [XP_TENSORFLOW] = "Fuse the ops with `jit_compile=True`, use larger batches, or raise `steps_per_execution`.",
     [XP_JAX] = "Replace Python loops with `jax.vmap` or `jax.lax.scan`, or use larger batches.",
-    [XP_PYTORCH] = "Replace loops over rows or tensors with batched ops, use an optimizer with `fused=True`, or use "
-                   "`torch.compile(model, mode=\"reduce-overhead\")`.",
+    [XP_PYTORCH] =
+        "Replace loops over rows or tensors with batched ops, or use `torch.compile(mode=\"reduce-overhead\")`.",
 };
 
 /* On a CPU, a tiny op is itself nearly all overhead. */

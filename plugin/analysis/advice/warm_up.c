@@ -4,8 +4,7 @@ static const char *const fixes[XP_FRAMEWORK_COUNT] = {
     "Start the capture a few steps later, as with `xplainer capture --skip 5`.",
     [XP_TENSORFLOW] = "Start the capture a few steps later, as with `profile_batch=\"10,20\"`.",
     [XP_JAX] = "Run a few steps before the capture starts, or use `xplainer.Profiler(logdir, skip=5)`.",
-    [XP_PYTORCH] = "Run a few steps before the capture starts, as with `schedule(wait=5, warmup=2, active=5)` or "
-                   "`xplainer.Profiler(logdir, skip=5)`.",
+    [XP_PYTORCH] = "Run a few steps before the capture starts, as with `schedule(wait=5, warmup=2, active=5)`.",
 };
 
 bool xp_compiles_only_at_first(const xp_case *self, const xp_share *compiling, xp_span longest) {

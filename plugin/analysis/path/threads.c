@@ -60,7 +60,7 @@ static rank rank_of(const xp_symbol *symbol, xp_cause cause, const xp_track *thr
 }
 
 /* Other threads are busy or waiting for reasons of their own. */
-static bool drives_steps(const merger *self, const xp_track *thread) {
+static bool drives_steps(const merger *self, xp_track *thread) {
     const xp_run *run = self->graph->run;
     const xp_events *events = &thread->events;
     int64_t background_until = 0;
@@ -69,8 +69,8 @@ static bool drives_steps(const merger *self, const xp_track *thread) {
         xp_kind kind = xp_symbol_at(run, events, i)->kind;
         if (events->start[i] < background_until) continue;
         if (kind == XP_KIND_PIPELINE) background_until = xp_event_end(events, i);
-        else if (kind == XP_KIND_LAUNCH) return true;
-        else if (kind == XP_KIND_COMPUTE && !xp_runs_apart(run, (xp_event){(xp_track *)thread, i})) return true;
+        if (kind == XP_KIND_LAUNCH || (kind == XP_KIND_COMPUTE && !xp_runs_apart(run, (xp_event){thread, i})))
+            return true;
     }
     return thread->marks_steps;
 }
