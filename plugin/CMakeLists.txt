@@ -9,7 +9,7 @@ xp_add_layer(model xp_base m)
 xp_add_layer(formats xp_model xp_proto deps::brotli deps::sqlite deps::zlib)
 xp_add_layer(analysis xp_model)
 xp_add_layer(query xp_analysis deps::sqlite)
-xp_add_layer(logdir xp_formats)
+xp_add_layer(logdir xp_formats xp_analysis)
 xp_add_layer(server xp_query xp_logdir xp_collector xp_web_assets deps::microhttpd deps::nghttp2)
 
 file(GLOB commands CONFIGURE_DEPENDS cli/*.c)

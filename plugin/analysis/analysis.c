@@ -1,5 +1,7 @@
 #include "analysis/analysis.h"
 
+#include "analysis/cluster/merging.h"
+
 const xp_analysis *const xp_analyses[] = {
     &xp_summary,
     &xp_advice,
@@ -33,6 +35,11 @@ const xp_analysis *const xp_analyses[] = {
     &xp_planned_memory,
     &xp_planned_heap,
     &xp_planned_at_peak,
+    &xp_ranks,
+    &xp_rank_steps,
+    &xp_collectives,
+    &xp_bandwidth,
+    &xp_links_table,
     &xp_input_stages,
     &xp_latency,
     &xp_requests,
@@ -55,7 +62,9 @@ const xp_analysis *xp_analysis_find(const char *name) {
 bool xp_analyse(const xp_analysis *analysis, const xp_run *run, const xp_selection *selection, xp_table *out,
                 xp_error *err) {
     *out = xp_table_new(analysis->columns);
-    if (!analysis->run(run, selection, out) || out->failed) return xp_fail_memory(err);
+    if (!xp_check_answerable(analysis, run, selection, err)) return false;
+    bool ok = run->summaries ? xp_merge_table(analysis, run, selection, out) : analysis->run(run, selection, out);
+    if (!ok || out->failed) return xp_fail_memory(err);
     if (!out->cells.count && !out->note) out->note = analysis->if_empty;
     return true;
 }

@@ -1,5 +1,6 @@
 #include "analysis/analysis.h"
 #include "analysis/breakdown.h"
+#include "analysis/cluster/merging.h"
 #include "analysis/render.h"
 
 static const xp_column columns[] = {
@@ -159,6 +160,7 @@ static xp_value busy_percent(const xp_run *run, const xp_selection *selection, c
 /* The first host's that has one. */
 static bool print_slowest_stage(xp_buffer *out, const xp_run *run, const xp_selection *selection) {
     xp_table stages = {0};
+    if (!xp_check_answerable(&xp_input_stages, run, selection, &(xp_error){0})) return true;
     bool ok = xp_analyse(&xp_input_stages, run, selection, &stages, &(xp_error){0});
     size_t row = 0;
     while (ok && row < xp_table_rows(&stages) && !xp_table_cell(&stages, row, "bottleneck").integer) row++;
@@ -203,9 +205,10 @@ static void add_summary(xp_table *out, const xp_run *run, const xp_selection *se
     xp_buffer verdict = {0};
     const char *bottleneck = typical.total > 0 ? causes[cause].name : NULL;
     xp_value percent = xp_percent(typical.time[cause], typical.total);
+    bool has_ops = run->summaries ? run->summaries->has_ops : run->ops.count > 0;
     bool serves = latency->cells.count && xp_table_number(latency, 0, "latency_us") > 0;
     if (serves) bottleneck = print_request_verdict(&verdict, latency, &percent);
-    else if (typical.total > 0) print_verdict(&verdict, &steps, &typical, cause, run->ops.count);
+    else if (typical.total > 0) print_verdict(&verdict, &steps, &typical, cause, has_ops);
     else xp_buffer_puts(&verdict, "The capture holds no timed events, so there is no step to explain.");
     if (!serves && (cause == XP_CAUSE_INPUT || has_long_gaps(&steps, &typical)))
         out->failed |= !print_slowest_stage(&verdict, run, selection);
@@ -214,8 +217,9 @@ static void add_summary(xp_table *out, const xp_run *run, const xp_selection *se
                  xp_boolean(steps.inferred), xp_real(steps.all.total / steps.all.count), xp_real(steps.shortest),
                  xp_real(steps.longest), xp_real(steps.median), xp_real(steps.gaps / steps.gap_count),
                  busy_percent(run, selection, &typical),
-                 xp_table_rows(memory) ? xp_table_cell(memory, 0, "peak_bytes") : xp_null(),
-                 xp_microseconds(run->duration), xp_integer(run->event_count),
+                 memory->cells.count ? xp_table_cell(memory, 0, "peak_bytes") : xp_null(),
+                 xp_microseconds(run->duration),
+                 xp_integer(run->summaries ? run->summaries->event_count : run->event_count),
                  serves ? xp_table_cell(latency, 0, "count") : xp_null());
     out->failed |= verdict.failed;
     xp_buffer_free(&verdict);
@@ -226,7 +230,8 @@ static bool run_summary(const xp_run *run, const xp_selection *selection, xp_tab
     xp_error err;
     bool ok = xp_analyse(&xp_steps, run, selection, &steps, &err) &&
               (!run->serving.replaces_steps || xp_analyse(&xp_latency, run, selection, &latency, &err)) &&
-              xp_analyse(&xp_memory, run, selection, &memory, &err);
+              (!xp_check_answerable(&xp_memory, run, selection, &err) ||
+               xp_analyse(&xp_memory, run, selection, &memory, &err));
     if (ok) add_summary(out, run, selection, &steps, &memory, &latency);
     xp_table_free(&latency);
     xp_table_free(&steps);

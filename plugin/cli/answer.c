@@ -1,5 +1,7 @@
 #include "cli/answer.h"
 
+#include "logdir/summaries.h"
+
 #include <inttypes.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -103,6 +105,20 @@ static void report_problems(const xp_run *run) {
     if (seen > MOST_SHOWN) xp_say("warning: %zu more are in the table `problems`", seen - MOST_SHOWN);
 }
 
+/* Which files hold a rank is known only once they have been read, so hosts are chosen from the summaries. */
+static xp_run *read_run(const xp_listing *listing, const xp_selection_text *part, bool merges, xp_error *err) {
+    if (!xp_is_large(listing) || !(merges || part->hosts || part->ranks))
+        return xp_check_fits(listing, err) ? xp_read_run(listing->files.items, listing->files.count, err) : NULL;
+    xp_run *merged = xp_read_summaries(listing, merges ? part->steps : NULL, NULL, err), *chosen = NULL;
+    if (!merged || merges) return merged;
+    xp_selection hosts;
+    if (xp_selection_parse(&hosts, merged, &(xp_selection_text){.hosts = part->hosts, .ranks = part->ranks}, err))
+        chosen = xp_read_chosen(listing, merged, hosts.hosts, err);
+    xp_selection_free(&hosts);
+    xp_run_free(merged);
+    return chosen;
+}
+
 bool xp_open_run(xp_opened_run *out, const xp_arguments *arguments, size_t operand, const char *run_flag,
                  xp_error *err) {
     *out = (xp_opened_run){.root.path = arguments->operands[operand]};
@@ -117,7 +133,8 @@ bool xp_open_run(xp_opened_run *out, const xp_arguments *arguments, size_t opera
     if (!listing || !check_output(xp_flag_value(arguments, "output"), listing, err)) return false;
     out->name = listing->name;
     if (!xp_remote_fetch(listing, &out->catalog.lease, err)) return false;
-    if (!(out->run = xp_read_run(listing->files.items, listing->files.count, err))) return false;
+    bool merges = arguments->command->merges && arguments->command->merges(arguments);
+    if (!(out->run = read_run(listing, &part, merges, err))) return false;
     report_problems(out->run);
     return xp_selection_parse(&out->selection, out->run, &part, err);
 }

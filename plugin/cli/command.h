@@ -28,6 +28,7 @@ struct xp_command {
     const xp_flag *flags;     /* ends with a NULL name */
     void (*list_flags)(void); /* fills them in; may be NULL */
     bool (*run)(const xp_arguments *arguments, xp_error *err);
+    bool (*merges)(const xp_arguments *arguments); /* whether summaries will do for a large run; NULL for never */
     void (*print_more_help)(xp_buffer *out);
 };
 
@@ -38,6 +39,9 @@ extern const xp_command xp_converse_command;
 
 /* The private command that TensorBoard's plugin starts. `words` follow its name. */
 bool xp_serve(char **words, xp_error *err);
+
+/* The private map step: see logdir/summaries.h. */
+bool xp_summarise_command(char **words, xp_error *err);
 
 /* NULL if the flag was not given. */
 const char *xp_flag_value(const xp_arguments *arguments, const char *name);

@@ -105,6 +105,7 @@ static bool dispatch(char **words, int *status, xp_error *err) {
         if (strcmp(*words, commands[i]->name) == 0) return run_command(commands[i], words + 1, status, err);
     if (strcmp(*words, "serve") == 0) return xp_serve(words + 1, err);
     if (strcmp(*words, "converse") == 0) return run_command(&xp_converse_command, words + 1, status, err);
+    if (strcmp(*words, "summarise") == 0) return xp_summarise_command(words + 1, err);
     if (asks_for_help(*words)) print_help(stdout);
     else if (strcmp(*words, "--version") == 0) puts("xplainer " XPLAINER_VERSION);
     else return xp_fail(err, XP_INVALID, "there is no command \"%s\"; see `xplainer --help`", *words);

@@ -13,6 +13,8 @@ static bool run_query(const xp_arguments *arguments, xp_error *err) {
     return xp_with_run(arguments, answer_query, err);
 }
 
+static bool query_merges(const xp_arguments *arguments) { return xp_sql_merges(arguments->operands[1]); }
+
 static void print_schema(xp_buffer *out) {
     xp_buffer_puts(out, "\nTables:\n");
     const xp_analysis *table;
@@ -37,5 +39,6 @@ const xp_command xp_query_command = {
                                {"memory", "MIB", "the most to use for sorting and grouping (2048; 0 for any)", 0},
                                {0}},
     .run = run_query,
+    .merges = query_merges,
     .print_more_help = print_schema,
 };

@@ -1,3 +1,4 @@
+#include "analysis/cluster/merging.h"
 #include "cli/answer.h"
 #include "query/query.h"
 
@@ -18,6 +19,8 @@ static const struct {
      "input_us, "
      "avg(launch_us) launch_us, avg(compile_us) compile_us, avg(host_us) host_us, avg(other_us) other_us FROM steps "
      "WHERE NOT outside_window AND (SELECT request_count IS NULL FROM summary) GROUP BY 'all'"},
+    {"Stragglers", "SELECT rank, host, late_us, instead_us, instead FROM ranks WHERE (SELECT count(DISTINCT host) > 1 "
+                   "FROM environment) AND straggler ORDER BY late_us DESC LIMIT 4"},
     {"Input waited for", "SELECT wait_us, wait_percent, path FROM input_stages WHERE wait_percent >= 5 "
                          "AND EXISTS (SELECT 1 FROM input_stages WHERE bottleneck) ORDER BY 1 DESC LIMIT 3"},
     {"Top ops", "SELECT self_us, self_percent, count, side, type, name FROM ops "
@@ -77,11 +80,17 @@ static bool print_screen(xp_answer *answer, xp_error *err) {
     xp_buffer_puts(&self.text, "\n\n");
     bool ok = xp_query(answer->run, &answer->selection, "SELECT verdict FROM summary", (xp_query_limits){0},
                        add_verdict, &self, err);
-    ok = ok && xp_read_table(answer->run, &answer->selection, &xp_advice, add_advice, &self, err);
+    if (ok && !answer->run->summaries)
+        ok = xp_read_table(answer->run, &answer->selection, &xp_advice, add_advice, &self, err);
     for (size_t i = 0; ok && i < XP_COUNT(sections); i++) {
+        if (answer->run->summaries && !xp_sql_merges(sections[i].sql)) continue;
         self.title = sections[i].title;
         ok = xp_query(answer->run, &answer->selection, sections[i].sql, (xp_query_limits){0}, add_section, &self, err);
     }
+    if (answer->run->summaries)
+        xp_buffer_printf(&self.text,
+                         "\nThese %zu hosts were read as summaries. For advice, choose a few with --ranks.\n",
+                         answer->run->hosts.count);
     if (ok) return xp_answer_write(answer, &self.text, err);
     xp_buffer_free(&self.text);
     return false;
@@ -107,6 +116,11 @@ static bool run_report(const xp_arguments *arguments, xp_error *err) {
     return xp_with_run(arguments, answer_report, err);
 }
 
+static bool report_merges(const xp_arguments *arguments) {
+    if (arguments->operands[1]) return xp_merges(find_table(arguments->operands[1]), false);
+    return !xp_flag_value(arguments, "hosts") && !xp_flag_value(arguments, "ranks");
+}
+
 static void print_tables(xp_buffer *out) {
     xp_buffer_puts(out, "\nTables:\n");
     for (size_t i = 0; xp_table_at(i); i++)
@@ -125,5 +139,6 @@ const xp_command xp_report_command = {
                                 "for the table what_if: try this op, type or kernel so many times as fast", 0},
                                {0}},
     .run = run_report,
+    .merges = report_merges,
     .print_more_help = print_tables,
 };

@@ -4,6 +4,7 @@
 #include "formats/ascend/service.h"
 #include "formats/chrome/chrome.h"
 #include "formats/closed.h"
+#include "formats/collectives.h"
 #include "formats/folder.h"
 #include "formats/kernel_names.h"
 #include "formats/layers.h"
@@ -15,6 +16,7 @@
 #include "formats/stages.h"
 #include "formats/traits.h"
 #include "formats/xspace/xspace.h"
+#include "model/ranks.h"
 
 #include <inttypes.h>
 
@@ -188,17 +190,26 @@ static bool read_files(xp_run *run, const xp_trace_file *files, size_t count, xp
     return run->files.count;
 }
 
-xp_run *xp_read_run(const xp_trace_file *files, size_t count, xp_error *err) {
+xp_run *xp_read_hosts(const xp_trace_file *files, size_t count, xp_placer *place, void *context, xp_error *err) {
     xp_run *run = xp_run_new();
     xp_arena arena = {0};
     xp_trace_files joined = {0};
     bool ok = ((run && xp_join_siblings(files, count, &arena, &joined)) || xp_fail_memory(err)) &&
               read_files(run, joined.items, joined.count, err) && xp_describe_kernels(run, err) &&
-              xp_describe_stages(run, err) && xp_run_finish(run, err) && xp_find_requests(run, err) &&
-              xp_describe_layers(run, err);
+              xp_describe_stages(run, err) && xp_run_finish(run, err) && xp_find_collectives(run, err) &&
+              (!place || place(context, run, err)) && xp_find_requests(run, err) && xp_describe_layers(run, err);
     free(joined.items);
     xp_arena_free(&arena);
     if (ok) return xp_describe_traits(run), run;
     xp_run_free(run);
     return NULL;
+}
+
+static bool join_ranks(void *unused, xp_run *run, xp_error *err) {
+    (void)unused;
+    return xp_correct_clocks(run, err) && xp_list_missing_ranks(run, err);
+}
+
+xp_run *xp_read_run(const xp_trace_file *files, size_t count, xp_error *err) {
+    return xp_read_hosts(files, count, join_ranks, NULL, err);
 }

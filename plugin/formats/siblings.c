@@ -100,6 +100,40 @@ bool xp_join_siblings(const xp_trace_file *files, size_t count, xp_arena *arena,
     return ok;
 }
 
+xp_text xp_without_time(xp_text stem) {
+    enum { DIGITS_OF_A_TIME = 10 };
+    xp_text time = xp_text_after_last(stem, ".");
+    bool is_time = time.size + 1 < stem.size && time.size >= DIGITS_OF_A_TIME && xp_text_to_i64(time, &(int64_t){0});
+    return is_time ? xp_text_head(stem, stem.size - time.size - 1) : stem;
+}
+
+static uint64_t family_of(const xp_trace_file *file, const xp_map *stems) {
+    enum { MOST_WINDOWS = 32 };
+    xp_text stem = member_of(file).stem, worker = xp_without_time(stem), host, after;
+    if (split_at(worker, "_p", &host, &after) && xp_map_get(stems, xp_text_hash(host)) != XP_NONE)
+        return xp_text_hash(host);
+    /* So many files of one worker are more likely many workers of one name. */
+    return xp_text_hash(xp_map_get(stems, xp_text_hash(worker)) < MOST_WINDOWS ? worker : stem);
+}
+
+bool xp_group_siblings(const xp_trace_file *files, size_t count, uint32_t *leaders) {
+    xp_map stems = {0}, firsts = {0}; /* the first counts each stem's files, from 0 */
+    bool ok = true;
+    for (size_t i = 0; ok && i < count; i++) {
+        uint64_t key = xp_text_hash(xp_without_time(member_of(&files[i]).stem));
+        ok = xp_map_put(&stems, key, xp_map_get(&stems, key) + 1);
+    }
+    for (uint32_t i = 0; ok && i < count; i++) {
+        /* JAX writes its events again for Perfetto, in a file that is read only if it is alone. */
+        size_t like = strcmp(files[i].host, "perfetto_trace") == 0 ? !i && count > 1 : i;
+        uint64_t key = family_of(&files[like], &stems);
+        if ((leaders[i] = xp_map_get(&firsts, key)) == XP_NONE) ok = xp_map_put(&firsts, key, leaders[i] = i);
+    }
+    xp_map_free(&stems);
+    xp_map_free(&firsts);
+    return ok;
+}
+
 static int64_t rank_in(const char *host) {
     xp_text rest = xp_text_after_last(xp_text_of(host), "_r");
     int64_t rank;

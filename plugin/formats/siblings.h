@@ -15,6 +15,13 @@ typedef XP_VEC(xp_trace_file) xp_trace_files;
  * live in the arena. False when out of memory. */
 bool xp_join_siblings(const xp_trace_file *files, size_t count, xp_arena *arena, xp_trace_files *out);
 
+/* Which files may be of one host, going by their names alone: sets each one's leader to the index of the first of
+ * them. False when out of memory. */
+bool xp_group_siblings(const xp_trace_file *files, size_t count, uint32_t *leaders);
+
+/* The name of a worker, from the stem of one of PyTorch's files, which is <worker>.<time>. */
+xp_text xp_without_time(xp_text stem);
+
 /* The host for a file, added if it is new. Two processes that each mark steps cannot share one, so the second gets
  * its own, which its children then join; `marks_steps` says that this file's does. XP_NONE when out of memory. */
 uint32_t xp_add_host_of(xp_run *run, const xp_trace_file *file, bool marks_steps, int64_t parent_pid);

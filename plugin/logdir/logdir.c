@@ -2,10 +2,13 @@
 
 #include "logdir/budget.h"
 #include "logdir/remote.h"
+#include "logdir/summaries.h"
+#include "model/selection.h"
 
 struct xp_loaded {
     xp_logdir *logdir;
     char *name;
+    char *hosts; /* NULL for the whole run, and empty for its summaries */
     uint64_t signature;
     size_t users, bytes; /* these and the next are guarded by the logdir's lock */
     uint64_t last_use;   /* 0 once it is out of date */
@@ -40,6 +43,7 @@ static void unload(xp_logdir *logdir, size_t index) {
     xp_run_free(loaded->run);
     xp_lease_close(&loaded->lease);
     free(loaded->name);
+    free(loaded->hosts);
     free(loaded);
 }
 
@@ -118,19 +122,21 @@ static void evict(xp_logdir *logdir) {
     }
 }
 
-static xp_loaded *add_entry(xp_logdir *logdir, const xp_listing *listing) {
+static xp_loaded *add_entry(xp_logdir *logdir, const xp_listing *listing, const char *hosts) {
     xp_loaded *loaded = malloc(sizeof *loaded);
-    char *name = strdup(listing->name);
-    if (loaded && name && xp_vec_push(&logdir->loaded, loaded)) {
+    char *name = strdup(listing->name), *own_hosts = hosts ? strdup(hosts) : NULL;
+    if (loaded && name && (own_hosts || !hosts) && xp_vec_push(&logdir->loaded, loaded)) {
         /* Until it is loaded, a guess at its size makes room for it. */
         *loaded = (xp_loaded){logdir,
                               name,
+                              own_hosts,
                               listing->signature,
-                              .bytes = 2 * listing->size,
+                              .bytes = hosts ? 0 : 2 * listing->size,
                               .making = PTHREAD_MUTEX_INITIALIZER,
                               .making_timeline = PTHREAD_MUTEX_INITIALIZER};
         return loaded;
     }
+    free(own_hosts);
     free(name);
     free(loaded);
     return NULL;
@@ -139,16 +145,16 @@ static xp_loaded *add_entry(xp_logdir *logdir, const xp_listing *listing) {
 /* One that is out of date is never found again, and goes once it is idle. */
 static void retire(xp_loaded *loaded) { loaded->last_use = 0; }
 
-static xp_loaded *use_entry(xp_logdir *logdir, const xp_listing *listing) {
+static xp_loaded *use_entry(xp_logdir *logdir, const xp_listing *listing, const char *hosts) {
     pthread_mutex_lock(&logdir->lock);
     xp_loaded *found = NULL;
     for (size_t i = 0; i < logdir->loaded.count; i++) {
         xp_loaded *loaded = logdir->loaded.items[i];
         if (!loaded->last_use || strcmp(loaded->name, listing->name) != 0) continue;
-        if (loaded->signature == listing->signature) found = loaded;
-        else retire(loaded);
+        if (loaded->signature != listing->signature) retire(loaded);
+        else if (hosts && loaded->hosts ? strcmp(hosts, loaded->hosts) == 0 : hosts == loaded->hosts) found = loaded;
     }
-    if (found || (found = add_entry(logdir, listing))) {
+    if (found || (found = add_entry(logdir, listing, hosts))) {
         found->users++;
         found->last_use = ++logdir->uses;
     }
@@ -157,11 +163,22 @@ static xp_loaded *use_entry(xp_logdir *logdir, const xp_listing *listing) {
     return found;
 }
 
-static bool load(xp_loaded *loaded, const xp_listing *listing, xp_error *err) {
+static xp_run *read_entry(const xp_listing *listing, const char *hosts, const xp_run *merged, xp_error *err) {
+    if (!hosts)
+        return xp_check_fits(listing, err) ? xp_read_run(listing->files.items, listing->files.count, err) : NULL;
+    if (!merged) return xp_read_summaries(listing, NULL, NULL, err);
+    xp_selection chosen;
+    bool ok = xp_selection_parse(&chosen, merged, &(xp_selection_text){.hosts = hosts}, err);
+    xp_run *run = ok ? xp_read_chosen(listing, merged, chosen.hosts, err) : NULL;
+    xp_selection_free(&chosen);
+    return run;
+}
+
+static bool load(xp_loaded *loaded, const xp_listing *listing, const xp_run *merged, xp_error *err) {
     pthread_mutex_lock(&loaded->making);
     if (!loaded->run && !loaded->failure.code) {
         if (xp_remote_fetch(listing, &loaded->lease, &loaded->failure))
-            loaded->run = xp_read_run(listing->files.items, listing->files.count, &loaded->failure);
+            loaded->run = read_entry(listing, loaded->hosts, merged, &loaded->failure);
         size_t bytes = loaded->run ? xp_run_bytes(loaded->run) : 0;
         pthread_mutex_lock(&loaded->logdir->lock);
         loaded->bytes = bytes;
@@ -173,16 +190,34 @@ static bool load(xp_loaded *loaded, const xp_listing *listing, xp_error *err) {
     return loaded->run;
 }
 
-xp_loaded *xp_logdir_acquire(xp_logdir *logdir, const char *name, xp_error *err) {
-    xp_catalog current = {0};
-    xp_loaded *loaded = NULL;
-    bool ok = xp_logdir_find(logdir, name, &current, err) &&
-              ((loaded = use_entry(logdir, current.runs.items)) || xp_fail_memory(err)) &&
-              load(loaded, current.runs.items, err);
-    xp_catalog_free(&current);
-    if (ok) return loaded;
+static xp_loaded *acquire(xp_logdir *logdir, const xp_listing *listing, const char *hosts, const xp_run *merged,
+                          xp_error *err) {
+    xp_loaded *loaded = use_entry(logdir, listing, hosts);
+    if (loaded ? load(loaded, listing, merged, err) : xp_fail_memory(err)) return loaded;
     xp_loaded_release(loaded);
     return NULL;
+}
+
+xp_loaded *xp_logdir_acquire(xp_logdir *logdir, const char *name, xp_error *err) {
+    xp_catalog current = {0};
+    xp_loaded *loaded =
+        xp_logdir_find(logdir, name, &current, err) ? acquire(logdir, current.runs.items, NULL, NULL, err) : NULL;
+    xp_catalog_free(&current);
+    return loaded;
+}
+
+xp_loaded *xp_logdir_acquire_light(xp_logdir *logdir, const char *name, const char *hosts, xp_error *err) {
+    xp_catalog current = {0};
+    xp_loaded *loaded = NULL;
+    if (xp_logdir_find(logdir, name, &current, err))
+        loaded = acquire(logdir, current.runs.items, xp_is_large(current.runs.items) ? "" : NULL, NULL, err);
+    if (loaded && loaded->hosts && hosts) {
+        xp_loaded *merged = loaded;
+        loaded = acquire(logdir, current.runs.items, hosts, merged->run, err);
+        xp_loaded_release(merged);
+    }
+    xp_catalog_free(&current);
+    return loaded;
 }
 
 void xp_loaded_release(xp_loaded *loaded) {

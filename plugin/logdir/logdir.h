@@ -20,6 +20,8 @@ bool xp_logdir_find(xp_logdir *logdir, const char *name, xp_catalog *out, xp_err
 
 /* The run as its files are now, to be released; NULL on failure. Requests that come while it loads wait for it. */
 xp_loaded *xp_logdir_acquire(xp_logdir *logdir, const char *name, xp_error *err);
+/* The same, but a large run comes as summaries (see summaries.h), or with `hosts`, "a,b", as just those hosts. */
+xp_loaded *xp_logdir_acquire_light(xp_logdir *logdir, const char *name, const char *hosts, xp_error *err);
 void xp_loaded_release(xp_loaded *loaded); /* Accepts NULL. */
 
 const xp_run *xp_loaded_run(const xp_loaded *loaded);

@@ -39,6 +39,8 @@ xp_kind xp_kind_named(xp_text name, xp_kind otherwise) {
 
 void xp_run_free(xp_run *run) {
     if (!run) return;
+    for (size_t i = 0; i < run->hosts.count; i++) free(run->hosts.items[i].member.calls.items);
+    xp_summaries_free(run->summaries);
     xp_run_rewind(run, &(xp_checkpoint){0});
     free(run->files.items);
     free(run->hosts.items);

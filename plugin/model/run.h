@@ -5,8 +5,10 @@
 #pragma once
 
 #include "base/strings.h"
+#include "model/collectives.h"
 #include "model/events.h"
 #include "model/serving.h"
+#include "model/summaries.h"
 #include "model/value.h"
 
 typedef enum {
@@ -177,6 +179,7 @@ typedef struct {
     bool has_no_loop;                /* its reader knows that what repeats in it is no step, so none are inferred */
     xp_span span;                    /* of its events */
     uint32_t first_step, step_count; /* by start */
+    xp_member member;
 } xp_host;
 
 typedef struct {
@@ -311,7 +314,7 @@ typedef struct {
     int64_t shift;                      /* what was added to the reader's times to make them the run's */
 } xp_file;
 
-typedef struct {
+typedef struct xp_run {
     XP_VEC(xp_file) files;
     XP_VEC(xp_host) hosts;
     XP_VEC(xp_device) devices;
@@ -328,6 +331,9 @@ typedef struct {
     XP_VEC(xp_fact) facts;
     XP_VEC(xp_problem) problems;
     xp_serving serving;
+    xp_summaries *summaries; /* NULL unless they stand in for its events */
+    /* For a piece of a collective. They are many, so this is read on demand. May be NULL. */
+    xp_hop (*read_hop)(const struct xp_run *run, xp_track *track, uint32_t index);
     xp_framework framework;
     uint32_t event_count;
     int64_t duration;

@@ -1,5 +1,7 @@
 #include "query/source.h"
 
+#include "analysis/cluster/merging.h"
+
 #include <time.h>
 
 enum { ROWS_IN_A_PART = 8192, BYTES_IN_A_PART = 16 << 20, LONGEST_VALUE = 64 << 20, STEPS_BETWEEN_CHECKS = 1000 };
@@ -17,9 +19,18 @@ bool xp_session_in_time(xp_session *session) {
 
 static int check_time(void *session) { return !xp_session_in_time(session); }
 
-static int authorize(void *unused, int action, const char *first, const char *second, const char *database,
+static bool may_read(const xp_session *session, const char *name) {
+    const xp_analysis *table;
+    for (size_t i = 0; session->run->summaries && (table = xp_table_at(i)); i++)
+        if (!sqlite3_stricmp(table->name, name))
+            return xp_check_answerable(table, session->run, session->selection, session->err);
+    return true;
+}
+
+static int authorize(void *session, int action, const char *first, const char *second, const char *database,
                      const char *view) {
-    (void)unused, (void)first, (void)database, (void)view;
+    (void)database, (void)view;
+    if (action == SQLITE_READ && !may_read(session, first)) return SQLITE_DENY;
     if (action == SQLITE_FUNCTION)
         return sqlite3_stricmp(second, "load_extension") && sqlite3_stricmp(second, "fts3_tokenizer") ? SQLITE_OK
                                                                                                       : SQLITE_DENY;
@@ -39,7 +50,7 @@ static int prepare_database(sqlite3 *db, xp_session *session) {
     sqlite3_db_config(db, SQLITE_DBCONFIG_DQS_DML, 0, NULL); /* a misspelt column is an error, not a string */
     sqlite3_limit(db, SQLITE_LIMIT_ATTACHED, 0);
     sqlite3_limit(db, SQLITE_LIMIT_LENGTH, LONGEST_VALUE);
-    sqlite3_set_authorizer(db, authorize, NULL);
+    sqlite3_set_authorizer(db, authorize, session);
     sqlite3_progress_handler(db, STEPS_BETWEEN_CHECKS, check_time, session);
     return status;
 }

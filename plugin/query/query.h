@@ -20,6 +20,8 @@ const xp_analysis *xp_table_at(size_t index);
 /* Sends any of them to the sink. */
 bool xp_read_table(const xp_run *run, const xp_selection *selection, const xp_analysis *table, xp_rows_sink *sink,
                    void *context, xp_error *err);
+/* Whether the text names no table that needs events, so that a run of summaries can answer it. */
+bool xp_sql_merges(const char *sql);
 /* Appends its CREATE TABLE statement. */
 void xp_describe_table(xp_buffer *out, const xp_analysis *table);
 

@@ -1,6 +1,9 @@
 /* The `counters` table, and each analysis as a table. */
 #include "query/source.h"
 
+#include "analysis/cluster/merging.h"
+
+#include <ctype.h>
 #include <stdio.h>
 
 static const xp_column counter_columns[] = {
@@ -20,6 +23,16 @@ const xp_analysis *xp_table_at(size_t index) {
     while (xp_analyses[analyses]) analyses++;
     if (index < analyses) return xp_analyses[index];
     return index - analyses < XP_COUNT(long_tables) ? long_tables[index - analyses] : NULL;
+}
+
+static bool is_in_word(char letter) { return isalnum((unsigned char)letter) || letter == '_'; }
+
+bool xp_sql_merges(const char *sql) {
+    const xp_analysis *table;
+    for (size_t i = 0; (table = xp_table_at(i)); i++)
+        for (const char *at = sql; !xp_merges(table, false) && (at = strcasestr(at, table->name)); at++)
+            if ((at == sql || !is_in_word(at[-1])) && !is_in_word(at[strlen(table->name)])) return false;
+    return true;
 }
 
 bool xp_read_table(const xp_run *run, const xp_selection *selection, const xp_analysis *table, xp_rows_sink *sink,

@@ -12,7 +12,7 @@ MAY_USE = {
     "formats": {"base", "proto", "model"},
     "analysis": {"base", "model"},
     "query": {"base", "model", "analysis"},
-    "logdir": {"base", "model", "formats"},
+    "logdir": {"base", "model", "formats", "analysis"},
     "server": {"base", "proto", "collectors", "model", "analysis", "query", "logdir"},
     "cli": {"base", "collectors", "model", "formats", "analysis", "query", "logdir", "server"},
 }

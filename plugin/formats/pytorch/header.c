@@ -75,16 +75,6 @@ const pt_device *pt_device_like(const pt_reader *reader, int64_t id) {
     return known ? known : all;
 }
 
-/* A file is named <worker>.<time>, and a worker by default <machine>_<pid>. */
-static xp_text worker_name(const char *stem) {
-    enum { DIGITS_OF_A_TIME = 10 };
-    xp_text name = xp_text_of(stem), time = xp_text_after_last(name, ".");
-    int64_t unused;
-    if (time.size + 1 < name.size && time.size >= DIGITS_OF_A_TIME && xp_text_to_i64(time, &unused))
-        name.size -= time.size + 1;
-    return name;
-}
-
 static const char *fact_of(const xp_fact *facts, size_t count, uint32_t host, const char *key) {
     for (size_t i = 0; i < count; i++)
         if (facts[i].host == host && strcmp(facts[i].key, key) == 0) return facts[i].value;
@@ -117,7 +107,8 @@ static bool names_machine(xp_text name, xp_text machine) {
            (name.size == machine.size || name.data[machine.size] == '_');
 }
 
-/* The host of another file from the same process. Containers have the same pids, so the machine must agree too. */
+/* The host of another file from the same process. Containers have the same pids, so the machine must agree too.
+ * A worker is by default named <machine>_<pid>. */
 static uint32_t find_process(const xc_trace *trace, xp_text worker, int64_t pid) {
     const pt_reader *reader = trace->state;
     const xp_run *run = trace->run;
@@ -136,7 +127,7 @@ static uint32_t find_process(const xc_trace *trace, xp_text worker, int64_t pid)
 static uint32_t choose_host(xc_trace *trace, int64_t pid) {
     xp_run *run = trace->run;
     int64_t rank = ((pt_reader *)trace->state)->rank;
-    xp_text worker = worker_name(trace->source->host);
+    xp_text worker = xp_without_time(xp_text_of(trace->source->host));
     uint32_t found =
         trace->source->pid ? xp_add_host_of(run, trace->source, false, 0) : find_process(trace, worker, pid);
     if (found != XP_NONE) {

@@ -4,7 +4,8 @@
 /* The selection is of the open run, whose hosts and steps the baseline need not have. */
 bool xp_answer_compare(xp_request *request, xp_error *err) {
     const char *name;
-    if (!xp_required(request, "base", &name, err) || !xp_page_open(request, err)) return false;
+    xp_selection_text part = {.hosts = xp_parameter(request, "hosts"), .steps = xp_parameter(request, "steps")};
+    if (!xp_required(request, "base", &name, err) || !xp_request_open(request, &part, err)) return false;
     xp_loaded *base = xp_logdir_acquire(request->logdir, name, err);
     xp_digest before = {0}, after = {0};
     xp_comparison comparison = {0};

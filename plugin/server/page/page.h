@@ -22,6 +22,8 @@ bool xp_answer_event(xp_request *request, xp_error *err);
 bool xp_answer_search(xp_request *request, xp_error *err);
 bool xp_answer_flows(xp_request *request, xp_error *err);
 bool xp_answer_path(xp_request *request, xp_error *err);
+bool xp_answer_meetings(xp_request *request, xp_error *err);
+bool xp_answer_heat_map(xp_request *request, xp_error *err);
 bool xp_answer_programs(xp_request *request, xp_error *err);
 bool xp_answer_graph(xp_request *request, xp_error *err);
 bool xp_answer_program_text(xp_request *request, xp_error *err);

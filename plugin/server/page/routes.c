@@ -1,5 +1,6 @@
 /* The table of routes, and those about runs and tables. */
 #include "analysis/analysis.h"
+#include "analysis/cluster/merging.h"
 #include "analysis/render.h"
 #include "logdir/errand.h"
 #include "server/page/page.h"
@@ -14,7 +15,12 @@ bool xp_page_open(xp_request *request, xp_error *err) {
                               .end_ps = xp_parameter(request, "end_ps"),
                               .program = xp_parameter(request, "program"),
                               .faster = xp_parameter(request, "faster")};
-    return xp_request_open(request, &part, err);
+    const char *name;
+    if (!xp_required(request, "run", &name, err) ||
+        !(request->loaded = xp_logdir_acquire_light(request->logdir, name, xp_parameter(request, "load"), err)))
+        return false;
+    request->run = xp_loaded_run(request->loaded);
+    return xp_selection_parse(&request->selection, request->run, &part, err);
 }
 
 xp_timeline *xp_page_timeline(xp_request *request, xp_error *err) {
@@ -84,7 +90,8 @@ static bool answer_run(xp_request *request, xp_error *err) {
     xp_json_key(out, "version");
     xp_buffer_printf(out, "\"%016" PRIx64 "\"", xp_loaded_version(request->loaded));
     xp_json_member(out, "duration_ps", integer, run->duration);
-    xp_json_member(out, "event_count", integer, run->event_count);
+    xp_json_member(out, "event_count", integer, run->summaries ? run->summaries->event_count : run->event_count);
+    xp_json_member(out, "summarised", bool, run->summaries != NULL);
     xp_json_member(out, "hosts", open, '[');
     for (size_t i = 0; i < run->hosts.count; i++) xp_json_string(out, run->hosts.items[i].name);
     xp_buffer_putc(out, ']');
@@ -126,7 +133,14 @@ static bool answer_table(xp_request *request, xp_error *err) {
     const xp_analysis *analysis = xp_analysis_find(name);
     if (!analysis) return xp_fail(err, XP_NOT_FOUND, "there is no table named \"%s\"", name);
     xp_table table = {0};
-    bool ok = xp_page_open(request, err) && xp_analyse(analysis, request->run, &request->selection, &table, err);
+    xp_error refusal;
+    bool ok = xp_page_open(request, err);
+    if (ok && !xp_check_answerable(analysis, request->run, &request->selection, &refusal)) {
+        table = xp_table_new(analysis->columns);
+        table.note = refusal.message;
+    } else {
+        ok = ok && xp_analyse(analysis, request->run, &request->selection, &table, err);
+    }
     if (ok && format && strcmp(format, "csv") == 0) {
         request->content_type = "text/csv; charset=utf-8";
         request->attachment = analysis->name;
@@ -153,6 +167,8 @@ const xp_route xp_page_routes[] = {
     {"api/search", xp_answer_search},
     {"api/flows", xp_answer_flows},
     {"api/path", xp_answer_path},
+    {"api/meetings", xp_answer_meetings},
+    {"api/heat_map", xp_answer_heat_map},
     {"api/programs", xp_answer_programs},
     {"api/graph", xp_answer_graph},
     {"api/program_text", xp_answer_program_text},

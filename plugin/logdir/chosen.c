@@ -1,0 +1,82 @@
+/* Loading a few hosts of a run of summaries. */
+#include "logdir/shares.h"
+#include "logdir/summaries.h"
+#include "model/ranks.h"
+
+typedef struct {
+    const xp_run *merged;
+    xp_map share_of_file; /* by the hash of its name, or of a part's */
+    xp_map first_host;    /* in the merged run, by share */
+    xp_map places;        /* by share: its hosts that have been found again */
+} choice;
+
+static uint64_t key_of(const char *name) { return xp_text_hash(xp_text_of(name)); }
+
+/* A share gives the same hosts in the same order, whether or not it is read by itself. */
+static bool find_again(choice *self, const xp_run *run, uint32_t host, const xp_host **out) {
+    uint32_t share = XP_NONE;
+    for (size_t t = 0; share == XP_NONE && t < run->tracks.count; t++)
+        if (run->tracks.items[t]->host == host)
+            share = xp_map_get(&self->share_of_file, key_of(run->files.items[run->tracks.items[t]->file].name));
+    uint32_t first = xp_map_get(&self->first_host, share), place = xp_map_get(&self->places, share) + 1;
+    bool exists = first != XP_NONE && first + place < self->merged->hosts.count &&
+                  self->merged->summaries->hosts.items[first + place].share == share;
+    *out = exists ? &self->merged->hosts.items[first + place] : NULL;
+    return xp_map_put(&self->places, share, place);
+}
+
+static bool place_hosts(void *context, xp_run *run, xp_error *err) {
+    choice *self = context;
+    int64_t *shifts = calloc(run->hosts.count + 1, sizeof *shifts);
+    bool ok = shifts;
+    for (uint32_t h = 0; ok && h < run->hosts.count; h++) {
+        xp_host *host = &run->hosts.items[h];
+        const xp_host *known;
+        if (!(ok = find_again(self, run, h, &known)) || !known) continue;
+        shifts[h] = known->member.first_time - host->member.first_time;
+        host->member.clock = known->member.clock;
+        ok = (host->name = xp_intern(run, xp_text_of(known->name)));
+    }
+    if (ok) xp_shift_hosts(run, shifts);
+    run->epoch_ns = self->merged->epoch_ns;
+    free(shifts);
+    return ok || xp_fail_memory(err);
+}
+
+static bool add_share(choice *self, const xp_listing *share, uint32_t id, xp_listing *chosen) {
+    bool ok = true;
+    chosen->size += share->size;
+    for (const xp_trace_file *file = share->files.items; ok && file < share->files.items + share->files.count; file++) {
+        ok = xp_vec_push(&chosen->files, *file) && xp_map_put(&self->share_of_file, key_of(file->name), id);
+        for (size_t i = 0; ok && i < file->part_count; i++)
+            ok = xp_map_put(&self->share_of_file, key_of(file->parts[i].name), id);
+    }
+    return ok;
+}
+
+static bool choose_files(choice *self, const xp_shares *shares, const bool *hosts, xp_listing *chosen) {
+    const xp_summaries *summaries = self->merged->summaries;
+    for (uint32_t h = 0; h < summaries->hosts.count; h++) {
+        const xp_stored_host *host = &summaries->hosts.items[h];
+        if ((hosts && !hosts[h]) || xp_map_get(&self->first_host, host->share) != XP_NONE) continue;
+        if (!xp_map_put(&self->first_host, host->share, h - host->place) ||
+            !add_share(self, &shares->all.items[host->share], host->share, chosen))
+            return false;
+    }
+    return true;
+}
+
+xp_run *xp_read_chosen(const xp_listing *run, const xp_run *merged, const bool *hosts, xp_error *err) {
+    choice self = {.merged = merged};
+    xp_shares shares;
+    xp_listing chosen = {run->name, run->root, .folder = run->folder};
+    bool ok = (xp_cut_into_shares(run, &shares) && choose_files(&self, &shares, hosts, &chosen)) || xp_fail_memory(err);
+    ok = ok && xp_check_fits(&chosen, err);
+    xp_run *loaded = ok ? xp_read_hosts(chosen.files.items, chosen.files.count, place_hosts, &self, err) : NULL;
+    free(chosen.files.items);
+    xp_shares_free(&shares);
+    xp_map_free(&self.share_of_file);
+    xp_map_free(&self.first_host);
+    xp_map_free(&self.places);
+    return loaded;
+}

@@ -1,0 +1,33 @@
+#include "logdir/shares.h"
+
+#include "formats/siblings.h"
+
+bool xp_cut_into_shares(const xp_listing *run, xp_shares *out) {
+    size_t count = run->files.count;
+    *out = (xp_shares){.files = calloc(count + 1, sizeof *out->files)};
+    xp_pair *order = calloc(count + 1, sizeof *order);
+    uint32_t *leaders = calloc(count + 1, sizeof *leaders);
+    bool ok = out->files && order && leaders && xp_group_siblings(run->files.items, count, leaders);
+    for (size_t i = 0; ok && i < count; i++) order[i] = (xp_pair){leaders[i], i};
+    if (ok) xp_sort_pairs(order, count);
+    for (size_t i = 0; ok && i < count; i++) {
+        out->files[i] = run->files.items[order[i].value];
+        if (!i || order[i].key != order[i - 1].key)
+            ok = xp_vec_push(&out->all, (xp_listing){run->name, run->root, run->folder, .files.items = &out->files[i]});
+        if (ok) xp_vec_last(&out->all)->files.count++;
+    }
+    for (size_t i = 0; i < out->all.count; i++) out->all.items[i].size = run->size / out->all.count;
+    free(leaders);
+    free(order);
+    return ok;
+}
+
+void xp_shares_free(xp_shares *shares) {
+    free(shares->all.items);
+    free(shares->files);
+}
+
+uint64_t xp_loaded_size(const xp_listing *listing) {
+    xp_text name = xp_text_of(listing->files.count ? listing->files.items->name : "");
+    return listing->size * (xp_text_ends(name, ".gz") ? 12 : xp_text_ends(name, ".json") ? 1 : 2);
+}

@@ -1,0 +1,57 @@
+/* summaries.h: a run with too many hosts to load, by map and reduce.
+ *
+ * Its files are cut into *shares*, normally one a host. The map step reads one share, keeps a *summary* of it and frees
+ * its events. Summaries are gathered in a temporary file, and become a run that has no events but answers for the
+ * tables in analysis/cluster/merging.c. The result does not depend on where a share was mapped, or in which order.
+ *
+ * To map elsewhere, write an xp_mapper that runs this private command for each share, wherever the files are:
+ *
+ *     xplainer summarise [--steps STEPS] -- ROOT NAME...
+ *
+ * ROOT is the listing's root as that machine sees it, and the NAMEs are the `name`s of the share's `files` (a folder
+ * format's `parts` must be below its name; `*.hlo_proto.pb` are used if they are beside the files). It writes the
+ * summary to stdout and exits with 0, also when the files are damaged or missing: the summary then says so. Any other
+ * status comes with a message on stderr. A summary is opaque, names its version and ends in a checksum. */
+#pragma once
+
+#include "logdir/catalog.h"
+
+typedef struct xp_gathering xp_gathering;
+
+/* Each share is a listing of some of the run's files; its `size` is only the mean. `steps` may be NULL. */
+typedef struct {
+    const xp_listing *shares;
+    size_t count;
+    const char *steps;
+    xp_gathering *gathering;
+} xp_map_job;
+
+/* Hands each share to xp_gather or xp_gather_failure; one that it leaves out is listed as missing. Returning false
+ * fails the whole run. */
+typedef struct {
+    bool (*map)(void *context, const xp_map_job *job, xp_error *err);
+    void *context;
+} xp_mapper;
+
+/* From any thread, in any order; of two for one share, the first counts. A summary that is damaged or of another
+ * version becomes one of the run's problems, as the message does. They fail only when memory or the temporary folder is
+ * full. */
+bool xp_gather(xp_gathering *gathering, size_t share, xp_text summary, xp_error *err);
+bool xp_gather_failure(xp_gathering *gathering, size_t share, const char *message, xp_error *err);
+
+/* The map step, on local files: appends their summary. Fails only when out of memory or on a malformed `steps`. */
+bool xp_summarise(const xp_trace_file *files, size_t count, const char *steps, xp_buffer *out, xp_error *err);
+
+/* Whether the run is better read as summaries: it has more than 32 hosts, or several that do not fit in memory.
+ * XPLAINER_WHOLE_HOSTS replaces the 32. */
+bool xp_is_large(const xp_listing *run);
+
+/* Fails if the events of its hosts, being several, would not fit in memory. */
+bool xp_check_fits(const xp_listing *run, xp_error *err);
+
+/* Maps and reduces, for the caller to free. With a NULL mapper, local threads map. NULL if no share can be read. */
+xp_run *xp_read_summaries(const xp_listing *run, const char *steps, const xp_mapper *mapper, xp_error *err);
+
+/* Loads the events of the flagged hosts of `merged`, which was made from the same listing, under its names and on its
+ * clock. Fails if they would not fit in memory. */
+xp_run *xp_read_chosen(const xp_listing *run, const xp_run *merged, const bool *hosts, xp_error *err);
