@@ -1,5 +1,6 @@
 #include "cli/answer.h"
 
+#include "analysis/code/source_root.h"
 #include "logdir/summaries.h"
 
 #include <inttypes.h>
@@ -60,10 +61,11 @@ static bool check_output(const char *path, const xp_listing *run, xp_error *err)
 }
 
 static bool choose_format(const char *name, xp_rendering *out, xp_error *err) {
-    static const char *const names[] = {[XP_AS_TEXT] = "text", [XP_AS_JSON] = "json", [XP_AS_CSV] = "csv"};
+    static const char *const names[] = {
+        [XP_AS_TEXT] = "text", [XP_AS_JSON] = "json", [XP_AS_CSV] = "csv", [XP_AS_HTML] = "html"};
     for (*out = XP_AS_TEXT; *out < XP_COUNT(names); ++*out)
         if (!name || strcmp(name, names[*out]) == 0) return true;
-    return xp_fail(err, XP_INVALID, "--format should be text, json or csv, not \"%s\"", name);
+    return xp_fail(err, XP_INVALID, "--format should be text, json, csv or html, not \"%s\"", name);
 }
 
 static const xp_listing *choose_run(const xp_catalog *catalog, const char *path, const char *name, const char *flag,
@@ -149,11 +151,13 @@ void xp_close_run(xp_opened_run *opened) {
 bool xp_with_run(const xp_arguments *arguments, xp_answerer *answerer, xp_error *err) {
     xp_answer answer = {.path = xp_flag_value(arguments, "output")};
     xp_opened_run opened = {0};
+    const char *source_root = xp_flag_value(arguments, "source-root");
     bool ok = choose_format(xp_flag_value(arguments, "format"), &answer.renderer.format, err) &&
-              xp_open_run(&opened, arguments, 0, "run", err);
+              xp_check_source_root(source_root, err) && xp_open_run(&opened, arguments, 0, "run", err);
     answer.run = opened.run;
     answer.run_name = opened.name;
     answer.selection = opened.selection;
+    answer.selection.source_root = source_root;
     ok = close_output(&answer, ok && answerer(&answer, arguments, err) && finish(&answer, err), err);
     xp_close_run(&opened);
     return ok;

@@ -35,6 +35,7 @@ const xp_command xp_query_command = {
     .least_operands = 2,
     .most_operands = 2,
     .flags = (const xp_flag[]){XP_ANSWER_FLAGS,
+                               XP_SOURCE_ROOT_FLAG,
                                {"timeout", "SECONDS", "stop after this long (60; 0 for never)", 0},
                                {"memory", "MIB", "the most to use for sorting and grouping (2048; 0 for any)", 0},
                                {0}},

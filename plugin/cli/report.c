@@ -135,6 +135,7 @@ const xp_command xp_report_command = {
     .least_operands = 1,
     .most_operands = 2,
     .flags = (const xp_flag[]){XP_ANSWER_FLAGS,
+                               XP_SOURCE_ROOT_FLAG,
                                {"faster", "OP=2",
                                 "for the table what_if: try this op, type or kernel so many times as fast", 0},
                                {0}},

@@ -309,3 +309,10 @@ def test_without_pyarrow_or_python_the_message_names_the_extra(beside, program, 
     message = beside().error("report", folder)
     assert "pyarrow" in message and "-m pip install 'xplainer[parquet]'" in message
     assert "pip install 'xplainer[parquet]'" in Xplainer(shutil.copy(program, tmp_path)).error("report", folder)
+
+
+def test_instructions_have_their_layers_and_lines(xplainer, tmp_path):
+    path = write_json(tmp_path, DEVICE_JSON)
+    layers = xplainer.tuples(path, "select path, time_us from hierarchy where path like 'Net%'")
+    assert layers == [(name, 0.2) for name in ("Net", "Net/fc1", "Net/fc1/dot.3", "Net/fc1/dot.3/MATMUL")]
+    assert xplainer.tuples(path, "select file, line, device_us from lines where line") == [("/src/k.py", 42, 0.05)]

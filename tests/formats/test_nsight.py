@@ -306,3 +306,18 @@ def test_occupancy_follows_from_the_launch_and_copies_have_sizes(xplainer, path)
     assert xplainer.tuples(path, "select name, pageable, bytes_per_second from copies") == [
         ("Memcpy HtoD", True, 4.096e9)
     ]
+
+
+def test_ranges_are_layers_and_name_the_passes(xplainer, path):
+    export = Export()
+    ranges = {"forward": (0, 100), "net": (10, 90), "dense": (20, 80), "backward": (100, 200), "optimizer": (200, 300)}
+    for text, span in ranges.items():
+        export.range(text, *span)
+    for i in range(3):
+        export.call("cudaLaunchKernel", 100 * i + 50, i + 1).kernel("gemm", 1000 * (i + 1), 1100 * (i + 1), i + 1)
+    layers = "select path, forward_us, backward_us, update_us from hierarchy where side = 'device' and level = 'kernel'"
+    assert xplainer.tuples(export.write(path), layers) == [
+        ("optimizer/gemm", 0, 0, 0.3),
+        ("backward/gemm", 0, 0.2, 0),
+        ("net/dense/gemm", 0.1, 0, 0),
+    ]

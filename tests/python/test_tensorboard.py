@@ -237,3 +237,10 @@ def test_a_broken_installation_is_explained_and_recovers(wheel, logdir, tmp_path
 
         intact.replace(program)
         assert runs(board) == [ODD_RUN, "large"]
+
+
+def test_code_is_read_only_with_a_source_root(python, logdir, board, tmp_path):
+    (tmp_path / "net.py").write_text("pass")
+    assert get(route(board, "api/source"), at=tmp_path / "net.py").json()["path"] is None
+    with tensorboard(python, "--logdir", logdir, "--xplainer_source_root", tmp_path) as rooted:
+        assert get(route(rooted, "api/source"), at="/elsewhere/net.py:1").json()["text"] == "pass"

@@ -27,4 +27,5 @@ bool xp_answer_heat_map(xp_request *request, xp_error *err);
 bool xp_answer_programs(xp_request *request, xp_error *err);
 bool xp_answer_graph(xp_request *request, xp_error *err);
 bool xp_answer_program_text(xp_request *request, xp_error *err);
+bool xp_answer_source(xp_request *request, xp_error *err);
 bool xp_answer_roofline(xp_request *request, xp_error *err);

@@ -172,6 +172,7 @@ const xp_route xp_page_routes[] = {
     {"api/programs", xp_answer_programs},
     {"api/graph", xp_answer_graph},
     {"api/program_text", xp_answer_program_text},
+    {"api/source", xp_answer_source},
     {"api/roofline", xp_answer_roofline},
     {0},
 };

@@ -1,7 +1,6 @@
 import { useMemo } from "preact/hooks";
-import { type Reply, useRun, useTable } from "../../api/hooks";
+import { useRun } from "../../api/hooks";
 import { formatBytes, formatPercent, formatValue, plural } from "../../lib/format";
-import type { Table } from "../../lib/table";
 import { toMoment } from "../../state/links";
 import { Card } from "../../widgets/card";
 import { DataTable } from "../../widgets/data-table";
@@ -10,13 +9,9 @@ import { Link } from "../../widgets/link";
 import { Loaded } from "../../widgets/loaded";
 import { OpLink } from "../../widgets/op-name";
 import { Meter } from "../../widgets/swatch";
+import { type Owned, useOwnRows } from "./owned";
+import { Leak, StepsCard, TensorsCard } from "./tensors";
 import { CHART_HINT, type Plot, type Series, TimeChart } from "./time-chart";
-
-interface Owned {
-  host: string;
-  rank: number | null;
-  allocator: string;
-}
 
 /** A row of the `memory` table. */
 export interface Allocator extends Owned {
@@ -42,21 +37,6 @@ interface Live extends Owned {
   region: string | null;
   allocated_bytes: number;
   first_time_ps: number | null;
-}
-
-export function keyOf({ host, rank, allocator }: Owned): string {
-  return [host, rank, allocator].join("/");
-}
-
-/** The rows of a table that belong to one allocator. */
-function useOwnRows<R extends Owned>(name: string, owner: Owned): Reply<Table<R>> {
-  const reply = useTable<R>(name);
-  const key = keyOf(owner);
-  const data = useMemo(
-    () => reply.data && { ...reply.data, rows: reply.data.rows.filter((row) => keyOf(row) === key) },
-    [reply.data, key],
-  );
-  return { ...reply, data };
 }
 
 function UseChart({ rows, allocator }: { rows: Use[]; allocator: Allocator }) {
@@ -106,6 +86,7 @@ export function AllocatorReport({ allocator }: { allocator: Allocator }) {
           and {plural(allocator.free_count, "free")}
         </Figure>
       </dl>
+      <Leak owner={allocator} />
       <Card title="Use over time" hint={CHART_HINT}>
         <Loaded reply={useOwnRows<Use>("memory_timeline", allocator)}>
           {({ rows }) => <UseChart rows={rows} allocator={allocator} />}
@@ -134,6 +115,8 @@ export function AllocatorReport({ allocator }: { allocator: Allocator }) {
           )}
         </Loaded>
       </Card>
+      <TensorsCard owner={allocator} />
+      <StepsCard owner={allocator} />
     </>
   );
 }

@@ -5,8 +5,9 @@ import { Card } from "../../widgets/card";
 import { Choice, chosen } from "../../widgets/choice";
 import { Loaded } from "../../widgets/loaded";
 import { Note } from "../../widgets/note";
-import { type Allocator, AllocatorReport, keyOf } from "./allocator";
+import { type Allocator, AllocatorReport } from "./allocator";
 import { MemoryCounters } from "./counters";
+import { keyOf } from "./owned";
 import { PlannedMemory } from "./planned";
 import "./memory.css";
 

@@ -7,6 +7,8 @@ import { DataTable } from "../../widgets/data-table";
 import { Loaded } from "../../widgets/loaded";
 import { Note } from "../../widgets/note";
 import { OpLink } from "../../widgets/op-name";
+import { Layers } from "../code/layers";
+import { Source } from "../code/source";
 import { Kernels } from "../kernels/kernels";
 import { Stacks } from "../stacks/stacks";
 import { Counters } from "./counters";
@@ -19,6 +21,8 @@ import "./ops.css";
 
 const FORMS = [
   ["op_profile", "Tree"],
+  ["layers", "Layers"],
+  ["source", "Source"],
   ["ops", "Table"],
   ["kernels", "Kernels"],
   ["roofline", "Roofline"],
@@ -70,6 +74,8 @@ export function OpsView() {
   const form = chosen("ops.as", FORMS);
   return (
     <div class="sheet ops">
+      {form === "layers" && <Layers actions={formChoice()} />}
+      {form === "source" && <Source actions={formChoice()} />}
       {form === "stacks" && <Stacks actions={formChoice()} />}
       {form === "counters" && <Counters actions={formChoice()} />}
       {form === "units" && <Units actions={formChoice()} />}
