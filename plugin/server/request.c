@@ -33,7 +33,5 @@ bool xp_request_open(xp_request *request, const xp_selection_text *part, xp_erro
 bool xp_request_open_run(xp_request *request, const char *name, const xp_selection_text *part, xp_error *err) {
     if (!(request->loaded = xp_logdir_acquire(request->logdir, name, err))) return false;
     request->run = xp_loaded_run(request->loaded);
-    if (!xp_selection_parse(&request->selection, request->run, part, err)) return false;
-    request->selection.source_root = request->options->source_root;
-    return true;
+    return xp_selection_parse(&request->selection, request->run, part, err);
 }

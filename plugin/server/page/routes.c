@@ -20,7 +20,9 @@ bool xp_page_open(xp_request *request, xp_error *err) {
         !(request->loaded = xp_logdir_acquire_light(request->logdir, name, xp_parameter(request, "load"), err)))
         return false;
     request->run = xp_loaded_run(request->loaded);
-    return xp_selection_parse(&request->selection, request->run, &part, err);
+    if (!xp_selection_parse(&request->selection, request->run, &part, err)) return false;
+    request->selection.source_root = request->options->source_root;
+    return true;
 }
 
 xp_timeline *xp_page_timeline(xp_request *request, xp_error *err) {
