@@ -94,3 +94,9 @@ bool xp_run_python(const char *module, const char *extra, const int *fds, size_t
     return xp_fail(err, XP_NOT_FOUND, "needs a Python package (%s); run `%s -m pip install 'xplainer[%s]'`", missing,
                    python, extra);
 }
+
+bool xp_become_python(const char *module, const char *argument, xp_error *err) {
+    char python[PATH_MAX];
+    if (find_interpreter(python)) execl(python, python, "-I", "-m", module, argument, (char *)NULL);
+    return xp_fail_errno(err, "cannot run the Python that is installed beside this program");
+}

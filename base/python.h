@@ -11,3 +11,6 @@
  * the working folder, PYTHONPATH or the user's site folder. If it fails, its last line of output is the message.
  * `extra` is the package's extra that the job needs, for saying what to install. Any thread may call this. */
 bool xp_run_python(const char *module, const char *extra, const int *fds, size_t count, xp_error *err);
+
+/* Replaces this process with that interpreter, running the module on one argument. Returns only on failure. */
+bool xp_become_python(const char *module, const char *argument, xp_error *err);

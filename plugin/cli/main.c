@@ -1,12 +1,13 @@
-#include "cli/command.h"
+#include "cli/commands.h"
 
 #include "base/spelling.h"
 
 #include <stdio.h>
 
-static const xp_command *const commands[] = {&xp_view_command,    &xp_report_command, &xp_query_command,
-                                             &xp_diff_command,    &xp_export_command, &xp_capture_command,
-                                             &xp_measure_command, &xp_doctor_command};
+const xp_command *const xp_commands[] = {&xp_view_command,    &xp_report_command,     &xp_query_command,
+                                         &xp_diff_command,    &xp_export_command,     &xp_capture_command,
+                                         &xp_measure_command, &xp_doctor_command,     &xp_mcp_command,
+                                         &xp_ask_command,     &xp_completion_command, NULL};
 
 enum { EXIT_USAGE_OR_UNREADABLE = 2 };
 
@@ -14,8 +15,8 @@ static bool asks_for_help(const char *word) { return strcmp(word, "--help") == 0
 
 static void print_help(FILE *file) {
     fputs("xplainer says why a training step is slow.\n\nUsage:\n", file);
-    for (size_t i = 0; i < XP_COUNT(commands); i++)
-        fprintf(file, "  xplainer %-8s%-15s%s\n", commands[i]->name, commands[i]->usage, commands[i]->help);
+    for (size_t i = 0; xp_commands[i]; i++)
+        fprintf(file, "  xplainer %-11s%-15s%s\n", xp_commands[i]->name, xp_commands[i]->usage, xp_commands[i]->help);
     fputs("\nPATH is a trace file, a run's folder or a logdir. Each command has --help.\n", file);
 }
 
@@ -101,8 +102,8 @@ static bool run_command(const xp_command *command, char **words, int *status, xp
 }
 
 static bool dispatch(char **words, int *status, xp_error *err) {
-    for (size_t i = 0; i < XP_COUNT(commands); i++)
-        if (strcmp(*words, commands[i]->name) == 0) return run_command(commands[i], words + 1, status, err);
+    for (size_t i = 0; xp_commands[i]; i++)
+        if (strcmp(*words, xp_commands[i]->name) == 0) return run_command(xp_commands[i], words + 1, status, err);
     if (strcmp(*words, "serve") == 0) return xp_serve(words + 1, err);
     if (strcmp(*words, "converse") == 0) return run_command(&xp_converse_command, words + 1, status, err);
     if (strcmp(*words, "summarise") == 0) return xp_summarise_command(words + 1, err);

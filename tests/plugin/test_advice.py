@@ -116,6 +116,7 @@ def test_memory(xplainer, tmp_path, used, fragmentation, evidence):
     [
         ("recorded/keras_slow_input", "input", "Map"),
         ("recorded/jax_recompile", "compile", "5 of 5 steps"),
+        ("recorded/torch_ddp_straggler", "straggler", "rank 1"),
         ("public/torch_resnet50_2021_workers0", "input", "DataLoader"),
     ],
 )

@@ -14,8 +14,7 @@ size_t xp_straggler_row(const xp_case *self) {
 /* The others wait for a straggler, so only its steps show what sets the pace. */
 static bool choose_host(xp_case *self) {
     const xp_run *run = self->run;
-    const xp_analysis *ranks = xp_analysis_find("ranks");
-    if (ranks && run->hosts.count > 1 && !xp_analyse(ranks, run, self->selection, &self->ranks, &(xp_error){0}))
+    if (run->hosts.count > 1 && !xp_analyse(&xp_ranks, run, self->selection, &self->ranks, &(xp_error){0}))
         return false;
     size_t slow = xp_straggler_row(self);
     for (uint32_t host = 0; host < run->hosts.count && !self->steps.count; host++) {

@@ -1,3 +1,4 @@
+#include "server/ask.h"
 #include "server/capture/capture.h"
 #include "server/xprof/xprof.h"
 
@@ -6,5 +7,6 @@ const xp_route xp_acting_routes[] = {
     {"generate_cache", xp_xprof_generate_cache},
     {"api/jobs", xp_answer_jobs},
     {"api/capture", xp_answer_capture},
+    {"api/ask", xp_answer_ask},
     {0},
 };

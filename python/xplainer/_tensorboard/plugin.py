@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING
 
 from tensorboard.plugins import base_plugin
 
+from xplainer._server import Server
 from xplainer._tensorboard.proxy import ENTRY_MODULE, proxy
 from xplainer._tensorboard.roots import Root, parse_roots
-from xplainer._tensorboard.server import Server
 
 if TYPE_CHECKING:
     from _typeshed.wsgi import WSGIApplication

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from urllib.parse import quote
 from wsgiref.util import FileWrapper, is_hop_by_hop
 
-from xplainer._tensorboard.server import Server
+from xplainer._server import Server
 
 if TYPE_CHECKING:
     from _typeshed.wsgi import StartResponse, WSGIApplication, WSGIEnvironment

@@ -4,6 +4,7 @@ import { Card } from "../../widgets/card";
 import { Link } from "../../widgets/link";
 import { Loaded } from "../../widgets/loaded";
 import { Note, WithCode } from "../../widgets/note";
+import { Ask } from "./ask";
 import "./advice.css";
 
 interface AdviceRow {
@@ -66,6 +67,7 @@ export function Advice() {
           )
         }
       </Loaded>
+      <Ask />
     </Card>
   );
 }

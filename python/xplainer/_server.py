@@ -67,7 +67,7 @@ class _Child:
         if self._process.stdout.readline() != b"ready\n":
             cause = self.cause_of_death() or "did not say that it was ready"
             self.stop()
-            raise OSError(f"the xplainer server {cause} as it started; TensorBoard's log may say why")
+            raise OSError(f"the xplainer server {cause} as it started; the log may say why")
 
     def is_alive(self) -> bool:
         return self._process.poll() is None

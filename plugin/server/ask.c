@@ -1,0 +1,91 @@
+#include "server/ask.h"
+
+#include "analysis/render.h"
+#include "logdir/errand.h"
+#include "query/query.h"
+#include "server/page/page.h"
+
+/* Most needed first, with what is missing if the context ends after each. */
+static const struct {
+    const char *title, *sql, *left_out;
+} sections[] = {
+    {"Profile", "SELECT verdict, step_us, step_count, device_busy_percent, peak_bytes FROM summary",
+     "the advice and all that follows it"},
+    {"Advice, with estimated savings", "SELECT saving_percent, title, evidence, fix FROM advice",
+     "the critical path and any source"},
+    {"Critical path", "SELECT path_percent, side, cause, substr(name, 1, 120) name FROM critical_ops LIMIT 10",
+     "the source"},
+};
+
+bool xp_can_ask(void) {
+    const char *url = getenv("XPLAINER_ASK_URL");
+    return url && *url;
+}
+
+static bool print_rows(void *out, const xp_table *part, xp_error *err) {
+    (void)err;
+    for (size_t row = 0; row < xp_table_rows(part); row++) {
+        for (size_t i = 0; i < part->column_count; i++) {
+            if (xp_table_row(part, row)[i].type == XP_NULL) continue;
+            xp_buffer_printf(out, "%s: ", part->columns[i].name);
+            xp_render_cell(out, part->columns[i].name, xp_table_row(part, row)[i]);
+            xp_buffer_puts(out, "; ");
+        }
+        xp_buffer_putc(out, '\n');
+    }
+    return true;
+}
+
+static bool write_context(FILE *request, const xp_run *run, const xp_selection *selection, xp_text source,
+                          xp_error *err) {
+    xp_buffer text = {0};
+    bool ok = true;
+    for (size_t i = 0; ok && i < XP_COUNT(sections); i++) {
+        text.size = 0;
+        ok = xp_query(run, selection, sections[i].sql, (xp_query_limits){0}, print_rows, &text, err);
+        xp_put_field(request, "%s:\n%s", sections[i].title, text.size ? xp_buffer_string(&text) : "none\n");
+    }
+    text.size = 0;
+    xp_buffer_utf8(&text, source);
+    if (source.size) xp_put_field(request, "Source:\n%s\n", xp_buffer_string(&text));
+    ok = ok && (!text.failed || xp_fail_memory(err));
+    xp_buffer_free(&text);
+    return ok;
+}
+
+bool xp_ask(const xp_run *run, const xp_selection *selection, const char *question, xp_text source,
+            xp_model_answer *out, xp_error *err) {
+    *out = (xp_model_answer){0};
+    if (!xp_can_ask())
+        return xp_fail(err, XP_INVALID,
+                       "no model is configured, so nothing was sent; set XPLAINER_ASK_URL to an "
+                       "OpenAI-compatible endpoint, such as http://localhost:8080/v1");
+    xp_errand errand = {"xplainer._ask", "", .request = xp_request_file(err)};
+    if (!errand.request) return false;
+    xp_put_field(errand.request, "%s", question);
+    bool ok = write_context(errand.request, run, selection, source, err) && xp_errand_run(&errand, &out->reply, err);
+    fclose(errand.request);
+    xp_text rest = xp_buffer_text(&out->reply);
+    size_t kept = strtoul(xp_next_field(&rest), NULL, 10);
+    out->model = xp_next_field(&rest);
+    out->text = xp_next_field(&rest);
+    if (kept && kept < XP_COUNT(sections) + (source.size > 0)) out->left_out = sections[kept - 1].left_out;
+    return ok;
+}
+
+/* Without a question, says whether one could be asked. */
+bool xp_answer_ask(xp_request *request, xp_error *err) {
+    xp_buffer *out = &request->body;
+    const char *question = xp_parameter(request, "question");
+    xp_model_answer answer = {0};
+    if (!question) return xp_json_bool(out, xp_can_ask()), true;
+    bool ok =
+        xp_page_open(request, err) && xp_ask(request->run, &request->selection, question, (xp_text){0}, &answer, err);
+    xp_json_open(out, '{');
+    xp_json_member(out, "model", string, answer.model);
+    xp_json_member(out, "text", string, answer.text);
+    xp_json_member(out, "left_out", string, answer.left_out);
+    xp_buffer_putc(out, '}');
+    xp_buffer_free(&answer.reply);
+    return ok;
+}
