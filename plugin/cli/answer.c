@@ -108,14 +108,20 @@ static void report_problems(const xp_run *run) {
 }
 
 /* Which files hold a rank is known only once they have been read, so hosts are chosen from the summaries. */
-static xp_run *read_run(const xp_listing *listing, const xp_selection_text *part, bool merges, xp_error *err) {
-    if (!xp_is_large(listing) || !(merges || part->hosts || part->ranks))
-        return xp_check_fits(listing, err) ? xp_read_run(listing->files.items, listing->files.count, err) : NULL;
-    xp_run *merged = xp_read_summaries(listing, merges ? part->steps : NULL, NULL, err), *chosen = NULL;
+static xp_run *read_run(const xp_arguments *arguments, const xp_listing *listing, const xp_selection_text *part,
+                        xp_lease *lease, xp_error *err) {
+    bool merges = arguments->command->merges && arguments->command->merges(arguments);
+    /* One table of a small run is the same either way, but its one-screen summary would lose the advice. */
+    bool is_sent = listing->root->scheduler && merges && arguments->operands[1];
+    if (!is_sent && !(xp_is_large(listing) && (merges || part->hosts || part->ranks))) {
+        if (listing->root->scheduler) xp_say("this needs the run's events, so it is read here and not on Dask");
+        return xp_read_whole(listing, lease, err);
+    }
+    xp_run *merged = xp_read_summaries(listing, merges ? part->steps : NULL, err), *chosen = NULL;
     if (!merged || merges) return merged;
     xp_selection hosts;
     if (xp_selection_parse(&hosts, merged, &(xp_selection_text){.hosts = part->hosts, .ranks = part->ranks}, err))
-        chosen = xp_read_chosen(listing, merged, hosts.hosts, err);
+        chosen = xp_read_chosen(listing, merged, hosts.hosts, lease, err);
     xp_selection_free(&hosts);
     xp_run_free(merged);
     return chosen;
@@ -123,7 +129,7 @@ static xp_run *read_run(const xp_listing *listing, const xp_selection_text *part
 
 bool xp_open_run(xp_opened_run *out, const xp_arguments *arguments, size_t operand, const char *run_flag,
                  xp_error *err) {
-    *out = (xp_opened_run){.root.path = arguments->operands[operand]};
+    *out = (xp_opened_run){.root = {.path = arguments->operands[operand], .scheduler = xp_scheduler_flag(arguments)}};
     xp_selection_text part = {.hosts = xp_flag_value(arguments, "hosts"),
                               .ranks = xp_flag_value(arguments, "ranks"),
                               .steps = xp_flag_value(arguments, "steps"),
@@ -134,9 +140,7 @@ bool xp_open_run(xp_opened_run *out, const xp_arguments *arguments, size_t opera
     const xp_listing *listing = choose_run(&out->catalog, path, xp_flag_value(arguments, run_flag), run_flag, err);
     if (!listing || !check_output(xp_flag_value(arguments, "output"), listing, err)) return false;
     out->name = listing->name;
-    if (!xp_remote_fetch(listing, &out->catalog.lease, err)) return false;
-    bool merges = arguments->command->merges && arguments->command->merges(arguments);
-    if (!(out->run = read_run(listing, &part, merges, err))) return false;
+    if (!(out->run = read_run(arguments, listing, &part, &out->catalog.lease, err))) return false;
     report_problems(out->run);
     return xp_selection_parse(&out->selection, out->run, &part, err);
 }

@@ -20,6 +20,11 @@ bool xp_flag_number(const xp_arguments *arguments, const char *name, double most
            xp_fail(err, XP_INVALID, "--%s should be a number from 0 to %.0f, not \"%s\"", name, most, text);
 }
 
+const char *xp_scheduler_flag(const xp_arguments *arguments) {
+    const char *address = xp_flag_value(arguments, "scheduler");
+    return address && *address ? address : NULL;
+}
+
 static struct rlimit usual_file_limit;
 
 void xp_allow_many_files(void) {

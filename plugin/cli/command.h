@@ -43,6 +43,10 @@ bool xp_serve(char **words, xp_error *err);
 /* The private map step: see logdir/summaries.h. */
 bool xp_summarise_command(char **words, xp_error *err);
 
+#define XP_SCHEDULER_FLAG {"scheduler", "ADDRESS", "summarise a run's hosts on this Dask cluster", 0}
+/* NULL if it was not given, or is empty. */
+const char *xp_scheduler_flag(const xp_arguments *arguments);
+
 /* NULL if the flag was not given. */
 const char *xp_flag_value(const xp_arguments *arguments, const char *name);
 /* Leaves `*out` if it was not given. */

@@ -1,10 +1,10 @@
 /* The private command behind xplainer.open: it loads one run, and answers questions about it until stdin ends.
  *
- * A question is "table NAME" or "query SQL", and ends in NUL. An answer is lines of JSON: any number of
+ * A question is "table NAME", "query SQL" or "summary", and ends in NUL. An answer is lines of JSON: any number of
  * {"columns": [{name, type, cells}]}, each with more rows, and then one object without them, which may have an `error`.
  * The first answer comes unasked, with the run's `name`. */
 #include "base/json.h"
-#include "cli/answer.h"
+#include "cli/report.h"
 #include "query/query.h"
 
 #include <poll.h>
@@ -61,10 +61,13 @@ static bool send_table(const xp_opened_run *opened, const char *name, xp_error *
     return xp_fail(err, XP_INVALID, "there is no table named \"%s\"; `xplainer report --help` lists them", name);
 }
 
-static bool answer(const xp_opened_run *opened, const char *question, xp_error *err) {
+static bool answer(const xp_opened_run *opened, const char *question, xp_buffer *text, xp_error *err) {
     xp_text rest = xp_text_of(question), verb = xp_text_cut(&rest, ' ');
     if (xp_text_is(verb, "table")) return send_table(opened, rest.data, err);
-    return xp_query(opened->run, &opened->selection, rest.data, limits, send_part, NULL, err);
+    if (xp_text_is(verb, "query"))
+        return xp_query(opened->run, &opened->selection, rest.data, limits, send_part, NULL, err);
+    return xp_report_screen(&(xp_answer){.run_name = opened->name, .run = opened->run, .selection = opened->selection},
+                            text, err);
 }
 
 static bool conclude(bool ok, const char *key, const char *value, xp_error *err) {
@@ -92,7 +95,10 @@ static bool run_converse(const xp_arguments *arguments, xp_error *err) {
     char *question = NULL;
     size_t capacity = 0;
     while (ok && is_open && getdelim(&question, &capacity, '\0', stdin) > 0) {
-        ok = conclude(answer(&opened, question, err), "text", NULL, err);
+        xp_buffer text = {0};
+        bool answered = answer(&opened, question, &text, err);
+        ok = conclude(answered, "text", xp_buffer_string(&text), err);
+        xp_buffer_free(&text);
     }
     free(question);
     xp_close_run(&opened);

@@ -1,5 +1,6 @@
+#include "cli/report.h"
+
 #include "analysis/cluster/merging.h"
-#include "cli/answer.h"
 #include "query/query.h"
 
 /* The one-screen summary is a few queries. */
@@ -74,7 +75,7 @@ static bool add_section(void *context, const xp_table *part, xp_error *err) {
     return true;
 }
 
-static bool print_screen(xp_answer *answer, xp_error *err) {
+bool xp_report_screen(const xp_answer *answer, xp_buffer *out, xp_error *err) {
     screen self = {0};
     xp_render_plain(&self.text, answer->run_name);
     xp_buffer_puts(&self.text, "\n\n");
@@ -91,9 +92,15 @@ static bool print_screen(xp_answer *answer, xp_error *err) {
         xp_buffer_printf(&self.text,
                          "\nThese %zu hosts were read as summaries. For advice, choose a few with --ranks.\n",
                          answer->run->hosts.count);
-    if (ok) return xp_answer_write(answer, &self.text, err);
-    xp_buffer_free(&self.text);
-    return false;
+    *out = self.text;
+    return ok && (!out->failed || xp_fail_memory(err));
+}
+
+static bool print_screen(xp_answer *answer, xp_error *err) {
+    xp_buffer text;
+    bool ok = xp_report_screen(answer, &text, err) && xp_answer_write(answer, &text, err);
+    xp_buffer_free(&text);
+    return ok;
 }
 
 static const xp_analysis *find_table(const char *name) {
@@ -135,6 +142,7 @@ const xp_command xp_report_command = {
     .least_operands = 1,
     .most_operands = 2,
     .flags = (const xp_flag[]){XP_ANSWER_FLAGS,
+                               XP_SCHEDULER_FLAG,
                                XP_SOURCE_ROOT_FLAG,
                                {"faster", "OP=2",
                                 "for the table what_if: try this op, type or kernel so many times as fast", 0},

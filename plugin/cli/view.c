@@ -25,7 +25,7 @@ static void announce(const xp_server *server, xp_logdir *logdir, const char *pat
 
 static bool run_view(const xp_arguments *arguments, xp_error *err) {
     const char *host = xp_flag_value(arguments, "host");
-    xp_root root = {.path = arguments->operands[0]};
+    xp_root root = {.path = arguments->operands[0], .scheduler = xp_scheduler_flag(arguments)};
     xp_server_options options = {xp_flag_value(arguments, "capture-from"), xp_flag_value(arguments, "source-root")};
     double port = 8791;
     if (!xp_check_source_root(options.source_root, err)) return false;
@@ -67,6 +67,7 @@ const xp_command xp_view_command = {
             {"host", "ADDRESS", "127.0.0.1 by default; on any other, requests need the printed token", 0},
             {"capture-from", "A,B", "hosts, or host:port, beyond this machine that Capture may connect to", 0},
             XP_SOURCE_ROOT_FLAG,
+            XP_SCHEDULER_FLAG,
             {0}},
     .run = run_view,
 };
@@ -75,6 +76,7 @@ typedef XP_VEC(xp_root) root_list;
 
 static bool read_serve_words(char **word, const char **socket_path, xp_server_options *options, root_list *roots,
                              xp_error *err) {
+    const char *scheduler = NULL;
     for (; *word; word += 2) {
         bool named = strcmp(*word, "--named-root") == 0 && word[1];
         const char *name = named ? *++word : NULL;
@@ -82,10 +84,12 @@ static bool read_serve_words(char **word, const char **socket_path, xp_server_op
         if (!named && strcmp(*word, "--socket") == 0) *socket_path = word[1];
         else if (!named && strcmp(*word, "--capture-from") == 0) options->capture_from = word[1];
         else if (!named && strcmp(*word, "--source-root") == 0) options->source_root = word[1];
+        else if (!named && strcmp(*word, "--scheduler") == 0) scheduler = *word[1] ? word[1] : NULL;
         else if (!named && strcmp(*word, "--root") != 0) break;
         else if (!xp_vec_push(roots, (xp_root){.name = name, .path = word[1]})) return xp_fail_memory(err);
         else if (!xp_remote_attach(xp_vec_last(roots), err)) return false;
     }
+    for (size_t i = 0; i < roots->count; i++) roots->items[i].scheduler = scheduler;
     return (!*word && *socket_path) ||
            xp_fail(err, XP_INVALID, "usage: serve --socket PATH [--root DIR | --named-root NAME DIR]...");
 }

@@ -14,9 +14,10 @@ typedef struct {
 } xp_lease;
 
 typedef struct {
-    const char *name;  /* put before its runs' names, or NULL */
-    const char *path;  /* need not exist yet */
-    xp_remote *remote; /* if the path is a URL: see remote.h */
+    const char *name;      /* put before its runs' names, or NULL */
+    const char *path;      /* need not exist yet */
+    xp_remote *remote;     /* if the path is a URL: see remote.h */
+    const char *scheduler; /* the address of a Dask cluster that summarises its runs, or NULL */
 } xp_root;
 
 typedef struct {

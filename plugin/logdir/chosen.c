@@ -1,4 +1,5 @@
 /* Loading a few hosts of a run of summaries. */
+#include "logdir/remote.h"
 #include "logdir/shares.h"
 #include "logdir/summaries.h"
 #include "model/ranks.h"
@@ -66,12 +67,12 @@ static bool choose_files(choice *self, const xp_shares *shares, const bool *host
     return true;
 }
 
-xp_run *xp_read_chosen(const xp_listing *run, const xp_run *merged, const bool *hosts, xp_error *err) {
+xp_run *xp_read_chosen(const xp_listing *run, const xp_run *merged, const bool *hosts, xp_lease *lease, xp_error *err) {
     choice self = {.merged = merged};
     xp_shares shares;
     xp_listing chosen = {run->name, run->root, .folder = run->folder};
     bool ok = (xp_cut_into_shares(run, &shares) && choose_files(&self, &shares, hosts, &chosen)) || xp_fail_memory(err);
-    ok = ok && xp_check_fits(&chosen, err);
+    ok = ok && xp_check_fits(&chosen, err) && xp_remote_fetch(&chosen, lease, err);
     xp_run *loaded = ok ? xp_read_hosts(chosen.files.items, chosen.files.count, place_hosts, &self, err) : NULL;
     free(chosen.files.items);
     xp_shares_free(&shares);

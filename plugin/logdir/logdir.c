@@ -163,13 +163,13 @@ static xp_loaded *use_entry(xp_logdir *logdir, const xp_listing *listing, const 
     return found;
 }
 
-static xp_run *read_entry(const xp_listing *listing, const char *hosts, const xp_run *merged, xp_error *err) {
-    if (!hosts)
-        return xp_check_fits(listing, err) ? xp_read_run(listing->files.items, listing->files.count, err) : NULL;
-    if (!merged) return xp_read_summaries(listing, NULL, NULL, err);
+static xp_run *read_entry(const xp_listing *listing, const char *hosts, const xp_run *merged, xp_lease *lease,
+                          xp_error *err) {
+    if (!hosts) return xp_read_whole(listing, lease, err);
+    if (!merged) return xp_read_summaries(listing, NULL, err);
     xp_selection chosen;
     bool ok = xp_selection_parse(&chosen, merged, &(xp_selection_text){.hosts = hosts}, err);
-    xp_run *run = ok ? xp_read_chosen(listing, merged, chosen.hosts, err) : NULL;
+    xp_run *run = ok ? xp_read_chosen(listing, merged, chosen.hosts, lease, err) : NULL;
     xp_selection_free(&chosen);
     return run;
 }
@@ -177,8 +177,7 @@ static xp_run *read_entry(const xp_listing *listing, const char *hosts, const xp
 static bool load(xp_loaded *loaded, const xp_listing *listing, const xp_run *merged, xp_error *err) {
     pthread_mutex_lock(&loaded->making);
     if (!loaded->run && !loaded->failure.code) {
-        if (xp_remote_fetch(listing, &loaded->lease, &loaded->failure))
-            loaded->run = read_entry(listing, loaded->hosts, merged, &loaded->failure);
+        loaded->run = read_entry(listing, loaded->hosts, merged, &loaded->lease, &loaded->failure);
         size_t bytes = loaded->run ? xp_run_bytes(loaded->run) : 0;
         pthread_mutex_lock(&loaded->logdir->lock);
         loaded->bytes = bytes;

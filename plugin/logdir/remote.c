@@ -13,6 +13,8 @@
 #include <sys/file.h>
 #include <unistd.h>
 
+enum { USUAL_CACHE_MB = 10 << 10 };
+
 /* A listing costs time and money, so it is kept for at least this long, and ten times as long as it took. */
 enum { KEPT_S = 15, URGENT_KEPT_S = 3, KEPT_PER_TAKEN = 10 };
 
@@ -20,6 +22,7 @@ struct xp_remote {
     const char *url;
     char *cache;         /* shared by all URLs */
     char *files, *heads; /* this one's root among whole objects, and among the starts of objects */
+    int64_t limit;       /* of the cache, in bytes */
     pthread_mutex_t listing, lock;
     xp_tree tree;     /* guarded by `lock`, and the rest by `listing` */
     xp_error failure; /* of the last listing */
@@ -61,6 +64,15 @@ static char *cache_folder(xp_error *err) {
     return NULL;
 }
 
+static bool read_limit(int64_t *bytes, xp_error *err) {
+    const char *text = getenv("XPLAINER_CACHE_MB"); // NOLINT(concurrency-mt-unsafe)
+    int64_t megabytes = USUAL_CACHE_MB;
+    if (text && *text && (!xp_text_to_i64(xp_text_of(text), &megabytes) || megabytes < 0))
+        return xp_fail(err, XP_INVALID, "XPLAINER_CACHE_MB should be a whole number, not \"%s\"", text);
+    *bytes = XP_MIN(megabytes, INT64_MAX >> 20) << 20;
+    return true;
+}
+
 static char *place_of(const xp_remote *remote, const char *kind) {
     char *path = NULL;
     xp_text url = xp_text_of(remote->url);
@@ -77,9 +89,10 @@ bool xp_remote_attach(xp_root *root, xp_error *err) {
     if (!remote) return xp_fail_memory(err);
     *remote = (xp_remote){root->path, cache_folder(err), .listing = PTHREAD_MUTEX_INITIALIZER,
                           .lock = PTHREAD_MUTEX_INITIALIZER};
-    if (remote->cache && (((remote->tree.root = remote->files = place_of(remote, "files")) &&
-                           (remote->heads = place_of(remote, "heads"))) ||
-                          xp_fail_memory(err)))
+    if (remote->cache && read_limit(&remote->limit, err) &&
+        (((remote->tree.root = remote->files = place_of(remote, "files")) &&
+          (remote->heads = place_of(remote, "heads"))) ||
+         xp_fail_memory(err)))
         return true;
     xp_remote_detach(root);
     return xp_context(err, "%s", root->path);
@@ -136,6 +149,7 @@ static bool begin_request(const xp_remote *remote, const char *action, xp_lease 
     xp_put_field(lease->file, "%s", action);
     xp_put_field(lease->file, "%s", remote->url);
     xp_put_field(lease->file, "%s", remote->cache);
+    xp_put_field(lease->file, "%" PRId64, remote->limit);
     return true;
 }
 
@@ -287,6 +301,25 @@ bool xp_remote_fetch(const xp_listing *run, xp_lease *lease, xp_error *err) {
     ok = ok && send_request(remote->url, lease->file, false, &reply, err);
     xp_buffer_free(&reply);
     return ok || xp_context(err, "%s", remote->url);
+}
+
+static int64_t stored_size(const xp_tree *tree, const xp_trace_file *file) {
+    const xp_object *object = xp_tree_object(tree, file->path);
+    int64_t size = object ? object->size : 0;
+    for (size_t i = 0; i < file->part_count; i++) size += stored_size(tree, &file->parts[i]);
+    return size;
+}
+
+size_t xp_remote_turn(const xp_listing *parts, size_t count) {
+    const xp_tree *tree = xp_remote_hold(parts->root);
+    if (!tree) return count;
+    size_t taken = 0;
+    for (int64_t size = 0; taken < count; taken++) {
+        for (size_t i = 0; i < parts[taken].files.count; i++) size += stored_size(tree, &parts[taken].files.items[i]);
+        if (taken && size > parts->root->remote->limit / 2) break;
+    }
+    xp_remote_let_go(parts->root);
+    return taken;
 }
 
 static bool ask_about_folder(const char *action, const char *url, const char *folder, xp_error *err) {

@@ -22,6 +22,8 @@ void xp_remote_let_go(const xp_root *root);
 /* Brings a run's files to their paths. Close the lease either way. */
 bool xp_remote_fetch(const xp_listing *run, xp_lease *lease, xp_error *err);
 void xp_lease_close(xp_lease *lease);
+/* How many of these parts of a run to fetch at once: the first, and as many more as fit in half the cache. */
+size_t xp_remote_turn(const xp_listing *parts, size_t count);
 /* For fetching on another machine: these add the objects of a run's traces, and the programs beside them, to an
  * errand's request. */
 void xp_remote_name_traces(const xp_listing *run, FILE *request);

@@ -4,6 +4,8 @@
 #include "analysis/cluster/record.h"
 #include "base/parallel.h"
 #include "logdir/budget.h"
+#include "logdir/dask.h"
+#include "logdir/remote.h"
 #include "logdir/shares.h"
 #include "logdir/summary_format.h"
 #include "model/ranks.h"
@@ -65,6 +67,7 @@ bool xp_gather(xp_gathering *gathering, size_t share, xp_text summary, xp_error 
 typedef struct {
     const xp_map_job *job;
     atomic_size_t next;
+    size_t end;
 } queue;
 
 static bool map_shares(void *context, size_t index, unsigned worker, xp_error *err) {
@@ -73,17 +76,28 @@ static bool map_shares(void *context, size_t index, unsigned worker, xp_error *e
     const xp_map_job *job = self->job;
     xp_buffer summary = {0};
     bool ok = true;
-    for (size_t at; ok && (at = self->next++) < job->count; summary.size = 0)
+    for (size_t at; ok && (at = self->next++) < self->end; summary.size = 0)
         ok = xp_summarise(job->shares[at].files.items, job->shares[at].files.count, job->steps, &summary, err) &&
              xp_gather(job->gathering, at, xp_buffer_text(&summary), err);
-    self->next = job->count;
+    self->next = self->end;
     xp_buffer_free(&summary);
     return ok;
 }
 
+/* A store's files come in turns, so that a run need not fit in the cache. */
 static bool map_here(const xp_map_job *job, xp_error *err) {
     size_t fitting = job->count ? xp_memory_budget() / (xp_loaded_size(job->shares) + 1) : 0;
-    return xp_parallel(XP_MIN(XP_MAX(fitting, 1), xp_worker_count()), map_shares, &(queue){.job = job}, err);
+    bool ok = true;
+    for (size_t first = 0, end; ok && first < job->count; first = end) {
+        end = first + xp_remote_turn(&job->shares[first], job->count - first);
+        xp_listing turn = job->shares[first]; /* the others' files follow its own */
+        for (size_t i = first + 1; i < end; i++) turn.files.count += job->shares[i].files.count;
+        xp_lease lease = {0};
+        ok = xp_remote_fetch(&turn, &lease, err) &&
+             xp_parallel(XP_MIN(XP_MAX(fitting, 1), xp_worker_count()), map_shares, &(queue){job, first, end}, err);
+        xp_lease_close(&lease);
+    }
+    return ok;
 }
 
 static const char *intern_string(xp_run *run, const char *text) {
@@ -232,12 +246,18 @@ static bool begin(xp_gathering *self, const char *steps, xp_error *err) {
     return self->run->summaries->fd >= 0 || xp_fail_errno(err, "no temporary file can be made (set $TMPDIR)");
 }
 
-xp_run *xp_read_summaries(const xp_listing *run, const char *steps, const xp_mapper *mapper, xp_error *err) {
+xp_run *xp_read_whole(const xp_listing *run, xp_lease *lease, xp_error *err) {
+    bool is_here = xp_check_fits(run, err) && xp_remote_fetch(run, lease, err);
+    return is_here ? xp_read_run(run->files.items, run->files.count, err) : NULL;
+}
+
+xp_run *xp_read_summaries(const xp_listing *run, const char *steps, xp_error *err) {
     xp_shares shares;
     xp_gathering self = {PTHREAD_MUTEX_INITIALIZER, .shares = &shares};
     bool ok = (xp_cut_into_shares(run, &shares) || xp_fail_memory(err)) && begin(&self, steps, err);
     xp_map_job job = {shares.all.items, shares.all.count, steps, &self};
-    ok = ok && (mapper ? mapper->map(mapper->context, &job, err) : map_here(&job, err)) && reduce(&self, err);
+    const char *scheduler = run->root->scheduler;
+    ok = ok && (scheduler ? xp_map_on_dask(scheduler, &job, err) : map_here(&job, err)) && reduce(&self, err);
     xp_map_free(&self.names);
     xp_map_free(&self.step_numbers);
     free(self.arrivals);

@@ -4,7 +4,7 @@
  * its events. Summaries are gathered in a temporary file, and become a run that has no events but answers for the
  * tables in analysis/cluster/merging.c. The result does not depend on where a share was mapped, or in which order.
  *
- * To map elsewhere, write an xp_mapper that runs this private command for each share, wherever the files are:
+ * On another machine (see dask.h), the map step is this private command:
  *
  *     xplainer summarise [--steps STEPS] -- ROOT NAME...
  *
@@ -26,13 +26,6 @@ typedef struct {
     xp_gathering *gathering;
 } xp_map_job;
 
-/* Hands each share to xp_gather or xp_gather_failure; one that it leaves out is listed as missing. Returning false
- * fails the whole run. */
-typedef struct {
-    bool (*map)(void *context, const xp_map_job *job, xp_error *err);
-    void *context;
-} xp_mapper;
-
 /* From any thread, in any order; of two for one share, the first counts. A summary that is damaged or of another
  * version becomes one of the run's problems, as the message does. They fail only when memory or the temporary folder is
  * full. */
@@ -46,12 +39,16 @@ bool xp_summarise(const xp_trace_file *files, size_t count, const char *steps, x
  * XPLAINER_WHOLE_HOSTS replaces the 32. */
 bool xp_is_large(const xp_listing *run);
 
-/* Fails if the events of its hosts, being several, would not fit in memory. */
+/* Fails if the events of its hosts, being several, would not fit in memory. Close the lease either way. */
 bool xp_check_fits(const xp_listing *run, xp_error *err);
 
-/* Maps and reduces, for the caller to free. With a NULL mapper, local threads map. NULL if no share can be read. */
-xp_run *xp_read_summaries(const xp_listing *run, const char *steps, const xp_mapper *mapper, xp_error *err);
+/* Loads all events, unless they would not fit in memory. Close the lease either way. */
+xp_run *xp_read_whole(const xp_listing *run, xp_lease *lease, xp_error *err);
+
+/* Maps and reduces, for the caller to free. The root's scheduler maps, or else local threads. NULL if no share can be
+ * read. */
+xp_run *xp_read_summaries(const xp_listing *run, const char *steps, xp_error *err);
 
 /* Loads the events of the flagged hosts of `merged`, which was made from the same listing, under its names and on its
- * clock. Fails if they would not fit in memory. */
-xp_run *xp_read_chosen(const xp_listing *run, const xp_run *merged, const bool *hosts, xp_error *err);
+ * clock. Fails if they would not fit in memory. Close the lease either way. */
+xp_run *xp_read_chosen(const xp_listing *run, const xp_run *merged, const bool *hosts, xp_lease *lease, xp_error *err);

@@ -120,9 +120,7 @@ class Run:
         printer.text(self._summary())
 
     def _summary(self) -> str:
-        command = [str(find_program()), "report", f"--run={self._conversation.run_name}", "--", self._path]
-        result = subprocess.run(command, cwd=self._folder, capture_output=True, encoding="utf-8")
-        return (result.stdout or result.stderr).rstrip()
+        return str(self._ask("summary")[-1]["text"]).rstrip()
 
     def _ask(self, question: str) -> _Answer:
         with self._lock:

@@ -30,7 +30,7 @@ def work(fields: list[str], progress: _errand.Progress) -> Iterable[bytes]:
     elif action == "upload":
         upload(url, Path(rest[0]), progress)
     else:
-        fill(url, Path(rest[0]), Wanted.parse(rest[1:]), progress, is_peek=action == "peek")
+        fill(url, Path(rest[0]), int(rest[1]), Wanted.parse(rest[2:]), progress, is_peek=action == "peek")
     return []
 
 

@@ -18,7 +18,6 @@ from xplainer._errand import Progress, Refusal, format_bytes, split_fields
 from xplainer._remote.head import save_head
 from xplainer._remote.store import Store
 
-_LIMIT_VARIABLE, _DEFAULT_LIMIT_MB = "XPLAINER_CACHE_MB", 10 << 10
 _TRANSFERS = 8
 
 
@@ -53,13 +52,6 @@ class Wanted:
         return True
 
 
-def _limit() -> int:
-    text = os.environ.get(_LIMIT_VARIABLE) or str(_DEFAULT_LIMIT_MB)
-    if not text.isdecimal():
-        raise Refusal(f'{_LIMIT_VARIABLE} should be a whole number of megabytes, not "{text}"')
-    return int(text) << 20
-
-
 def _draft_of(path: Path) -> Path:
     return path.with_name(f".{abs(hash(path.name)):x}.{os.getpid()}")
 
@@ -74,7 +66,7 @@ def _leased(cache: Path) -> dict[Path, int]:
             try:
                 fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
             except OSError:
-                leased |= {wanted.path: wanted.room for wanted in Wanted.parse(split_fields(request)[3:])}
+                leased |= {wanted.path: wanted.room for wanted in Wanted.parse(split_fields(request)[4:])}
             else:
                 lease.unlink()
     return leased
@@ -88,7 +80,7 @@ def _files(cache: Path) -> Iterator[tuple[Path, os.stat_result]]:
                     yield Path(folder, name), Path(folder, name).stat()
 
 
-def _make_room(cache: Path, leased: dict[Path, int]) -> None:
+def _make_room(cache: Path, limit: int, leased: dict[Path, int]) -> None:
     """Deletes the least recently used files until the rest fit beside the leased ones."""
     busy_folders = {path.parent for path in leased}
     idle = [
@@ -96,7 +88,7 @@ def _make_room(cache: Path, leased: dict[Path, int]) -> None:
         for path, status in _files(cache)
         if path not in leased and not (path.name.startswith(".") and path.parent in busy_folders)
     ]
-    excess = sum(leased.values()) + sum(size for _, _, size in idle) - _limit()
+    excess = sum(leased.values()) + sum(size for _, _, size in idle) - limit
     for _, path, size in sorted(idle):
         is_abandoned_draft = path.name.startswith(".")
         if excess <= 0 and not is_abandoned_draft:
@@ -141,19 +133,19 @@ def _describe(missing: list[Wanted], counts: dict[str, int], is_peek: bool) -> s
     return f"Fetching {files}: {format_bytes(done)}" + (f" of {format_bytes(total)}" if total >= done else "")
 
 
-def fill(url: str, cache: Path, files: list[Wanted], progress: Progress, *, is_peek: bool = False) -> None:
+def fill(url: str, cache: Path, limit: int, files: list[Wanted], progress: Progress, *, is_peek: bool = False) -> None:
     """Brings the files up to date. The caller holds a lease on them."""
-    if (needed := sum(wanted.room for wanted in files)) > _limit():
+    if (needed := sum(wanted.room for wanted in files)) > limit:
         raise Refusal(
-            f"the run takes {format_bytes(needed)}, and the cache may hold {format_bytes(_limit())}; "
-            f"set {_LIMIT_VARIABLE} to {(needed >> 20) + 1} or more"
+            f"the run takes {format_bytes(needed)}, and the cache may hold {format_bytes(limit)}; "
+            f"set XPLAINER_CACHE_MB to {(needed >> 20) + 1} or more"
         )
     try:
         with _alone_in(cache):
             leased = _leased(cache)
             if not (missing := [wanted for wanted in files if not wanted.claim()]):
                 return
-            _make_room(cache, leased | {wanted.path: wanted.room for wanted in files})
+            _make_room(cache, limit, leased | {wanted.path: wanted.room for wanted in files})
             for folder in {wanted.path.parent for wanted in missing}:
                 folder.mkdir(parents=True, exist_ok=True)
         counts: dict[str, int] = {}

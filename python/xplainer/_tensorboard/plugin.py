@@ -43,6 +43,11 @@ class Loader(base_plugin.TBLoader):
             help="the folder of your code, which the Profile tab then shows beside its time",
         )
         group.add_argument(
+            "--xplainer_scheduler",
+            metavar="ADDRESS",
+            help="a Dask cluster on which the Profile tab summarises runs of many hosts",
+        )
+        group.add_argument(
             "--xplainer_capture_from",
             metavar="A,B",
             default="",
@@ -54,6 +59,8 @@ class Loader(base_plugin.TBLoader):
         options = ["--capture-from", getattr(context.flags, "xplainer_capture_from", "")]
         if source_root := getattr(context.flags, "xplainer_source_root", None):
             options += ["--source-root", source_root]
+        if scheduler := getattr(context.flags, "xplainer_scheduler", None):
+            options += ["--scheduler", scheduler]
         # Two plugins of one name would stop TensorBoard from starting.
         if metadata.entry_points(group="tensorboard_plugins", name="profile"):
             return Plugin("xplainer", "xplainer", roots, options)

@@ -56,7 +56,7 @@ export function App() {
       )}
       {!error && listing?.unreachable && (
         <p class="strip error" role="alert">
-          {listing.unreachable} Its runs may be missing or out of date.
+          Runs may be missing or out of date. {listing.unreachable}
         </p>
       )}
       {listing?.outside[0] && (
