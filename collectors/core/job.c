@@ -66,12 +66,25 @@ bool xp_job_is_shell(void) {
     return false;
 }
 
+static const struct {
+    const char *rank, *size;
+} launchers[] = {
+    {"RANK", "WORLD_SIZE"}, {"SLURM_PROCID", "SLURM_NTASKS"}, {"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"}};
+
+static int64_t count_in(const char *variable) {
+    const char *text = getenv(variable);
+    int64_t count;
+    return text && xp_text_to_i64(xp_text_of(text), &count) && count >= 0 ? count : -1;
+}
+
 int64_t xp_job_rank(void) {
-    static const char *const variables[] = {"RANK", "SLURM_PROCID", "OMPI_COMM_WORLD_RANK"};
-    for (size_t i = 0; i < XP_COUNT(variables); i++) {
-        const char *text = getenv(variables[i]);
-        int64_t rank;
-        if (text && xp_text_to_i64(xp_text_of(text), &rank) && rank >= 0) return rank;
-    }
+    for (size_t i = 0; i < XP_COUNT(launchers); i++)
+        if (count_in(launchers[i].rank) >= 0) return count_in(launchers[i].rank);
+    return -1;
+}
+
+int64_t xp_job_size(void) {
+    for (size_t i = 0; i < XP_COUNT(launchers); i++)
+        if (count_in(launchers[i].rank) >= 0) return count_in(launchers[i].size);
     return -1;
 }

@@ -21,3 +21,5 @@ void xp_copy_as_file_name(char *name, size_t size, const char *text);
 
 /* Negative if no launcher gave one. */
 int64_t xp_job_rank(void);
+/* How many ranks the same launcher started, or -1. */
+int64_t xp_job_size(void);

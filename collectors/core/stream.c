@@ -93,6 +93,7 @@ static void write_state(xp_stream *stream, int64_t now_ns) {
     xp_xspace_uint(writer, "profile_start_time", (uint64_t)stream->start_unix_ns);
     xp_xspace_uint(writer, "profile_stop_time", (uint64_t)(stream->start_unix_ns + length_ns));
     if (rank >= 0) xp_xspace_int(writer, "rank", rank);
+    if (xp_job_size() > 0) xp_xspace_int(writer, "world_size", xp_job_size());
     xp_job_program(name, sizeof name);
     xp_xspace_string(writer, "program", name);
     xp_xspace_int(writer, "pid", getpid());

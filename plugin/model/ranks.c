@@ -89,7 +89,7 @@ bool xp_correct_shifts(xp_run *run, int64_t *shifts) {
     if (run->epoch_ns != XP_UNKNOWN) run->epoch_ns += earliest / 1000;
     return xp_add_problem(run, XP_INFO, NULL, corrected,
                           "a host's clock was off, by up to %.3f ms, so its times were moved to fit the collectives; "
-                          "the table `ranks` has the estimates",
+                          "the table of ranks has the estimates",
                           (double)largest / 1e9);
 }
 

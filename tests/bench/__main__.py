@@ -10,7 +10,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from bench import advice, collector, diff, network, traces
+from bench import advice, cluster, collector, diff, network, traces
 from bench.first_screen import xplainer_screen, xprof_screen
 from bench.report import MB, report
 from bench.trial import Loader, Tool, Trial, is_json, run_trial, warm_up
@@ -19,7 +19,7 @@ from support.program import Xplainer
 
 PEERS = {"xprof": ["server", "--logdir"], "xprof-rs": ["--logdir"]}
 LOADERS = ["json.load", "hta"]  # the peers on JSON
-SECTIONS = ["collector", "cold-start", "advice", "diff"]
+SECTIONS = ["collector", "cold-start", "advice", "diff", "cluster"]
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -117,6 +117,7 @@ def main(scratch: Path) -> int:
         program, environment, scratch / "faults", arguments.faults, arguments.keep
     )
     met &= "diff" not in sections or diff.run(Xplainer(program), environment, scratch)
+    met &= "cluster" not in sections or cluster.run(program, environment, scratch, arguments.trials)
     met &= "cold-start" not in sections or time_cold_starts(program, arguments)
     return 0 if met else 1
 

@@ -1,5 +1,6 @@
 """A real torch.distributed job of four ranks, each under xplainer.Profiler."""
 
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -41,9 +42,15 @@ def test_none_is_named_when_none_is_slowed(xplainer, logs):
 
 
 def test_later_stages_have_larger_bubbles(xplainer, logs):
-    bubbles = [row["bubble_us"] for row in xplainer.table(logs / "pipeline", "ranks")]
+    rows = xplainer.table(logs / "pipeline", "ranks")
+    bubbles = [row["bubble_us"] for row in rows]
     assert bubbles[3] > 30_000
     assert bubbles[3] > bubbles[0]
+
+
+def test_a_missing_last_rank_is_listed(xplainer, logs, tmp_path):
+    shutil.copytree(logs / "even", tmp_path / "even", ignore=shutil.ignore_patterns("*_r3[._]*"))
+    assert "of the job's 4 ranks, no trace was read for rank 3" in xplainer.run("report", tmp_path).stderr
 
 
 def test_a_hosts_files_are_summarised_together(xplainer, logs, monkeypatch):

@@ -41,6 +41,15 @@ def test_ranks_that_a_straggler_makes_late_are_not_blamed(xplainer, tmp_path):
     assert named(xplainer, tmp_path) == [(5, 10_000, "augment")]
 
 
+def test_a_stage_that_waited_in_a_receive_is_not_blamed(xplainer, tmp_path):
+    def receive_instead(rank, events):
+        for i, event in enumerate(events):
+            if event["name"] == "augment":
+                events[i] = kernel("ncclDevKernel_SendRecv", event["ts"], event["dur"])
+
+    assert named(xplainer, Job(3, extra_us=slow(2)).write(tmp_path, receive_instead)) == []
+
+
 def test_a_group_that_waits_for_nobody_is_not_blamed(xplainer, tmp_path):
     Job(6, extra_us=slow(0), groups=(lambda rank: rank // 4,)).write(tmp_path)
     assert named(xplainer, tmp_path) == [(0, 10_000, "augment")]

@@ -10,8 +10,9 @@ import time
 
 import torch
 import torch.distributed as dist
-import xplainer
 from torch import nn
+
+import xplainer
 
 RANKS, STEPS = 4, 12
 

@@ -65,13 +65,16 @@ static void find_waits(const xp_matching *self, xp_record *record) {
         int64_t wait = xp_span_overlap((xp_span){call->span.start, end}, (xp_span){covered, INT64_MAX});
         covered = XP_MAX(covered, end);
         step->wait += wait;
+        if (call->span.start >= step->parts.span.end) continue;
         step->exposed_wait += XP_MIN(wait, XP_MAX(record->calls.items[i].exposed - transfer, 0));
         step->exposed_wait = XP_MIN(step->exposed_wait, step->parts.time[XP_CAUSE_COLLECTIVE]);
     }
 }
 
-/* A rank that waits for a slow one in one group comes late to the next, through no fault of its own. So what counts is
- * how much less it waited in the whole step than the other ranks of one of its groups. */
+static int64_t idle_time(const xp_rank_step *step) { return step->wait + XP_MAX(step->bubble, 0); }
+
+/* A rank that waits for a slow one in a receive or in one group comes late to the next, through no fault of its own. So
+ * what counts is how much less it waited in the whole step than the other ranks of one of its groups. */
 const xp_record *xp_matched_record(xp_matching *self, uint32_t host) {
     xp_record *record = fetch(self, host);
     if (record) find_waits(self, record);
@@ -80,8 +83,8 @@ const xp_record *xp_matched_record(xp_matching *self, uint32_t host) {
         const xp_match *match = match_of(self, call);
         if (!match) continue;
         xp_rank_step *step = &record->steps.items[call->step];
-        int64_t others = (int64_t)((match->step_waits - step->wait) / (match->ranks - 1));
-        step->late = XP_MAX(step->late, others - step->wait);
+        int64_t others = (int64_t)((match->step_waits - idle_time(step)) / (match->ranks - 1));
+        step->late = XP_MAX(step->late, others - idle_time(step));
     }
     return record;
 }
@@ -115,7 +118,7 @@ bool xp_match_ranks(const xp_run *run, const xp_selection *selection, bool with_
         find_waits(out, record);
         for (size_t i = 0; i < record->calls.count; i++) {
             xp_match *match = match_of(out, &record->calls.items[i].call);
-            if (match) match->step_waits += record->steps.items[record->calls.items[i].call.step].wait;
+            if (match) match->step_waits += idle_time(&record->steps.items[record->calls.items[i].call.step]);
         }
     }
     return true;

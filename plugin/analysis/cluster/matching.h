@@ -14,7 +14,7 @@ typedef struct {
     int64_t longest, latest_start;
     xp_span ends; /* from the first to the last */
     xp_sum total;
-    xp_sum step_waits; /* what its ranks waited in the whole step */
+    xp_sum step_waits; /* what its ranks waited in the whole step, bubbles included */
     const char *machine;
     bool crosses_machines, lacks_machine;
     bool selected; /* on any of its ranks */

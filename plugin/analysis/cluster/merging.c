@@ -77,8 +77,10 @@ static bool narrows_steps(const xp_run *run, const xp_selection *selection) {
 
 bool xp_check_answerable(const xp_analysis *analysis, const xp_run *run, const xp_selection *selection, xp_error *err) {
     if (!run->summaries || xp_merges(analysis, narrows_steps(run, selection))) return true;
-    return xp_fail(err, XP_LIMIT, "This run's %zu hosts were read as summaries, and `%s` needs %s. Choose a few hosts.",
-                   run->hosts.count, analysis->name, plan_of(analysis) ? "events for a choice of steps" : "events");
+    return xp_fail(
+        err, XP_LIMIT,
+        "This run's %zu hosts were read as summaries, and `%s` needs %s. Choose a few hosts, such as a straggler.",
+        run->hosts.count, analysis->name, plan_of(analysis) ? "events for a choice of steps" : "events");
 }
 
 bool xp_pack_tables(xp_buffer *out, const xp_run *run, const xp_selection *selection) {

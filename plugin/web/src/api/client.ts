@@ -1,9 +1,13 @@
+import { param } from "../state/url";
+
 export type Params = Record<string, string | number | null | undefined>;
 
 /** The address of a route, relative to the page. Empty parameters are left out. */
 export function apiUrl(route: string, params: Params = {}): string {
   const query = new URLSearchParams();
-  for (const [key, value] of Object.entries(params)) if (value != null && value !== "") query.set(key, String(value));
+  // Of a run that was read as summaries, the server loads the chosen hosts. Only `run` is always about them all.
+  const all = params.run && route !== "run" ? { load: param("hosts"), ...params } : params;
+  for (const [key, value] of Object.entries(all)) if (value != null && value !== "") query.set(key, String(value));
   return `api/${route}?${query}`;
 }
 

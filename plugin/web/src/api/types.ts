@@ -29,6 +29,7 @@ export interface Run {
   hosts: string[];
   duration_ps: number;
   event_count: number;
+  summarised: boolean;
   steps: Step[];
 }
 

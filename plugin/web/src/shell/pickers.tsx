@@ -32,10 +32,15 @@ export function RunPicker({ runs, name }: { runs: RunEntry[]; name?: string }) {
   );
 }
 
+const MOST_LISTED = 100;
+
 export function HostPicker({ hosts }: { hosts: string[] }) {
+  const [filter, setFilter] = useState("");
   const picked = param("hosts").split(",").filter(Boolean);
   const toggle = (host: string) =>
     update({ hosts: hosts.filter((other) => picked.includes(other) !== (other === host)).join(",") });
+  const found = hosts.filter((host) => host.includes(filter));
+  const listed = hosts.length > MOST_LISTED ? [...new Set([...picked, ...found.slice(0, MOST_LISTED)])] : hosts;
   const summary = picked.length === 0 ? `All ${hosts.length}` : `${picked.length} of ${hosts.length}`;
   return (
     <div class="picker">
@@ -47,11 +52,20 @@ export function HostPicker({ hosts }: { hosts: string[] }) {
         <label>
           <input type="checkbox" checked={picked.length === 0} onChange={() => update({ hosts: null })} /> All hosts
         </label>
-        {hosts.map((host) => (
+        {hosts.length > MOST_LISTED && (
+          <input
+            type="search"
+            placeholder="Find a host"
+            value={filter}
+            onInput={(event) => setFilter(event.currentTarget.value)}
+          />
+        )}
+        {listed.map((host) => (
           <label key={host}>
             <input type="checkbox" checked={picked.includes(host)} onChange={() => toggle(host)} /> {host}
           </label>
         ))}
+        {found.length > MOST_LISTED && <span class="hint">and {found.length - MOST_LISTED} more</span>}
       </div>
     </div>
   );

@@ -17,7 +17,19 @@ const NO_NODE = { node: null, space: null, "graph.open": null, "graph.picked": n
 
 /** Row ids and step numbers mean nothing in another run. */
 export function toRun(run: string): Patch {
-  const ofOneRun = ["hosts", "steps", "pins", "folds", "allocator", "focus", "stacks.focus", "op", "program", "faster"];
+  const ofOneRun = [
+    "hosts",
+    "steps",
+    "band",
+    "pins",
+    "folds",
+    "allocator",
+    "focus",
+    "stacks.focus",
+    "op",
+    "program",
+    "faster",
+  ];
   return {
     ...NO_FOCUS,
     ...NO_NODE,

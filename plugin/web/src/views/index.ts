@@ -1,5 +1,6 @@
 import type { FunctionComponent } from "preact";
 import { param } from "../state/url";
+import { ClusterView, needingEvents } from "./cluster/view";
 import { CompareView } from "./compare/view";
 import { InputView } from "./input/view";
 import { MemoryView } from "./memory/view";
@@ -18,10 +19,11 @@ interface View {
 /** The tabs, in order. A new view is a component and a row here. */
 export const VIEWS: [View, ...View[]] = [
   { name: "overview", title: "Overview", component: OverviewView },
-  { name: "timeline", title: "Timeline", component: TimelineView },
+  { name: "timeline", title: "Timeline", component: needingEvents(TimelineView) },
   { name: "ops", title: "Ops", component: OpsView },
   { name: "memory", title: "Memory", component: MemoryView },
   { name: "input", title: "Input", component: InputView },
+  { name: "cluster", title: "Cluster", component: ClusterView },
   { name: "requests", title: "Requests", component: RequestsView },
   { name: "compare", title: "Compare", component: CompareView },
   { name: "query", title: "Query", component: QueryView },

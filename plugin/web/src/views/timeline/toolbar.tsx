@@ -35,14 +35,18 @@ function PathToggle({ timeline }: { timeline: Timeline }) {
 function FlowToggle({ timeline }: { timeline: Timeline }) {
   const on = param("flows") !== "";
   const { data, error } = useReply<Flows>("flows", on ? inView(timeline) : null);
+  // Arrows between ranks are few and are what several hosts are opened for, so they need no asking.
+  const meetings = useReply<Flows>("meetings", timeline.run.hosts.length > 1 ? inView(timeline) : null).data;
   useEffect(() => {
-    timeline.flows.value = data?.flows.map((flow) => flow.map(Number) as Flow) ?? [];
-  }, [timeline, data]);
+    const all = [...(data?.flows ?? []), ...(meetings?.flows ?? [])];
+    timeline.flows.value = all.map((flow) => flow.map(Number) as Flow);
+  }, [timeline, data, meetings]);
   const tooMany = data && data.flows.length < data.total;
   return (
     <>
       <span class="hint">
         {error ?? (data && plural(data.total, "flow") + (tooMany ? ": zoom in to see them" : ""))}
+        {!data && meetings && meetings.flows.length < meetings.total && "Zoom in for arrows between ranks"}
       </span>
       <button
         type="button"

@@ -1,0 +1,68 @@
+// The table `ranks`, and what the view says about it.
+import { formatMicros, formatNumber, plural } from "../../lib/format";
+import { largest } from "../../lib/numbers";
+
+export interface Named {
+  host: string;
+  rank: number | null;
+}
+
+export interface RankRow extends Named {
+  step_us: number | null;
+  wait_us: number | null;
+  straggler: boolean;
+  late_us: number | null;
+  instead: string | null;
+  instead_kind: string | null;
+  instead_us: number | null;
+  world_size: number | null;
+  clock_offset_us: number | null;
+  clock_corrected: boolean;
+  compute_us: number | null;
+  transfer_us: number | null;
+  exposed_wait_us: number | null;
+  input_us: number | null;
+  other_us: number | null;
+  forward_us: number | null;
+  backward_us: number | null;
+  update_us: number | null;
+  bubble_us: number | null;
+}
+
+export function nameOf({ host, rank }: Named): string {
+  return rank === null ? host : `Rank ${rank}`;
+}
+
+/** The stragglers, the worst first. */
+export function stragglers(rows: readonly RankRow[]): RankRow[] {
+  return rows.filter((row) => row.straggler).sort((a, b) => (b.late_us ?? 0) - (a.late_us ?? 0));
+}
+
+/** `host`, or else the rank that is waited for most, with another to see it against. */
+export function pairWith(rows: readonly RankRow[], host = stragglers(rows)[0]?.host ?? rows[0]?.host): string {
+  const other = rows.find((row) => row.host !== host && !row.straggler);
+  return [other?.host, host].filter(Boolean).join(",");
+}
+
+export function headline(rows: readonly RankRow[]): string {
+  const [worst, ...rest] = stragglers(rows);
+  if (worst) {
+    const cause = worst.instead ? ` It spends that time on ${worst.instead}.` : "";
+    const names = rest.slice(0, 5).map(nameOf).join(", ") + (rest.length > 5 ? ` and ${rest.length - 5} more` : "");
+    const more = rest.length > 0 ? ` Also slow: ${names}.` : "";
+    return `${nameOf(worst)} keeps the others waiting for ${formatMicros(worst.late_us ?? 0)} a step.${cause}${more}`;
+  }
+  if (rows.length < 2) return "This run has one rank, so there is no other to compare it with.";
+  if (rows.every((row) => row.wait_us === null)) return "No collective was found on more than one rank.";
+  return `No straggler: none of the ${formatNumber(rows.length)} ranks keeps the others waiting step after step.`;
+}
+
+/** What the headline leaves open, if anything. */
+export function caveat(rows: readonly RankRow[]): string | null {
+  if (rows.length < 2 || rows.every((row) => row.wait_us === null))
+    return "Profile every rank into one folder, and mark the same steps on each: `with xplainer.Profiler(logdir):` and `with xplainer.step(i):`";
+  const absent = largest(rows, (row) => row.world_size ?? 0) - rows.length;
+  return absent > 0
+    ? `The job has ${plural(absent, "more rank")} with no trace here, and a slow one may be among them.`
+    : null;
+}

@@ -1,0 +1,50 @@
+"""The Cluster view, and a run that is read as summaries."""
+
+import re
+from pathlib import Path
+
+from playwright.sync_api import Page, expect
+
+from e2e.driver import App
+from support.cluster import Job
+
+
+def open_job(page: Page, serve, folder: Path, ranks: int, slow: int | None) -> App:
+    page.goto(serve(Job(ranks, extra_us=lambda rank, step: 9_000 * (rank == slow)).write(folder)))
+    app = App(page)
+    app.open("Cluster")
+    return app
+
+
+def test_from_the_heat_map_to_the_stragglers_timeline(page: Page, serve, tmp_path: Path):
+    app = open_job(page, serve, tmp_path, 130, slow=100)
+    expect(page.locator(".verdict")).to_have_text(
+        "Rank 100 keeps the others waiting for 9.00 ms a step. It spends that time on augment."
+    )
+    heat = app.region("By rank and step")
+    expect(heat).to_contain_text("A cell is the largest of 3 ranks")
+    heat.get_by_role("button", name="Rank 100, step 2: 9.00 ms").click()
+    expect(heat.get_by_role("button", name=re.compile("step 2"))).to_have_count(3)
+    with page.expect_response(re.compile("api/meetings")) as arrows:
+        heat.get_by_role("button", name="Rank 100, step 2: 9.00 ms").click()
+    assert arrows.value.json()["flows"]
+    assert app.state()["hosts"] == "rank0,rank100"
+    expect(page.locator(".timeline")).to_contain_text("rank100")
+
+
+def test_what_needs_events_asks_for_hosts(page: Page, serve, tmp_path: Path):
+    app = open_job(page, serve, tmp_path, 40, slow=7)
+    app.open("Overview")
+    expect(page.locator(".verdict")).to_contain_text("Compute-bound")
+    expect(page.get_by_role("alert")).to_have_count(0)
+    app.open("Timeline")
+    page.get_by_role("link", name="Load rank0 and rank7").click()
+    expect(page.locator(".timeline")).to_contain_text("rank7")
+
+
+def test_an_even_job_and_its_tables(page: Page, serve, tmp_path: Path):
+    app = open_job(page, serve, tmp_path, 4, slow=None)
+    expect(page.locator(".verdict")).to_contain_text("No straggler")
+    app.button("Bandwidth").click()
+    expect(app.region("Details")).to_contain_text("between machines")
+    assert float(app.export("Details")[0]["bus_bytes_per_second"]) == 1.5e9
