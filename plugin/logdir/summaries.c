@@ -204,6 +204,7 @@ static bool add_steps(xp_gathering *self, uint32_t host, const xp_record *record
 static bool place_hosts(xp_gathering *self) {
     xp_run *run = self->run;
     xp_stored_host *hosts = run->summaries->hosts.items;
+    if (!hosts) return true;
     int64_t *shifts = calloc(run->hosts.count + 1, sizeof *shifts);
     xp_record record = {0};
     xp_clock_fit fit = {0};
@@ -217,6 +218,7 @@ static bool place_hosts(xp_gathering *self) {
     if ((ok = ok && xp_correct_shifts(run, shifts))) xp_shift_hosts(run, shifts);
     for (size_t h = 0; ok && h < run->hosts.count; h++) {
         hosts[h].shift = shifts[h];
+        // NOLINTNEXTLINE(clang-analyzer-security.ArrayBound): each host came from a share
         run->duration = XP_MAX(run->duration, shifts[h] + self->arrivals[hosts[h].share].duration);
     }
     xp_clock_fit_free(&fit);
