@@ -205,20 +205,20 @@ static bool place_hosts(xp_gathering *self) {
     xp_run *run = self->run;
     xp_stored_host *hosts = run->summaries->hosts.items;
     if (!hosts) return true;
-    int64_t *shifts = calloc(run->hosts.count + 1, sizeof *shifts);
+    const size_t count = run->hosts.count;
+    int64_t *shifts = calloc(count + 1, sizeof *shifts);
     xp_record record = {0};
     xp_clock_fit fit = {0};
     bool ok = shifts;
     line_up(self);
-    for (uint32_t h = 0; ok && h < run->hosts.count; h++) {
+    for (uint32_t h = 0; ok && h < count; h++) {
         shifts[h] = hosts[h].shift;
         ok = xp_load_record(run->summaries, h, &record) && add_steps(self, h, &record) &&
-             (run->hosts.count < 2 || fit_clock(&fit, &record, &run->hosts.items[h].member.clock));
+             (count < 2 || fit_clock(&fit, &record, &run->hosts.items[h].member.clock));
     }
     if ((ok = ok && xp_correct_shifts(run, shifts))) xp_shift_hosts(run, shifts);
-    for (size_t h = 0; ok && h < run->hosts.count; h++) {
+    for (size_t h = 0; ok && h < count; h++) {
         hosts[h].shift = shifts[h];
-        // NOLINTNEXTLINE(clang-analyzer-security.ArrayBound): each host came from a share
         run->duration = XP_MAX(run->duration, shifts[h] + self->arrivals[hosts[h].share].duration);
     }
     xp_clock_fit_free(&fit);

@@ -10,7 +10,7 @@ from support import ascend, s3
 from support.checkout import env_python
 from support.cluster_network import HUB, Cluster
 from support.planted import event, gpu, host, kernel, launch, step, write
-from support.program import Xplainer
+from support.program import Rows, Xplainer
 from support.servers import tensorboard, wait_for
 from support.web_client import get
 
@@ -95,17 +95,21 @@ def test_workers_give_the_local_tables(cluster, python, client, logs, relay):
     assert client.table(f"{URL}/npu", "kernels", *dask) == client.table(logs / "npu", "kernels")
 
 
+def rounded(rows: Rows) -> Rows:
+    return [
+        {key: float(f"{cell:.14g}") if key.endswith("_percent") and cell else cell for key, cell in row.items()}
+        for row in rows
+    ]
+
+
 def test_other_people_s_traces(cluster, python, client, relay, shared):
     cluster.add_worker(python, variables(relay))
     for name in ("public/torch_gpu_2rank", "public/tf_gpu_multi_worker", "recorded/torch_ddp_straggler"):
         for table in ("ranks", "steps", "ops"):
             path = shared / "traces" / name
             # These are small, so the local run loads them whole, and a mean of hosts' means rounds differently.
-            expected = [
-                {key: pytest.approx(cell, rel=1e-12) if isinstance(cell, float) else cell for key, cell in row.items()}
-                for row in client.table(path, table)
-            ]
-            assert client.table(path, table, "--scheduler", cluster.address) == expected, (name, table)
+            rows = client.table(path, table, "--scheduler", cluster.address)
+            assert rounded(rows) == rounded(client.table(path, table)), (name, table)
 
 
 def test_a_worker_is_killed_midway_and_only_summaries_travel(cluster, python, client, logs, relay):
