@@ -26,10 +26,22 @@ static bool find_again(choice *self, const xp_run *run, uint32_t host, const xp_
     return xp_map_put(&self->places, share, place);
 }
 
+/* What went wrong with the other hosts, or between them, still holds. */
+static bool add_other_problems(const choice *self, xp_run *run) {
+    for (size_t i = 0; i < self->merged->problems.count; i++) {
+        const xp_problem *problem = &self->merged->problems.items[i];
+        bool is_read_again = problem->file && xp_map_get(&self->share_of_file, key_of(problem->file)) != XP_NONE;
+        if (!is_read_again &&
+            !xp_add_problem(run, problem->severity, problem->file, problem->count, "%s", problem->message))
+            return false;
+    }
+    return true;
+}
+
 static bool place_hosts(void *context, xp_run *run, xp_error *err) {
     choice *self = context;
     int64_t *shifts = calloc(run->hosts.count + 1, sizeof *shifts);
-    bool ok = shifts;
+    bool ok = shifts && add_other_problems(self, run);
     for (uint32_t h = 0; ok && h < run->hosts.count; h++) {
         xp_host *host = &run->hosts.items[h];
         const xp_host *known;

@@ -79,6 +79,7 @@ def test_missing_and_damaged_ranks_are_listed(xplainer, monkeypatch, tmp_path, w
     assert (damaged["file"], damaged["message"][:8]) == ("rank5.pt.trace.json", "is empty")
     assert missing["message"] == "of the job's 10 ranks, no trace was read for ranks 4-5, 9"
     assert xplainer.tuples(tmp_path, "select count(*), sum(rank * straggler) from ranks") == [(7, 1)]
+    assert "ranks 4-5, 9" in xplainer.run("report", tmp_path, "tracks", "--ranks", 1).stderr
 
 
 def test_workers_of_one_name_are_told_apart(xplainer, tmp_path):
