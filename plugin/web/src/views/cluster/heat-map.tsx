@@ -50,8 +50,9 @@ function shade(share: number): string {
 function Cells({ heat, title, rows }: { heat: Heat; title: string; rows: RankRow[] }) {
   const values = heat.bands.flatMap((band) => band.cells.flatMap((cell) => (cell ? [cell.value_ps] : [])));
   if (values.length === 0) return <Note text="Nothing of this kind was recorded in these steps." />;
-  const high = largest(values, (value) => value);
   const low = values.reduce((least, value) => Math.min(least, value));
+  // A difference of a percent or two must not fill the whole scale.
+  const high = largest(values, (value) => Math.max(value, 1.25 * low));
   const everyBand = Math.ceil(heat.bands.length / LABELS);
   const everyStep = Math.ceil(heat.steps.length / LABELS);
 
