@@ -1,4 +1,4 @@
-"""Puts a question to the OpenAI-compatible endpoint that the environment names. plugin/server/ask.h is the other side."""
+"""Puts a question to the endpoint that the environment names. plugin/server/ask.h is the other side."""
 
 import http.client
 import json
