@@ -178,7 +178,8 @@ static bool run_capture(const xp_arguments *arguments, xp_error *err) {
     ok = ok && (xp_is_url(logdir) ? capture_to_store(arguments, (pid_t)pid, logdir, &was_interrupted, err)
                                   : capture(arguments, (pid_t)pid, NULL, &was_interrupted, err));
     xp_options_free(&options);
-    if (was_interrupted) raise(SIGINT); /* a script goes on after Ctrl-C unless its command died of it */
+    /* A script goes on after Ctrl-C unless its command died of it. */
+    if (was_interrupted) signal(SIGINT, SIG_DFL), raise(SIGINT);
     return ok;
 }
 

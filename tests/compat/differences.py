@@ -116,6 +116,7 @@ def is_zero(value: Any) -> bool:
 
 # Tools
 
+allow("advice", "smart_suggestion/suggestions/*", when=only_ours)
 allow("other tools", "run_tools/{events_db,kernel_utilization}", when=only_theirs)
 allow(
     "device names",

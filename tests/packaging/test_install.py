@@ -96,6 +96,7 @@ def test_the_wheel_in_a_target_folder(wheel, tmp_path):
     check_python_parts(Path("/usr/bin/python3"), tmp_path / "target/bin/xplainer", tmp_path / "logs", env=env)
 
 
+@pytest.mark.long
 def test_pip_install_dot(source, tmp_path):
     before = set(source.rglob("*"))
     pip_install(tmp_path / "env", ".", cwd=source)
@@ -125,7 +126,9 @@ def test_cmake_names_the_missing_packages(tmp_path):
     command = ["cmake", "-S", ROOT, "-B", tmp_path, f"-D{NO_SYSTEM_HEADERS}"]
     result = subprocess.run(command, capture_output=True, text=True)
     assert result.returncode == 1
-    assert "sudo apt-get install libmicrohttpd-dev libsqlite3-dev zlib1g-dev" in result.stderr
+    assert "sudo apt-get install libbrotli-dev libmicrohttpd-dev libnghttp2-dev libsqlite3-dev zlib1g-dev" in " ".join(
+        result.stderr.split()
+    )
 
 
 def test_the_collector_alone_needs_only_a_compiler(tmp_path):

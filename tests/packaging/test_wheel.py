@@ -35,7 +35,11 @@ def bundled(binaries) -> set[str]:
 
 def test_whatever_is_needed_beyond_glibc_is_bundled(binaries):
     assert "libmicrohttpd.so.12" in bundled(binaries)  # shared, so that users can replace it, as the LGPL asks
-    needs = {"bin/xplainer": bundled(binaries), "xplainer/_native.abi3.so": {"libxplainer.so.0"}}
+    needs = {
+        "lib/xplainer/libbrotlidec.so.1": {"libbrotlicommon.so.1"},
+        "xplainer/_native.abi3.so": {"libxplainer.so.0"},
+    }
+    needs["bin/xplainer"] = bundled(binaries) - {"libbrotlicommon.so.1"}
     needs["lib/libxplainer_preload.so"] = {"libxplainer.so.0"}
     for name, binary in binaries.items():
         needed = {tag.needed for tag in tags(binary, "DT_NEEDED") if not GLIBC.fullmatch(tag.needed)}

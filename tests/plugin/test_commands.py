@@ -86,7 +86,7 @@ def test_a_query_has_limits(xplainer, trace):
     ("arguments", "message"),
     [
         (["opz"], 'no table named "opz"'),
-        (["--format", "xml"], "text, json or csv"),
+        (["--format", "xml"], "text, json, csv or html"),
         (["--steps", "9-12"], "none of the steps 9-12"),
         (["--steps", "x"], "as in 3-7"),
         (["--hosts", "nobody"], 'no host "nobody"'),
