@@ -2,7 +2,10 @@
 
 import pytest
 
+from faults import recordings
+from faults.suite import FAULTS, judge
 from support.checkout import ROOT
+from support.cluster import TRANSFER_US, WORK_US, Job
 from support.jobs import Jobs
 from support.planted import event, gpu, host, kernel, launch, step, write
 from support.trace_events import slice_event, write_trace
@@ -71,6 +74,21 @@ def test_a_run_with_no_ops_is_not_called_healthy(xplainer, tmp_path):
     assert "too little to advise on" in report and "Nothing worth" not in report
 
 
+def test_time_that_no_rule_explains_is_not_called_healthy(xplainer, tmp_path):
+    main = [step(0, 0, 1000), launch(0, 1, 10), launch(10, 2, 10), event("cuStreamSynchronize", 20, 980)]
+    kernels = [kernel("a", 10, 40, 1, tf_op="a:Op"), kernel("b", 900, 100, 2, tf_op="b:Op")]
+    report = xplainer.output("report", write(tmp_path, host(main=main), gpu(kernels)))
+    assert "No rule explains" in report and "Nothing worth" not in report
+
+
+@pytest.mark.parametrize("flags", [(), ("--ranks", "0")])
+def test_waiting_for_a_straggler_is_not_put_down_to_communication(xplainer, tmp_path, flags):
+    folder = Job(2, extra_us=lambda rank, step: 30_000 * rank).write(tmp_path)
+    rows = {row["rule"]: row for row in xplainer.table(folder, "advice", *flags)}
+    assert "rank 1" in rows["straggler"]["evidence"] and "collectives" not in rows
+    assert rows["straggler"]["saving_percent"] == pytest.approx(100 * 30_000 / (30_000 + WORK_US + TRANSFER_US))
+
+
 def test_the_larger_saving_comes_first_and_xprofs_route_keeps_text_as_text(xplainer, tmp_path):
     file = gpu_job(tmp_path, WORK, before=[("IteratorGetNext", 20_000), ("<img src=x>`", 70_000)])
     assert list(advice(xplainer, file))[:2] == ["host_code", "input"]
@@ -117,12 +135,22 @@ def test_memory(xplainer, tmp_path, used, fragmentation, evidence):
         ("recorded/keras_slow_input", "input", "Map"),
         ("recorded/jax_recompile", "compile", "5 of 5 steps"),
         ("recorded/torch_ddp_straggler", "straggler", "rank 1"),
+        ("vendor/ascend_torch_2rank", "collective", "hcom_allReduce"),
         ("public/torch_resnet50_2021_workers0", "input", "DataLoader"),
     ],
 )
 def test_known_faults_in_other_peoples_traces(xplainer, shared, case, cause, evidence):
     first = xplainer.table(shared / "traces" / case, "advice")[0]
     assert first["cause"] == cause and evidence in first["evidence"]
+
+
+def test_the_suites_recordings(xplainer, tmp_path):
+    savings = recordings.unpack(tmp_path)
+    verdicts = {str(fault): judge(xplainer, fault, tmp_path / str(fault), savings[str(fault)]) for fault in FAULTS}
+    assert [name for name, verdict in verdicts.items() if not verdict.is_named] == []
+    # That twin has readers enough, but still waits 12% of each step for Keras to hand it the batch.
+    assert [name for name, verdict in verdicts.items() if verdict.twin_gets_it] == ["keras_one_reader"]
+    assert sum(verdict.is_close for verdict in verdicts.values()) >= 14  # docs/performance.md has the others
 
 
 def test_the_tutorial(xplainer, build_dir, tmp_path):

@@ -67,6 +67,37 @@ def test_a_host_that_runs_ahead_is_off_the_path_until_the_device_is_fast(xplaine
     assert estimates(xplainer, file, "--faster", "k=100") == {"k": 405 / 4}
 
 
+def test_a_step_that_ends_while_the_host_waits_follows_the_device(xplainer, tmp_path):
+    main = [step(0, 0, 400), step(1, 400, 400), launch(0, 1, 10)]
+    waiter = [launch(10, 2, 10), sync(20, 780)]
+    file = write(tmp_path, host(main=main, waiter=waiter), gpu([kernel("a", 10, 380, 1), kernel("b", 390, 410, 2)]))
+    on_device = xplainer.tuples(file, "select sum(path_percent) from critical_ops where cause = 'compute'")[0][0]
+    assert on_device > 95
+
+
+def test_work_with_no_known_launch_keeps_its_gap_while_the_host_waits(xplainer, tmp_path):
+    main = [step(0, 0, 1000), launch(0, 1, 10), sync(10, 990)]
+    file = write(tmp_path, host(main=main), gpu([kernel("a", 10, 190, 1), kernel("unlinked", 700, 300, 77)]))
+    assert (200, 500, "other", "(queued, but held back)") in path_of(xplainer, file)
+    found = estimates(xplainer, file)
+    assert (found[None], found["unlinked"], found["other"]) == (1000, 850, 500)
+
+
+def test_work_that_is_held_back_during_a_collective_shortens_with_it(xplainer, tmp_path):
+    main = [step(0, 0, 1000), launch(0, 1, 10), launch(10, 2, 10), sync(20, 980)]
+    reduce = [kernel("ncclAllReduce", 10, 900, 1)]
+    file = write(tmp_path, host(main=main), gpu(reduce, [kernel("add", 900, 100, 2)]))
+    assert (20, 880, "collective", "ncclAllReduce") in path_of(xplainer, file)
+    assert estimates(xplainer, file)["collective"] == 120
+
+
+def test_a_faster_op_includes_the_ops_that_it_calls(xplainer, tmp_path):
+    main = [step(0, 0, 1000), event("outer:Conv", 0, 600), event("inner:Gemm", 100, 400), event("inner:Gemm", 700, 200)]
+    file = write(tmp_path, host(main=main))
+    assert estimates(xplainer, file, "--faster", "Conv=2") == {"Conv": 700}
+    assert estimates(xplainer, file, "--faster", "Gemm=4") == {"Gemm": 550}
+
+
 def test_a_thread_that_works_counts_before_one_that_waits_or_prefetches(xplainer, tmp_path):
     main = [step(0, 0, 500), event("FunctionRun", 0, 500)]
     pool = [event("a:MatMul", 100, 200), event("b:Relu", 350, 100)]
@@ -98,7 +129,8 @@ def test_the_pieces_cover_each_step_and_no_removal_slows_it(xplainer, tmp_path_f
 
 
 def test_real_gpu_steps_replay_to_their_measured_time(xplainer, shared):
-    cases = [*(shared / "traces/public").iterdir(), *(shared / "traces/vendor").glob("nsys*")]
+    vendor = shared / "traces/vendor"
+    cases = [*(shared / "traces/public").iterdir(), *vendor.glob("nsys*"), *vendor.glob("ascend_torch*")]
     for case in cases:
         unchanged = [row for row in xplainer.table(case, "what_if") if row["change"] == "none"]
         assert unchanged, case.name

@@ -63,6 +63,13 @@ static void apply_rules(const xp_case *subject, xp_table *out) {
     }
 }
 
+static bool mostly_computes(const xp_case *subject) {
+    int64_t compute = 0;
+    for (const xp_piece *piece = subject->path.items; piece < subject->path.items + subject->path.count; piece++)
+        if (piece->cause == XP_CAUSE_COMPUTE) compute += piece->span.end - piece->span.start;
+    return compute >= (subject->graph.window.end - subject->graph.window.start) / 2;
+}
+
 static bool run_advice(const xp_run *run, const xp_selection *selection, xp_table *out) {
     xp_case subject;
     bool ok = xp_case_open(&subject, run, selection);
@@ -71,6 +78,9 @@ static bool run_advice(const xp_run *run, const xp_selection *selection, xp_tabl
     else if (!out->cells.count && !run->ops.count)
         out->note = "No ops were recorded, so there is too little to advise on. `with xplainer.Profiler(logdir):` "
                     "records those of TensorFlow, JAX and PyTorch.";
+    else if (!out->cells.count && !mostly_computes(&subject))
+        out->note = "No rule explains the steps, though compute is under half of their critical path. The table "
+                    "`critical_ops` lists the rest.";
     xp_case_free(&subject);
     return ok;
 }

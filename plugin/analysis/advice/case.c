@@ -5,6 +5,12 @@
 
 #define LONG_STRETCH_PS INT64_C(1000000000)
 
+static size_t row_in_ranks(const xp_case *self, uint32_t host) {
+    for (size_t row = 0; self->ranks.columns && row < xp_table_rows(&self->ranks); row++)
+        if (xp_is_row_of_host(&self->ranks, row, &self->run->hosts.items[host])) return row;
+    return XP_NONE;
+}
+
 size_t xp_straggler_row(const xp_case *self) {
     for (size_t row = 0; self->ranks.columns && row < xp_table_rows(&self->ranks); row++)
         if (xp_table_number(&self->ranks, row, "straggler") > 0) return row;
@@ -14,14 +20,18 @@ size_t xp_straggler_row(const xp_case *self) {
 /* The others wait for a straggler, so only its steps show what sets the pace. */
 static bool choose_host(xp_case *self) {
     const xp_run *run = self->run;
-    if (run->hosts.count > 1 && !xp_analyse(&xp_ranks, run, self->selection, &self->ranks, &(xp_error){0}))
-        return false;
+    xp_selection all_hosts = *self->selection;
+    all_hosts.hosts = NULL;
+    if (run->hosts.count > 1 && !xp_analyse(&xp_ranks, run, &all_hosts, &self->ranks, &(xp_error){0})) return false;
     size_t slow = xp_straggler_row(self);
-    for (uint32_t host = 0; host < run->hosts.count && !self->steps.count; host++) {
-        if (!xp_selects_host(self->selection, host)) continue;
-        if (slow != XP_NONE && !xp_is_row_of_host(&self->ranks, slow, &run->hosts.items[host])) continue;
-        if (!xp_find_typical_steps(run, self->selection, self->host = host, &self->steps)) return false;
-    }
+    uint32_t first = 0;
+    for (uint32_t host = 0; slow != XP_NONE && host < run->hosts.count; host++)
+        if (xp_selects_host(self->selection, host) && xp_is_row_of_host(&self->ranks, slow, &run->hosts.items[host]))
+            first = host;
+    for (uint32_t host = first; host < run->hosts.count && !self->steps.count; host++)
+        if (xp_selects_host(self->selection, host) &&
+            !xp_find_typical_steps(run, self->selection, self->host = host, &self->steps))
+            return false;
     return true;
 }
 
@@ -51,6 +61,14 @@ static void find_overheads(xp_case *self) {
     }
 }
 
+/* An op that calls others is tiny if it never goes long without a call. */
+static bool is_tiny(const xp_events *events, uint32_t op) {
+    int64_t last = events->start[op];
+    for (uint32_t i = op + 1; xp_event_continues(events, op, i); last = events->start[i++])
+        if (events->start[i] - last >= XP_TINY_OP_PS) return false;
+    return xp_event_end(events, op) - last < XP_TINY_OP_PS;
+}
+
 /* Counts only the outermost of each sort. Beside a device, the ops that count are its kernels. */
 static void count_calls(xp_case *self, const xp_track *track) {
     const xp_events *events = &track->events;
@@ -68,10 +86,17 @@ static void count_calls(xp_case *self, const xp_track *track) {
             if (symbol->trait != XP_ENTERS_GRAPH) call_until = xp_event_end(events, i);
         } else if (has_ops && symbol->kind == XP_KIND_COMPUTE && events->start[i] >= op_until) {
             self->ops++;
-            self->tiny_ops += events->duration[i] < XP_TINY_OP_PS;
+            self->tiny_ops += is_tiny(events, i);
             op_until = xp_event_end(events, i);
         }
     }
+}
+
+static double wait_share_of(const xp_case *self) {
+    size_t row = row_in_ranks(self, self->host);
+    if (row == XP_NONE) return 0;
+    double wait = xp_table_number(&self->ranks, row, "exposed_wait_us");
+    return wait > 0 ? wait / (wait + xp_table_number(&self->ranks, row, "transfer_us")) : 0;
 }
 
 bool xp_case_open(xp_case *self, const xp_run *run, const xp_selection *selection) {
@@ -84,6 +109,7 @@ bool xp_case_open(xp_case *self, const xp_run *run, const xp_selection *selectio
         !(self->overheads = calloc(self->graph.nodes.count + 1, 1)))
         return false;
     find_overheads(self);
+    self->wait_share = wait_share_of(self);
     for (size_t i = 0; i < run->tracks.count; i++)
         if (run->tracks.items[i]->host == self->host) count_calls(self, run->tracks.items[i]);
     double *const counts[] = {&self->dispatches, &self->ops, &self->tiny_ops, &self->graphs};

@@ -10,12 +10,22 @@ static const char *const fixes[XP_FRAMEWORK_COUNT] = {
                    "`bucket_cap_mb`; use `no_sync()` while accumulating, and `async_op=True` for your own collectives.",
 };
 
+/* Overlap does nothing for the time in which a collective waits for a later rank. */
+static double remains(const xp_change *change, const xp_dag *graph, const xp_dag_node *node) {
+    (void)graph;
+    const xp_case *self = change->context;
+    return node->cause == XP_CAUSE_COLLECTIVE ? self->wait_share : 1;
+}
+
 static bool finds(const xp_case *self, xp_finding *out) {
     xp_share share;
-    xp_change hidden = {.removed_causes = 1U << XP_CAUSE_COLLECTIVE};
+    xp_change hidden = {.remains = remains};
     if (!xp_try_change(self, hidden, XP_WORTHWHILE_PART_PERCENT, out, &share)) return false;
     xp_say_share(&out->evidence, "Communication that no compute overlaps", &share);
-    xp_buffer_printf(&out->evidence, ", most of all %s. The estimate is for hiding all of it.", share.largest);
+    xp_buffer_printf(&out->evidence, ", most of all %s. The estimate is for hiding all of it", share.largest);
+    if (self->wait_share >= 0.01)
+        xp_buffer_printf(&out->evidence, " but the %.0f%% that is waiting for other ranks", 100 * self->wait_share);
+    xp_buffer_putc(&out->evidence, '.');
     xp_say_fix(self, out, fixes);
     return true;
 }

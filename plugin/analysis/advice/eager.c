@@ -11,12 +11,13 @@ static bool finds(const xp_case *self, xp_finding *out) {
     bool is_eager_by_default = self->run->framework == XP_PYTORCH && !self->graphs && !xp_has_tiny_ops(self);
     xp_share share;
     if (!xp_runs_op_by_op(self) && !is_eager_by_default) return false;
-    if (!xp_try_change(self, (xp_change){.remains = xp_less_overhead}, XP_WORTHWHILE_OVERHEAD_PERCENT, out, &share))
-        return false;
+    /* Where compiling is the norm, running op by op is a fault in itself, and one that also forgoes fusion. */
+    double least = is_eager_by_default ? XP_WORTHWHILE_OVERHEAD_PERCENT : XP_WORTHWHILE_PART_PERCENT;
+    if (!xp_try_change(self, (xp_change){.remains = xp_less_overhead}, least, out, &share)) return false;
     xp_buffer_printf(&out->evidence, "Python dispatches %.0f ops a step, one by one. ",
                      is_eager_by_default ? self->ops : self->dispatches);
     xp_say_share(&out->evidence, "Getting from each to the next", &share);
-    xp_buffer_putc(&out->evidence, '.');
+    xp_buffer_puts(&out->evidence, ". The estimate leaves out what fusing them would save.");
     xp_say_fix(self, out, fixes);
     return true;
 }

@@ -40,7 +40,7 @@ bool xp_try_change(const xp_case *self, xp_change change, double least_percent, 
     if (times) out->example = measure_share(self, &change, times, share);
     out->evidence.failed |= !times;
     free(times);
-    if (share->percent < least_percent && !change.skips_wait) return false;
+    if (!(share->time > 0) && !change.skips_wait) return false;
     out->saving_percent = 100 * (1 - xp_dag_replay(&self->graph, &change) / self->replayed);
     out->evidence.failed |= isnan(out->saving_percent);
     return out->saving_percent >= least_percent;

@@ -14,7 +14,8 @@ typedef enum {
 typedef struct {
     const xp_run *run;
     const xp_selection *selection;
-    xp_table ranks;
+    xp_table ranks;    /* of all hosts, selected or not */
+    double wait_share; /* of the host's exposed communication, in which other ranks had yet to come */
     uint32_t host;
     xp_step_range steps;
     xp_dag graph;

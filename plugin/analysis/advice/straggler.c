@@ -4,9 +4,10 @@
 
 static bool finds(const xp_case *self, xp_finding *out) {
     const xp_table *ranks = &self->ranks;
-    const xp_host *host = &self->run->hosts.items[self->host];
     size_t row = xp_straggler_row(self);
     if (row == XP_NONE) return false;
+    const xp_host *host = self->run->hosts.items;
+    while (!xp_is_row_of_host(ranks, row, host)) host++;
     double late = 1e6 * xp_table_number(ranks, row, "late_us");
     out->saving_percent = XP_MIN(100 * late / (1e6 * xp_table_number(ranks, row, "step_us")), 100);
     out->example = self->run->steps.items[self->steps.first].span;

@@ -80,7 +80,7 @@ static bool fill_lanes(builder *self) {
         xp_dag_node node = {span, id, symbol, XP_NONE, cause_of_work(run->symbols.items[symbol].kind), .is_work = true};
         ok = xp_map_put(&last_in_lane, lane, (uint32_t)graph->work.count) &&
              xp_vec_push(&self->by_end, (xp_pair){(uint64_t)span.end, graph->work.count}) &&
-             xp_vec_push(&graph->work, (xp_work){node, previous, .launcher = XP_NONE});
+             xp_vec_push(&graph->work, (xp_work){node, previous, .launcher = XP_NONE, .holder = XP_NONE});
     }
     xp_map_free(&last_in_lane);
     xp_sort_pairs(self->by_end.items, self->by_end.count);
@@ -158,7 +158,9 @@ static void find_launcher(xp_dag *graph, xp_work *work) {
         launched = after_compiling(graph, (xp_span){XP_MAX(launched, end_of(graph, work->previous)), start}, launched);
     if (launched <= graph->window.start) return;
     work->launcher = xp_dag_at(graph, launched - 1);
-    work->launch_offset = launched - graph->nodes.items[work->launcher].span.start;
+    const xp_dag_node *launcher = &graph->nodes.items[work->launcher];
+    /* An idle host launches nothing, so the work was already queued when it began to wait. */
+    work->launch_offset = launcher->is_idle ? 0 : launched - launcher->span.start;
 }
 
 typedef struct {
@@ -168,6 +170,7 @@ typedef struct {
 static void link_work(const builder *self) {
     xp_dag *graph = self->graph;
     mean after_launch = {0}, after_work = {0};
+    uint32_t collective = XP_NONE; /* of those so far, the last to end */
     for (uint32_t i = 0; i < graph->work.count; i++) {
         xp_work *work = &graph->work.items[i];
         find_launcher(graph, work);
@@ -178,6 +181,10 @@ static void link_work(const builder *self) {
         mean *delays = ready == launched ? &after_launch : &after_work;
         if (start - ready >= XP_TURNAROUND_PS) work->held = start - ready;
         else delays->total += start - ready, delays->count++;
+        if (work->held && end_of(graph, collective) >= start &&
+            graph->work.items[collective].node.span.start <= ready + work->held / 10)
+            work->holder = collective;
+        if (work->node.cause == XP_CAUSE_COLLECTIVE && work->node.span.end > end_of(graph, collective)) collective = i;
     }
     graph->launch_delay = after_launch.total / XP_MAX(after_launch.count, 1);
     graph->turnaround = after_work.total / XP_MAX(after_work.count, 1);

@@ -23,6 +23,7 @@ typedef struct {
     uint32_t launcher;     /* the host's node, or XP_NONE if it was queued before the window */
     int64_t launch_offset; /* into that node */
     int64_t held;          /* how long it waited for something that the trace does not show */
+    uint32_t holder;       /* a collective that ran all that while, and so is taken to be the reason; or XP_NONE */
 } xp_work;
 
 typedef struct {

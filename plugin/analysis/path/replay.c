@@ -37,8 +37,9 @@ static void run_work(replay *self, size_t index) {
                 share_of(self, &graph->nodes.items[work->launcher]) * (double)work->launch_offset;
     if (work->previous != XP_NONE) start = fmax(start, self->work_ends[work->previous] + turnaround);
     if (work->node.awaited != XP_NONE) start = fmax(start, self->work_ends[work->node.awaited] + turnaround);
-    self->work_ends[index] =
-        start + (double)work->held + share_of(self, &work->node) * (double)xp_dag_length(&work->node);
+    if (work->holder != XP_NONE) start += (double)work->held * share_of(self, &graph->work.items[work->holder].node);
+    else if (!(self->change->removed_causes >> XP_CAUSE_OTHER & 1)) start += (double)work->held;
+    self->work_ends[index] = start + share_of(self, &work->node) * (double)xp_dag_length(&work->node);
     self->end = fmax(self->end, self->work_ends[index]);
 }
 

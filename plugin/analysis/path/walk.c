@@ -28,7 +28,9 @@ static void follow_work(walker *self, uint32_t index) {
         go_back(self, work->node.span.start, &work->node, work->node.cause, false);
         index = work->node.awaited != XP_NONE ? work->node.awaited : work->previous;
         int64_t launched = xp_work_launched(graph, work), ready = XP_MAX(launched, end_of(graph, index));
-        go_back(self, ready, &work->node, work->held ? XP_CAUSE_OTHER : XP_CAUSE_LAUNCH, true);
+        if (work->holder != XP_NONE)
+            go_back(self, ready, &graph->work.items[work->holder].node, XP_CAUSE_COLLECTIVE, false);
+        else go_back(self, ready, &work->node, work->held ? XP_CAUSE_OTHER : XP_CAUSE_LAUNCH, true);
         if (ready == launched) return;
     }
 }
@@ -47,6 +49,14 @@ static uint32_t last_work(const xp_dag *graph, int64_t time) {
     return last;
 }
 
+/* While the host is idle, the time belongs to the work that it waits for. */
+static void follow_wait(walker *self, const xp_dag_node *idle) {
+    uint32_t work = self->now == idle->span.end ? idle[1].awaited : last_work(self->graph, self->now);
+    if (end_of(self->graph, work) <= idle->span.start) return;
+    go_back(self, end_of(self->graph, work), idle, idle->cause, false);
+    follow_work(self, work);
+}
+
 bool xp_dag_path(const xp_dag *graph, xp_span span, bool ends_with_work, xp_path *path) {
     walker self = {graph, path, span.start, span.end, false};
     path->count = 0;
@@ -54,7 +64,7 @@ bool xp_dag_path(const xp_dag *graph, xp_span span, bool ends_with_work, xp_path
     while (self.now > self.start) {
         const xp_dag_node *node = &graph->nodes.items[xp_dag_at(graph, self.now - 1)];
         int64_t before = self.now;
-        if (node->is_idle && self.now == node->span.end) follow_work(&self, node[1].awaited);
+        if (node->is_idle) follow_wait(&self, node);
         if (self.now == before) go_back(&self, node->span.start, node, node->cause, false);
     }
     for (size_t i = 0; i < path->count / 2; i++) {

@@ -1,4 +1,5 @@
 #include "analysis/analysis.h"
+#include "analysis/gaps.h"
 #include "analysis/path/typical.h"
 
 #include <math.h>
@@ -48,7 +49,10 @@ static void try_causes(trial *self) {
         occurs[graph->nodes.items[i].cause] = true;
         has_waits |= graph->nodes.items[i].is_idle;
     }
-    for (size_t i = 0; i < graph->work.count; i++) occurs[graph->work.items[i].node.cause] = true;
+    for (const xp_work *work = graph->work.items; work < graph->work.items + graph->work.count; work++) {
+        occurs[work->node.cause] = true;
+        occurs[XP_CAUSE_OTHER] |= work->held && work->holder == XP_NONE;
+    }
     for (xp_cause cause = XP_CAUSE_COMPUTE; cause < XP_CAUSE_COUNT; cause++) {
         xp_change change = {.removed_causes = 1U << cause};
         if (occurs[cause]) add_row(self, "without", xp_string(xp_cause_names[cause]), NAN, &change);
@@ -57,14 +61,34 @@ static void try_causes(trial *self) {
 }
 
 typedef struct {
-    bool *symbols;
+    bool *symbols; /* that have the name */
+    bool *inside;  /* by id: events within an op or scope that has it */
     double factor;
 } speedup;
 
+static bool is_inside(const speedup *faster, const xp_run *run, const xp_dag_node *node) {
+    if (faster->inside[node->event]) return true;
+    xp_event call = node->is_work ? xp_launch_of(run, xp_run_event(run, node->event)) : (xp_event){0};
+    return call.track && faster->inside[call.track->first_event + call.index];
+}
+
 static double remains_when_faster(const xp_change *change, const xp_dag *graph, const xp_dag_node *node) {
-    (void)graph;
     const speedup *faster = change->context;
-    return node->symbol != XP_NONE && faster->symbols[node->symbol] ? 1 / faster->factor : 1;
+    if (node->symbol == XP_NONE) return 1;
+    return faster->symbols[node->symbol] || is_inside(faster, graph->run, node) ? 1 / faster->factor : 1;
+}
+
+static void mark_insides(speedup *faster, const xp_dag *graph, const xp_track *track) {
+    const xp_events *events = &track->events;
+    bool *inside = faster->inside + track->first_event;
+    uint32_t end = xp_events_from(events, graph->window.end);
+    for (uint32_t i = xp_events_open_at(events, graph->window.start); i < end; i++) {
+        uint32_t parent = xp_event_parent(events, i);
+        if (parent == XP_NONE) continue;
+        xp_kind kind = xp_symbol_at(graph->run, events, parent)->kind;
+        bool is_whole = kind == XP_KIND_COMPUTE || kind == XP_KIND_SCOPE;
+        inside[i] = inside[parent] || (is_whole && faster->symbols[events->symbol[parent]]);
+    }
 }
 
 static bool is_called(const xp_run *run, const xp_symbol *symbol, xp_text name) {
@@ -78,15 +102,18 @@ static bool is_called(const xp_run *run, const xp_symbol *symbol, xp_text name) 
 /* Adds no row if nothing has that name. */
 static void try_op(trial *self, xp_text name, double factor) {
     const xp_run *run = self->graph.run;
-    speedup faster = {calloc(run->symbols.count + 1, sizeof(bool)), factor};
-    bool is_known = false;
-    self->out->failed |= !faster.symbols;
-    for (size_t i = 0; faster.symbols && i < run->symbols.count; i++)
+    speedup faster = {calloc(run->symbols.count + 1, sizeof(bool)), calloc(run->event_count + 1, sizeof(bool)), factor};
+    bool ok = faster.symbols && faster.inside, is_known = false;
+    self->out->failed |= !ok;
+    for (size_t i = 0; ok && i < run->symbols.count; i++)
         is_known |= faster.symbols[i] = is_called(run, &run->symbols.items[i], name);
+    for (size_t i = 0; is_known && i < run->tracks.count; i++)
+        if (run->tracks.items[i]->host == self->graph.host) mark_insides(&faster, &self->graph, run->tracks.items[i]);
     if (is_known)
         add_row(self, "faster", xp_table_text(self->out, name), factor,
                 &(xp_change){.remains = remains_when_faster, .context = &faster});
     free(faster.symbols);
+    free(faster.inside);
 }
 
 /* Keyed so that the longest sorts first. */
