@@ -34,7 +34,8 @@ xp_stream *xp_stream_new(const xp_options *options, const xp_output *output, uns
         free(stream);
         return NULL;
     }
-    stream->system = xp_system_start_long(!is_guest || stream->parts.keeps_two || xp_stream_leads(stream));
+    bool with_machine = !is_guest || stream->parts.keeps_two || xp_stream_leads(stream);
+    stream->system = xp_system_start_long(with_machine, options->number[XP_OPTION_LEVEL] < 1);
     if (!stream->system) return xp_stream_finish(stream, true, err), xp_fail_memory(err), NULL;
 
     if (stream->flight.keep_ns && !xp_flight_listen(&stream->flight, (int)options->number[XP_OPTION_SIGNAL]))

@@ -10,10 +10,11 @@
 
 static const char proc[] = "/proc";
 
-enum { CORES_PAUSE_NS = 180 * XP_NS_PER_MS };
+enum { FIRST_PAUSE_NS = 2 * XP_NS_PER_MS, LIGHT_PAUSE_NS = 100 * XP_NS_PER_MS, CORES_PAUSE_NS = 180 * XP_NS_PER_MS };
 
 struct xp_system {
     bool with_machine, with_cores, had_thread, has_stopped;
+    int64_t least_pause_ns;
     char cpu_model[128];
     xp_task task;
     xp_bell stop;
@@ -41,7 +42,7 @@ static int64_t take_reading(xp_system *system, xp_buffer *scratch, bool in_own_t
     xp_series_add(series, &reading);
     int64_t pause_ns = xp_series_pause_ns(series, cost_ns);
     pthread_mutex_unlock(&system->lock);
-    return pause_ns;
+    return XP_MAX(pause_ns, system->least_pause_ns);
 }
 
 static void read_in_caller(xp_system *system) {
@@ -55,7 +56,8 @@ static void sample(void *context) {
     xp_task_leave_descriptors();
     xp_buffer scratch = {0};
     int64_t least_cost_ns = 0; /* the least, since a cold cache or an interrupt says nothing about the next reading */
-    for (int64_t pause_ns = 2 * XP_NS_PER_MS; !xp_bell_wait(&system->stop, xp_clock_ns(CLOCK_MONOTONIC) + pause_ns);) {
+    for (int64_t pause_ns = system->least_pause_ns;
+         !xp_bell_wait(&system->stop, xp_clock_ns(CLOCK_MONOTONIC) + pause_ns);) {
         int64_t before_ns = xp_clock_ns(CLOCK_THREAD_CPUTIME_ID);
         pause_ns = take_reading(system, &scratch, true, least_cost_ns);
         int64_t cost_ns = xp_clock_ns(CLOCK_THREAD_CPUTIME_ID) - before_ns;
@@ -65,13 +67,14 @@ static void sample(void *context) {
     system->own_cpu_ns = xp_clock_ns(CLOCK_THREAD_CPUTIME_ID);
 }
 
-static xp_system *start(bool with_machine, bool with_cores) {
+static xp_system *start(bool with_machine, bool with_cores, int64_t least_pause_ns) {
     xp_system *system = malloc(sizeof *system); /* not zeroed: a short capture touches little of the series */
     if (!system) return NULL;
     memset(system, 0, offsetof(xp_system, series.readings));
     pthread_mutex_init(&system->lock, NULL);
     system->with_machine = with_machine;
     system->with_cores = with_cores;
+    system->least_pause_ns = least_pause_ns;
 
     xp_buffer scratch = {0};
     xp_text model = xp_file_line(with_machine ? xp_file_read(&scratch, proc, "cpuinfo") : xp_text_of(""), "model name");
@@ -83,8 +86,11 @@ static xp_system *start(bool with_machine, bool with_cores) {
     return system;
 }
 
-xp_system *xp_system_start(void) { return start(true, false); }
-xp_system *xp_system_start_long(bool with_machine) { return start(with_machine, with_machine); }
+xp_system *xp_system_start(void) { return start(true, false, FIRST_PAUSE_NS); }
+
+xp_system *xp_system_start_long(bool with_machine, bool is_light) {
+    return start(with_machine, with_machine, is_light ? LIGHT_PAUSE_NS : FIRST_PAUSE_NS);
+}
 
 void xp_system_stop(xp_system *system) {
     xp_bell_ring(&system->stop);

@@ -10,8 +10,9 @@ typedef struct xp_system xp_system;
 xp_system *xp_system_start(void);
 
 /* The same for a capture of any length, which takes its samples as it goes. They include each core's, unless the
- * machine is left to another process. */
-xp_system *xp_system_start_long(bool with_machine);
+ * machine is left to another process. A light one reads slowly from the start, since each reading takes a core from
+ * the job. */
+xp_system *xp_system_start_long(bool with_machine, bool is_light);
 
 /* Adds the samples that are ready, timed from `start_ns`: after the stop, all the rest. False when out of memory. */
 bool xp_system_take(xp_system *system, int64_t start_ns, xp_samples *samples);

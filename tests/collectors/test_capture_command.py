@@ -94,6 +94,13 @@ def test_locks_and_reads_are_recorded_if_slow(xplainer, unmodified):
     assert xplainer.tuples(LOGS, "SELECT name FROM events", "--run", "quiet") == []
 
 
+def test_the_lightest_level_reads_the_counters_slowly_from_the_start(xplainer, unmodified):
+    xplainer.output("capture", "--level", "L0", unmodified, "sleep", 500)
+    sql = "SELECT count(*), (max(time_ps) - min(time_ps)) / 1e9 FROM counters WHERE name = 'Process memory'"
+    ((points, span_ms),) = xplainer.tuples(LOGS, sql)
+    assert 2 <= points <= span_ms / 100 + 2
+
+
 @pytest.mark.parametrize(("level", "calls", "peaks"), [("L0", 0, []), ("L1", 1, []), ("L2", 1, [7_000_000])])
 def test_each_level_adds_its_sources(xplainer, unmodified, level, calls, peaks):
     xplainer.output("capture", "--level", level, "--large_bytes", 100_000, unmodified, "allocate", "sleep", 300)
