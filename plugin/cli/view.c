@@ -1,4 +1,7 @@
-/* `view`, and its private twin `serve`, which TensorBoard's plugin starts. */
+/* `view`, and its private twin `serve`, which TensorBoard's plugin starts.
+ *
+ * An editor or a notebook starts `view` with XPLAINER_EMBEDDED set, and holds its stdin open for as long as it wants
+ * it. */
 #include "analysis/code/source_root.h"
 #include "cli/answer.h"
 #include "server/server.h"
@@ -23,10 +26,17 @@ static void announce(const xp_server *server, xp_logdir *logdir, const char *pat
     xp_catalog_free(&catalog);
 }
 
+/* The kernel ends it even if our parent is killed. */
+static void wait_for_end_of_stdin(void) {
+    for (ssize_t got = 1; got > 0 || (got < 0 && errno == EINTR);) got = read(STDIN_FILENO, &(char){0}, 1);
+}
+
 static bool run_view(const xp_arguments *arguments, xp_error *err) {
     const char *host = xp_flag_value(arguments, "host");
     xp_root root = {.path = arguments->operands[0], .scheduler = xp_scheduler_flag(arguments)};
-    xp_server_options options = {xp_flag_value(arguments, "capture-from"), xp_flag_value(arguments, "source-root")};
+    xp_server_options options = {.capture_from = xp_flag_value(arguments, "capture-from"),
+                                 .source_root = xp_flag_value(arguments, "source-root"),
+                                 .is_embedded = getenv("XPLAINER_EMBEDDED")};
     double port = 8791;
     if (!xp_check_source_root(options.source_root, err)) return false;
     if (!xp_flag_number(arguments, "port", UINT16_MAX, &port, err) || !xp_open_root(&root, err))
@@ -37,7 +47,7 @@ static bool run_view(const xp_arguments *arguments, xp_error *err) {
     sigemptyset(&stops);
     sigaddset(&stops, SIGINT);
     sigaddset(&stops, SIGTERM);
-    pthread_sigmask(SIG_BLOCK, &stops, NULL);
+    if (!options.is_embedded) pthread_sigmask(SIG_BLOCK, &stops, NULL);
     signal(SIGPIPE, SIG_IGN);
 
     xp_logdir *logdir = xp_logdir_new(&root, 1);
@@ -45,6 +55,7 @@ static bool run_view(const xp_arguments *arguments, xp_error *err) {
     xp_server *server = socket < 0 ? NULL : xp_server_start(logdir, socket, options, err);
     if (server) {
         announce(server, logdir, root.path);
+        if (options.is_embedded) wait_for_end_of_stdin(), _exit(0);
         sigwait(&stops, &(int){0});
         pthread_sigmask(SIG_UNBLOCK, &stops, NULL); /* a second one need not wait for a load to end */
         xp_server_stop(server);
@@ -107,7 +118,7 @@ bool xp_serve(char **words, xp_error *err) {
     if (socket >= 0 && xp_server_start(logdir, socket, options, err)) {
         puts("ready");
         fflush(stdout);
-        for (ssize_t got = 1; got > 0 || (got < 0 && errno == EINTR);) got = read(STDIN_FILENO, &(char){0}, 1);
+        wait_for_end_of_stdin();
         unlink(socket_path);
         _exit(0); /* nobody is left to wait for a load in progress */
     }

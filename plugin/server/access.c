@@ -13,7 +13,7 @@ bool xp_is_loopback(const char *host) {
            xp_text_ends(xp_text_of(host), ".localhost");
 }
 
-bool xp_access_init(xp_access *access, int socket, xp_error *err) {
+bool xp_access_init(xp_access *access, int socket, bool is_embedded, xp_error *err) {
     struct sockaddr_storage address = {0};
     socklen_t size = sizeof address;
     *access = (xp_access){.reach = XP_PRIVATE_SOCKET};
@@ -22,7 +22,7 @@ bool xp_access_init(xp_access *access, int socket, xp_error *err) {
     if (getnameinfo((struct sockaddr *)&address, size, access->host, sizeof access->host, access->port,
                     sizeof access->port, NI_NUMERICHOST | NI_NUMERICSERV))
         return xp_fail(err, XP_IO, "cannot tell the socket's address");
-    access->reach = xp_is_loopback(access->host) ? XP_LOOPBACK : XP_NETWORK;
+    access->reach = is_embedded ? XP_EMBEDDED : xp_is_loopback(access->host) ? XP_LOOPBACK : XP_NETWORK;
     if (access->reach == XP_LOOPBACK) return true;
     if (!strcmp(access->host, "0.0.0.0") || !strcmp(access->host, "::"))
         gethostname(access->host, sizeof access->host - 1);
@@ -49,7 +49,17 @@ static bool is_token(const xp_access *access, const char *offered) {
     return !difference;
 }
 
-bool xp_access_allows(const xp_access *access, struct MHD_Connection *connection, xp_error *err) {
+static bool skip_token(const xp_access *access, const char **url) {
+    char offered[sizeof access->token];
+    snprintf(offered, sizeof offered, "%s", *url + (**url == '/'));
+    if (**url != '/' || !is_token(access, offered) || (*url)[sizeof offered] != '/') return false;
+    *url += sizeof offered;
+    return true;
+}
+
+bool xp_access_allows(const xp_access *access, struct MHD_Connection *connection, const char **url, xp_error *err) {
+    if (access->reach == XP_EMBEDDED)
+        return skip_token(access, url) || xp_fail(err, XP_INVALID, "this server belongs to an editor or a notebook");
     const char *host = MHD_lookup_connection_value(connection, MHD_HEADER_KIND, MHD_HTTP_HEADER_HOST);
     if (access->reach == XP_LOOPBACK && host && !names_this_machine(host))
         return xp_fail(err, XP_INVALID, "this server answers only as localhost; see --host");
@@ -91,4 +101,5 @@ void xp_access_url(const xp_access *access, xp_buffer *out) {
     bool bracketed = strchr(access->host, ':');
     xp_buffer_printf(out, "http://%s%s%s:%s/", bracketed ? "[" : "", access->host, bracketed ? "]" : "", access->port);
     if (access->reach == XP_NETWORK) xp_buffer_printf(out, "?token=%s", access->token);
+    if (access->reach == XP_EMBEDDED) xp_buffer_printf(out, "%s/", access->token);
 }

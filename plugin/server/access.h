@@ -1,5 +1,8 @@
 /* access.h: who may ask. A Unix socket is its owner's. On loopback a request must name this machine, so that a web
- * page cannot reach us by pointing its own domain here. On any other address it must carry a token. */
+ * page cannot reach us by pointing its own domain here. On any other address it must carry a token.
+ *
+ * An embedded page comes through its host's proxy, under any name and in a frame that may have no cookies. So there the
+ * token is the first part of every path. */
 #pragma once
 
 #include "base/buffer.h"
@@ -8,13 +11,14 @@
 #include <netdb.h>
 
 typedef struct {
-    enum { XP_PRIVATE_SOCKET, XP_LOOPBACK, XP_NETWORK } reach;
+    enum { XP_PRIVATE_SOCKET, XP_LOOPBACK, XP_NETWORK, XP_EMBEDDED } reach;
     char host[NI_MAXHOST], port[NI_MAXSERV];
     char token[33], cookie_name[48];
 } xp_access;
 
-bool xp_access_init(xp_access *access, int socket, xp_error *err);
-bool xp_access_allows(const xp_access *access, struct MHD_Connection *connection, xp_error *err);
+bool xp_access_init(xp_access *access, int socket, bool is_embedded, xp_error *err);
+/* Moves `*url` past the token, if that belongs there. */
+bool xp_access_allows(const xp_access *access, struct MHD_Connection *connection, const char **url, xp_error *err);
 /* For a route that writes or connects: whether the request is our own page's, or no page's at all. */
 bool xp_access_allows_acting(struct MHD_Connection *connection, xp_error *err);
 /* Lets the page's later requests do without the token in their URLs. Only for a request that was allowed. */

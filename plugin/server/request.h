@@ -18,6 +18,7 @@ typedef struct {
 typedef struct {
     const char *capture_from; /* the hosts beyond loopback that a capture may connect to */
     const char *source_root;  /* the folder of the user's code */
+    bool is_embedded;         /* in an editor or a notebook: see access.h */
 } xp_server_options;
 
 typedef struct {

@@ -145,6 +145,8 @@ static enum MHD_Result handle(void *argument, struct MHD_Connection *connection,
                               const char *version, const char *upload, size_t *upload_size, void **state) {
     (void)version, (void)upload;
     xp_server *server = argument;
+    xp_error err;
+    bool allowed = xp_access_allows(&server->access, connection, &url, &err);
     bool acts = find_route(xp_acting_routes, path_in(url)) != NULL;
     bool is_served = strcmp(method, MHD_HTTP_METHOD_GET) == 0 ||
                      strcmp(method, acts ? MHD_HTTP_METHOD_POST : MHD_HTTP_METHOD_HEAD) == 0;
@@ -159,10 +161,8 @@ static enum MHD_Result handle(void *argument, struct MHD_Connection *connection,
     xp_request *request = &self->request;
     *request = (xp_request){server->logdir, connection, &server->options, .content_type = "application/json"};
     request->is_post = strcmp(method, MHD_HTTP_METHOD_POST) == 0;
-    xp_error err;
     unsigned status = MHD_HTTP_OK;
-    bool allowed =
-        xp_access_allows(&server->access, connection, &err) && (!acts || xp_access_allows_acting(connection, &err));
+    allowed = allowed && (!acts || xp_access_allows_acting(connection, &err));
     if (!allowed) status = MHD_HTTP_FORBIDDEN;
     else if (!is_served)
         status = MHD_HTTP_METHOD_NOT_ALLOWED, xp_error_set(&err, XP_INVALID, "this route does not take %.16s", method);
@@ -181,7 +181,7 @@ static enum MHD_Result handle(void *argument, struct MHD_Connection *connection,
 
 xp_server *xp_server_start(xp_logdir *logdir, int socket, xp_server_options options, xp_error *err) {
     xp_server *server = calloc(1, sizeof *server);
-    if (server ? xp_access_init(&server->access, socket, err) : xp_fail_memory(err)) {
+    if (server ? xp_access_init(&server->access, socket, options.is_embedded, err) : xp_fail_memory(err)) {
         server->logdir = logdir;
         server->options = options;
         server->daemon = MHD_start_daemon(MHD_USE_THREAD_PER_CONNECTION | MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_ITC, 0,

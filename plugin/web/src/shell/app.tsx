@@ -3,6 +3,7 @@ import { apiUrl, messageOf } from "../api/client";
 import { RunContext, useJson } from "../api/hooks";
 import type { Run } from "../api/types";
 import { formatBytes } from "../lib/format";
+import { useEditorChoice } from "../state/editor";
 import { param, update } from "../state/url";
 import { currentView } from "../views";
 import { Failure, Waiting } from "../widgets/loaded";
@@ -26,6 +27,7 @@ export function App() {
   const entry = listing?.runs.find((run) => run.name === name);
   const opened = useJson<Run>(entry ? apiUrl("run", { run: name }) : null, `${entry?.modified} ${entry?.size_bytes}`);
   const run = opened.data?.name === name ? opened.data : undefined;
+  useEditorChoice(run);
 
   // Once a run is shown, a newer one must not take its place unasked.
   useEffect(() => {

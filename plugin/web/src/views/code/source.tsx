@@ -3,6 +3,7 @@ import { useMemo } from "preact/hooks";
 import { apiUrl } from "../../api/client";
 import { useJson, useRun, useTable } from "../../api/hooks";
 import { sortRows, type Table } from "../../lib/table";
+import { isInEditor } from "../../state/editor";
 import { toEventAt, toMoment } from "../../state/links";
 import { param, update } from "../../state/url";
 import { Card } from "../../widgets/card";
@@ -12,6 +13,7 @@ import { Link } from "../../widgets/link";
 import { Loaded } from "../../widgets/loaded";
 import { Note } from "../../widgets/note";
 import { OpName } from "../../widgets/op-name";
+import { SourceLink } from "../../widgets/source-link";
 import { inLayer } from "./layer-tree";
 import { type LineRow, Listing } from "./listing";
 import "./code.css";
@@ -82,6 +84,7 @@ function Code({ source, lines }: { source: SourceReply; lines: LineRow[] }) {
     <section class="code" aria-label="Code">
       <h3 title={file}>
         <OpName name={`${path ?? file}${line ? `:${line}` : ""}`} />
+        {isInEditor && path && <SourceLink at={`${file}:${line}`}>Open in the editor</SourceLink>}
       </h3>
       {path ? (
         <Listing
