@@ -1,16 +1,74 @@
 #include "analysis/render.h"
 
+#include "analysis/aligned.h"
+#include "analysis/html.h"
 #include "base/json.h"
 
-void xp_render_plain(xp_buffer *out, const char *text) {
-    for (xp_text rest = xp_text_of(text); rest.size;) {
-        const unsigned char *bytes = (const unsigned char *)rest.data;
+/* The code of the control that the text starts with, or of its first byte if that is no UTF-8; else -1. Characters that
+ * reverse the text after them, or break its line, count too. */
+static int control_at(xp_text text, size_t length) {
+    const unsigned char *bytes = (const unsigned char *)text.data;
+    if (!length || bytes[0] < ' ' || bytes[0] == 0x7f) return bytes[0];
+    if (bytes[0] == 0xc2 && bytes[1] < 0xa0) return bytes[1];
+    int code = bytes[0] == 0xe2 ? 0x2000 | (bytes[1] & 0x3f) << 6 | (bytes[2] & 0x3f) : -1;
+    return (code >= 0x2028 && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069) ? code : -1;
+}
+
+static void spell_controls(xp_buffer *out, xp_text rest, bool as_json) {
+    while (rest.size) {
         size_t length = xp_utf8_character(rest);
-        bool is_control = bytes[0] < ' ' || bytes[0] == 0x7f || (length == 2 && bytes[0] == 0xc2 && bytes[1] < 0xa0);
-        if (length && !is_control) xp_buffer_append(out, bytes, length);
-        else xp_buffer_printf(out, "\\x%02x", bytes[length == 2]);
+        int control = control_at(rest, length);
+        if (control < 0 || (as_json && control == '\n')) xp_buffer_append(out, rest.data, length);
+        else xp_buffer_printf(out, as_json || control > 0xff ? "\\u%04x" : "\\x%02x", control);
         rest = xp_text_from(rest, XP_MAX(length, 1));
     }
+}
+
+void xp_render_plain(xp_buffer *out, const char *text) { spell_controls(out, xp_text_of(text), false); }
+void xp_render_harmless(xp_buffer *out, xp_text text) { spell_controls(out, text, true); }
+
+bool xp_render_shortened(xp_buffer *out, const char *text, size_t width) {
+    enum { MOST_BYTES_A_COLUMN = 8 }; /* accents take no room, and may be piled up without end */
+    size_t start = out->size;
+    xp_render_plain(out, text);
+    xp_text whole = xp_text_from(xp_buffer_text(out), start);
+    if (whole.size <= width || (whole.size / MOST_BYTES_A_COLUMN <= width && xp_text_width(whole) <= width))
+        return false;
+    size_t reach = XP_MIN(whole.size / 2, width * MOST_BYTES_A_COLUMN / 2);
+    xp_text head = xp_text_left(xp_text_head(whole, xp_utf8_clean_prefix(xp_text_head(whole, reach))), width / 2);
+    xp_text tail = xp_text_right(xp_text_from(whole, whole.size - reach), width ? (width - 1) / 2 : 0);
+    xp_buffer shortened = {0};
+    xp_buffer_printf(&shortened, "%.*s…%.*s", XP_TEXT_ARG(head), XP_TEXT_ARG(tail));
+    out->size = start;
+    xp_buffer_puts(out, xp_buffer_string(&shortened));
+    out->failed |= shortened.failed;
+    xp_buffer_free(&shortened);
+    return true;
+}
+
+/* The words that fit, and at least one. */
+static xp_text first_line(xp_text text, size_t width) {
+    size_t fitting = xp_text_left(text, width).size;
+    if (fitting == text.size) return text;
+    const char *space = memrchr(text.data, ' ', fitting + 1);
+    if (!space) space = memchr(text.data, ' ', text.size);
+    return space ? xp_text_head(text, (size_t)(space - text.data)) : text;
+}
+
+void xp_render_paragraph(xp_buffer *out, xp_terminal terminal, xp_style style, const char *lead, const char *text) {
+    size_t indent = strlen(lead), room = terminal.columns > 2 * indent ? terminal.columns - indent : SIZE_MAX;
+    xp_buffer plain = {0}, line = {0};
+    xp_render_plain(&plain, text);
+    for (xp_text rest = xp_buffer_text(&plain); rest.size; lead = "", line.size = 0) {
+        xp_buffer_utf8(&line, first_line(rest, room));
+        rest = xp_text_from(rest, line.failed ? rest.size : XP_MIN(line.size + 1, rest.size));
+        xp_buffer_printf(out, "%-*s", (int)indent, lead);
+        xp_print_styled(out, terminal, style, xp_buffer_string(&line));
+        xp_buffer_putc(out, '\n');
+    }
+    out->failed |= plain.failed || line.failed;
+    xp_buffer_free(&plain);
+    xp_buffer_free(&line);
 }
 
 /* Three significant digits, in the largest unit that keeps the number at least 1. */
@@ -18,7 +76,7 @@ static void print_scaled(xp_buffer *out, double value, double step, const char *
     const char *const *unit = units;
     for (; unit[1] && fabs(value) >= step - 0.5; unit++) value /= step;
     int decimals = unit == units || fabs(value) >= 99.95 ? 0 : fabs(value) >= 9.995 ? 1 : 2;
-    xp_buffer_printf(out, "%.*f%s%s", decimals, value, value != 0 ? " " : "", value != 0 ? *unit : "");
+    xp_buffer_printf(out, "%.*f%s%s", decimals, value, value != 0 && **unit ? " " : "", value != 0 ? *unit : "");
 }
 
 void xp_render_cell(xp_buffer *out, const char *column, xp_value value) {
@@ -35,51 +93,9 @@ void xp_render_cell(xp_buffer *out, const char *column, xp_value value) {
     else if (xp_text_ends(name, "_us")) print_scaled(out, number * 1e6, 1000, times);
     else if (xp_text_ends(name, "_bytes")) print_scaled(out, number, 1024, sizes);
     else if (xp_text_ends(name, "bytes_per_second")) print_scaled(out, number, 1024, rates);
-    else if (xp_text_ends(name, "_flops")) print_scaled(out, number, 1000, counts);
+    else if (xp_text_ends(name, "_flops") || xp_text_is(name, "flops")) print_scaled(out, number, 1000, counts);
     else if (xp_text_ends(name, "_percent")) xp_buffer_printf(out, "%.1f%%", number);
     else xp_value_print(out, value);
-}
-
-/* Row 0 is the header. */
-static size_t print_text_cell(xp_buffer *cell, const xp_table *table, size_t row, size_t column) {
-    const char *name = table->columns[column].name;
-    cell->size = 0;
-    xp_render_cell(cell, name, row ? xp_table_row(table, row - 1)[column] : xp_string(name));
-    size_t width = 0;
-    for (size_t i = 0; i < cell->size; i++) width += (cell->data[i] & 0xc0) != 0x80;
-    return width;
-}
-
-typedef struct {
-    size_t width;
-    bool has_text;
-} text_column;
-
-static void render_text(const xp_table *table, bool header, xp_buffer *out) {
-    enum { WIDEST = 100 }; /* longer cells are shown whole, and push their own row only */
-    text_column *columns = calloc(table->column_count, sizeof *columns);
-    xp_buffer cell = {0};
-    for (size_t row = 0; columns && row <= xp_table_rows(table); row++)
-        for (size_t c = 0; c < table->column_count; c++) {
-            size_t width = print_text_cell(&cell, table, row, c);
-            columns[c].width = XP_MAX(columns[c].width, XP_MIN(width, WIDEST));
-            columns[c].has_text |= row && xp_table_row(table, row - 1)[c].type == XP_TEXT;
-        }
-    for (size_t row = !header; columns && row <= xp_table_rows(table); row++) {
-        size_t owed = 0; /* spaces are written only when something follows them */
-        for (size_t c = 0; c < table->column_count; c++) {
-            size_t width = print_text_cell(&cell, table, row, c),
-                   padding = columns[c].width - XP_MIN(width, columns[c].width);
-            if (!columns[c].has_text) owed += padding;
-            for (; cell.size && owed; owed--) xp_buffer_putc(out, ' ');
-            xp_buffer_append(out, cell.data, cell.size);
-            owed += 2 + (columns[c].has_text ? padding : 0);
-        }
-        xp_buffer_putc(out, '\n');
-    }
-    out->failed |= !columns || cell.failed;
-    xp_buffer_free(&cell);
-    free(columns);
 }
 
 static void render_json(const xp_table *table, size_t rows_before, xp_buffer *out) {
@@ -113,56 +129,47 @@ static void render_csv(const xp_table *table, bool header, xp_buffer *out) {
         }
 }
 
-static void print_html_text(xp_buffer *out, const char *text) {
-    for (; *text; text++)
-        if (strchr("<>&\"'", *text)) xp_buffer_printf(out, "&#%d;", *text);
-        else xp_buffer_putc(out, *text);
+static void begin_page(xp_renderer *renderer, xp_buffer *out) {
+    if (!renderer->has_page) xp_html_begin(out, renderer->title ? renderer->title : "A table", "");
+    renderer->has_page = true;
 }
 
-static void begin_page(xp_renderer *renderer, xp_buffer *out) {
-    if (renderer->has_page) return;
-    renderer->has_page = true;
-    xp_buffer_puts(
-        out, "<!doctype html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n"
-             "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; style-src 'unsafe-inline'\">\n"
-             "<title>xplainer</title>\n<style>\n"
-             ":root { color-scheme: light dark; font: 14px system-ui, sans-serif }\n"
-             "h2 { font-size: 16px; margin: 24px 0 8px }\n"
-             "table { border-collapse: collapse; font-variant-numeric: tabular-nums }\n"
-             "th, td { padding: 4px 10px; text-align: left; border-bottom: 1px solid #8884 }\n"
-             "th { position: sticky; top: 0; background: Canvas }\n"
-             ".number { text-align: right; white-space: nowrap }\n</style>\n");
+static void print_html_header(const xp_table *table, xp_buffer *out) {
+    xp_buffer_puts(out, "<table>\n<tr>");
+    for (size_t c = 0; c < table->column_count; c++) {
+        xp_type type = table->columns[c].type;
+        for (size_t row = 0; type == XP_NULL && row < xp_table_rows(table); row++)
+            type = xp_table_row(table, row)[c].type;
+        xp_html_column(out, table->columns[c].name, table->columns[c].help, type == XP_INTEGER || type == XP_REAL);
+    }
+    xp_buffer_puts(out, "</tr>\n");
 }
 
 static void render_html(const xp_table *table, bool header, xp_buffer *out) {
-    xp_buffer cell = {0};
     if (table->note) {
         xp_buffer_puts(out, "<p>");
-        print_html_text(out, table->note);
+        xp_html_prose(out, table->note, SIZE_MAX);
         xp_buffer_puts(out, "</p>\n");
     }
-    if (header) xp_buffer_puts(out, "<table>\n");
-    for (size_t row = !header; row <= xp_table_rows(table); row++) {
+    if (header) print_html_header(table, out);
+    for (size_t row = 0; row < xp_table_rows(table); row++) {
         xp_buffer_puts(out, "<tr>");
-        for (size_t c = 0; c < table->column_count; c++) {
-            xp_type type = row ? xp_table_row(table, row - 1)[c].type : table->columns[c].type;
-            xp_buffer_printf(out, "<t%c%s>", row ? 'd' : 'h',
-                             type == XP_INTEGER || type == XP_REAL ? " class=\"number\"" : "");
-            print_text_cell(&cell, table, row, c);
-            print_html_text(out, xp_buffer_string(&cell));
-            xp_buffer_puts(out, row ? "</td>" : "</th>");
-        }
+        for (size_t c = 0; c < table->column_count; c++)
+            xp_html_cell(out, table->columns[c].name, xp_table_row(table, row)[c], SIZE_MAX);
         xp_buffer_puts(out, "</tr>\n");
     }
-    out->failed |= cell.failed;
-    xp_buffer_free(&cell);
 }
 
 void xp_render_heading(xp_renderer *renderer, const char *title, xp_buffer *out) {
-    begin_page(renderer, out);
-    xp_buffer_puts(out, renderer->started ? "</table>\n<h2>" : "<h2>");
-    print_html_text(out, title);
-    xp_buffer_puts(out, "</h2>\n");
+    if (renderer->format == XP_AS_HTML) {
+        begin_page(renderer, out);
+        xp_buffer_puts(out, renderer->started ? "</table>\n<h2>" : "<h2>");
+        xp_html_text(out, title, SIZE_MAX);
+        xp_buffer_puts(out, "</h2>\n");
+    } else {
+        xp_buffer_putc(out, '\n');
+        xp_render_paragraph(out, renderer->terminal, XP_BOLD, "", title);
+    }
     renderer->started = false;
 }
 
@@ -170,7 +177,7 @@ void xp_render_part(xp_renderer *renderer, const xp_table *table, xp_buffer *out
     if (renderer->format == XP_AS_JSON && !renderer->started) xp_buffer_putc(out, '[');
     if (renderer->format == XP_AS_HTML) begin_page(renderer, out);
     switch (renderer->format) {
-    case XP_AS_TEXT: render_text(table, !renderer->started, out); break;
+    case XP_AS_TEXT: xp_render_aligned(renderer, table, out); break;
     case XP_AS_JSON: render_json(table, renderer->rows, out); break;
     case XP_AS_CSV: render_csv(table, !renderer->started, out); break;
     case XP_AS_HTML: render_html(table, !renderer->started, out); break;
@@ -179,7 +186,10 @@ void xp_render_part(xp_renderer *renderer, const xp_table *table, xp_buffer *out
     renderer->rows += xp_table_rows(table);
 }
 
-void xp_render_end(const xp_renderer *renderer, xp_buffer *out) {
+void xp_render_end(xp_renderer *renderer, xp_buffer *out) {
     if (renderer->format == XP_AS_JSON) xp_buffer_puts(out, renderer->rows ? "\n]\n" : "]\n");
-    if (renderer->format == XP_AS_HTML && renderer->started) xp_buffer_puts(out, "</table>\n");
+    if (renderer->format != XP_AS_HTML) return;
+    begin_page(renderer, out);
+    if (renderer->started) xp_buffer_puts(out, "</table>\n");
+    xp_html_end(out);
 }

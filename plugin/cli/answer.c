@@ -1,6 +1,7 @@
 #include "cli/answer.h"
 
 #include "analysis/code/source_root.h"
+#include "cli/progress.h"
 #include "logdir/summaries.h"
 
 #include <inttypes.h>
@@ -15,8 +16,18 @@ static FILE *open_output(xp_answer *answer) {
     return fopen(answer->draft, "wxe");
 }
 
+/* JSON and CSV keep a trace's controls for the programs that read them, which a terminal would obey. */
+static void make_harmless(xp_buffer *text) {
+    xp_buffer harmless = {.failed = text->failed};
+    xp_render_harmless(&harmless, xp_buffer_text(text));
+    xp_buffer_free(text);
+    *text = harmless;
+}
+
 bool xp_answer_write(xp_answer *answer, xp_buffer *text, xp_error *err) {
-    if (!answer->file) answer->file = open_output(answer);
+    if (!answer->file && (answer->file = open_output(answer))) answer->is_on_terminal = isatty(fileno(answer->file));
+    if (!*answer->draft) xp_progress_end(); /* a pager may be about to take the screen */
+    if (answer->is_on_terminal && !answer->renderer.terminal.has_colour) make_harmless(text);
     bool ok = text->failed
                   ? xp_fail_memory(err)
                   : (answer->file && fwrite(xp_buffer_text(text).data, 1, text->size, answer->file) == text->size) ||
@@ -36,6 +47,8 @@ bool xp_answer_rows(void *answer, const xp_table *part, xp_error *err) {
 static bool finish(xp_answer *answer, xp_error *err) {
     xp_buffer text = {0};
     xp_render_end(&answer->renderer, &text);
+    if (answer->renderer.has_cut_cells)
+        xp_say("cells with … were cut to fit; a pipe, as to `less -S`, gets them whole");
     return xp_answer_write(answer, &text, err) &&
            (fflush(answer->file) == 0 ||
             xp_fail_errno(err, "cannot write %s", answer->path ? answer->path : "the output"));
@@ -60,11 +73,15 @@ static bool check_output(const char *path, const xp_listing *run, xp_error *err)
     return true;
 }
 
-static bool choose_format(const char *name, xp_rendering *out, xp_error *err) {
+static bool choose_format(const char *name, xp_answer *answer, xp_error *err) {
     static const char *const names[] = {
         [XP_AS_TEXT] = "text", [XP_AS_JSON] = "json", [XP_AS_CSV] = "csv", [XP_AS_HTML] = "html"};
-    for (*out = XP_AS_TEXT; *out < XP_COUNT(names); ++*out)
-        if (!name || strcmp(name, names[*out]) == 0) return true;
+    for (xp_rendering format = XP_AS_TEXT; format < XP_COUNT(names); format++) {
+        if (name && strcmp(name, names[format]) != 0) continue;
+        answer->renderer.format = format;
+        if (format == XP_AS_TEXT && !answer->path) answer->renderer.terminal = xp_terminal_at(STDOUT_FILENO);
+        return true;
+    }
     return xp_fail(err, XP_INVALID, "--format should be text, json, csv or html, not \"%s\"", name);
 }
 
@@ -140,7 +157,10 @@ bool xp_open_run(xp_opened_run *out, const xp_arguments *arguments, size_t opera
     const xp_listing *listing = choose_run(&out->catalog, path, xp_flag_value(arguments, run_flag), run_flag, err);
     if (!listing || !check_output(xp_flag_value(arguments, "output"), listing, err)) return false;
     out->name = listing->name;
-    if (!(out->run = read_run(arguments, listing, &part, &out->catalog.lease, err))) return false;
+    xp_progress_begin("Reading", listing->name, (int64_t)listing->size);
+    out->run = read_run(arguments, listing, &part, &out->catalog.lease, err);
+    xp_progress_end();
+    if (!out->run) return false;
     report_problems(out->run);
     return xp_selection_parse(&out->selection, out->run, &part, err);
 }
@@ -156,20 +176,22 @@ bool xp_with_run(const xp_arguments *arguments, xp_answerer *answerer, xp_error 
     xp_answer answer = {.path = xp_flag_value(arguments, "output")};
     xp_opened_run opened = {0};
     const char *source_root = xp_flag_value(arguments, "source-root");
-    bool ok = choose_format(xp_flag_value(arguments, "format"), &answer.renderer.format, err) &&
+    bool ok = choose_format(xp_flag_value(arguments, "format"), &answer, err) &&
               xp_check_source_root(source_root, err) && xp_open_run(&opened, arguments, 0, "run", err);
     answer.run = opened.run;
-    answer.run_name = opened.name;
+    answer.run_name = answer.renderer.title = opened.name;
     answer.selection = opened.selection;
     answer.selection.source_root = source_root;
+    if (ok) xp_progress_begin("Working on", opened.name, XP_UNKNOWN);
     ok = close_output(&answer, ok && answerer(&answer, arguments, err) && finish(&answer, err), err);
+    xp_progress_end();
     xp_close_run(&opened);
     return ok;
 }
 
 bool xp_without_run(const xp_arguments *arguments, xp_answerer *answerer, xp_error *err) {
     xp_answer answer = {.path = xp_flag_value(arguments, "output")};
-    bool ok = choose_format(xp_flag_value(arguments, "format"), &answer.renderer.format, err) &&
-              answerer(&answer, arguments, err) && finish(&answer, err);
+    bool ok = choose_format(xp_flag_value(arguments, "format"), &answer, err) && answerer(&answer, arguments, err) &&
+              finish(&answer, err);
     return close_output(&answer, ok, err); // NOLINT(clang-analyzer-unix.Stream): it takes fopen to change the path
 }

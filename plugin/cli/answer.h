@@ -15,6 +15,7 @@ typedef struct {
     xp_renderer renderer;
     const char *path;     /* NULL for stdout */
     FILE *file;           /* opened by the first write */
+    bool is_on_terminal;  /* known once the file is open */
     char draft[PATH_MAX]; /* where a regular file is written, to take its name only once it is whole; else empty */
 } xp_answer;
 
@@ -23,7 +24,7 @@ typedef struct {
         {"ranks", "0,5", "only these ranks", 0}, {"steps", "3-7", "only these steps", 0},                              \
         {"output", "FILE", "write to a file", 'o'}
 #define XP_SOURCE_ROOT_FLAG {"source-root", "DIR", "the folder of your code, to show its lines beside their time", 0}
-#define XP_ANSWER_FLAGS {"format", "FORMAT", "text (the default), json, csv or html", 0}, XP_RUN_FLAGS
+#define XP_ANSWER_FLAGS {"format", "text|json|csv|html", "text by default", 0}, XP_RUN_FLAGS
 
 typedef struct {
     xp_root root;

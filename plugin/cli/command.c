@@ -1,6 +1,7 @@
 #include "cli/command.h"
 
 #include "analysis/render.h"
+#include "cli/progress.h"
 
 #include <stdio.h>
 #include <sys/resource.h>
@@ -43,7 +44,13 @@ void xp_say(const char *format, ...) {
     xp_buffer_vprintf(&message, format, args);
     va_end(args);
     xp_render_plain(&plain, xp_buffer_string(&message));
-    fprintf(stderr, "xplainer: %s\n", message.failed || plain.failed ? "out of memory" : xp_buffer_string(&plain));
+    xp_terminal terminal = xp_terminal_at(STDERR_FILENO);
+    xp_style style = xp_text_starts(xp_buffer_text(&plain), "warning: ") ? XP_YELLOW : XP_BOLD;
+    flockfile(stderr);
+    xp_progress_erase();
+    fprintf(stderr, "%sxplainer:%s %s\n", xp_style_code(terminal, style), xp_style_code(terminal, XP_UNSTYLED),
+            message.failed || plain.failed ? "out of memory" : xp_buffer_string(&plain));
+    funlockfile(stderr);
     xp_buffer_free(&message);
     xp_buffer_free(&plain);
 }

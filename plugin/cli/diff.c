@@ -1,10 +1,12 @@
 #include "analysis/compare/compare.h"
+#include "analysis/html.h"
 #include "cli/answer.h"
 
 enum { EXIT_REGRESSION = 1, ROWS_SHOWN = 12 };
 
 /* `names` are the columns to show, and end with NULL. */
-static void add_section(xp_buffer *text, const char *title, const xp_table *table, const char *const *names) {
+static void add_section(xp_renderer *renderer, xp_buffer *text, const char *title, const xp_table *table,
+                        const char *const *names) {
     enum { MOST_COLUMNS = 8 };
     size_t rows = xp_table_rows(table), count = 0;
     if (!rows) return;
@@ -16,8 +18,8 @@ static void add_section(xp_buffer *text, const char *title, const xp_table *tabl
         for (size_t c = 0; c < count; c++) cells[c] = xp_table_cell(table, row, names[c]);
         xp_table_append(&shown, cells, count);
     }
-    xp_buffer_printf(text, "\n%s\n", title);
-    xp_render_part(&(xp_renderer){.format = XP_AS_TEXT}, &shown, text);
+    xp_render_heading(renderer, title, text);
+    xp_render_part(renderer, &shown, text);
     if (rows > ROWS_SHOWN) xp_buffer_printf(text, "and %zu more\n", rows - ROWS_SHOWN);
     text->failed |= shown.failed;
     xp_table_free(&shown);
@@ -31,7 +33,8 @@ static bool print_page(xp_answer *answer, const xp_comparison *comparison, xp_er
                     {"Changes in a step, largest first", &comparison->items},
                     {"Memory peaks", &comparison->memory}};
     xp_buffer text = {0};
-    xp_render_heading(&answer->renderer, xp_table_cell(&comparison->step, 0, "verdict").text, &text);
+    xp_html_begin(&text, xp_table_cell(&comparison->step, 0, "verdict").text, "");
+    answer->renderer.has_page = true;
     for (size_t i = 0; i < XP_COUNT(sections); i++) {
         if (!xp_table_rows(sections[i].table)) continue;
         xp_render_heading(&answer->renderer, sections[i].title, &text);
@@ -44,13 +47,13 @@ static bool print(xp_answer *answer, const xp_comparison *comparison, xp_error *
     if (answer->renderer.format == XP_AS_HTML) return print_page(answer, comparison, err);
     if (answer->renderer.format != XP_AS_TEXT) return xp_answer_rows(answer, &comparison->items, err);
     xp_buffer text = {0};
-    xp_render_plain(&text, xp_table_cell(&comparison->step, 0, "verdict").text);
-    xp_buffer_putc(&text, '\n');
-    add_section(&text, "Mean step by cause", &comparison->causes,
+    xp_render_paragraph(&text, answer->renderer.terminal, comparison->is_regression ? XP_RED : XP_BOLD, "",
+                        xp_table_cell(&comparison->step, 0, "verdict").text);
+    add_section(&answer->renderer, &text, "Mean step by cause", &comparison->causes,
                 (const char *[]){"base_us", "new_us", "change_us", "noise_us", "cause", NULL});
-    add_section(&text, "Largest changes in a step", &comparison->items,
+    add_section(&answer->renderer, &text, "Largest changes in a step", &comparison->items,
                 (const char *[]){"base_us", "new_us", "change_us", "noise_us", "what", "side", "name", NULL});
-    add_section(&text, "Memory peaks", &comparison->memory,
+    add_section(&answer->renderer, &text, "Memory peaks", &comparison->memory,
                 (const char *[]){"base_bytes", "new_bytes", "change_bytes", "allocator", NULL});
     return xp_answer_write(answer, &text, err);
 }

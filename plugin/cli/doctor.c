@@ -5,8 +5,10 @@
 #include "cli/command.h"
 
 #include <stdio.h>
+#include <unistd.h>
 
 static const char *const finding_names[] = {[XP_FINE] = "ok", [XP_REMARK] = "note", [XP_PROBLEM] = "problem"};
+static const xp_style finding_styles[] = {[XP_FINE] = XP_GREEN, [XP_REMARK] = XP_YELLOW, [XP_PROBLEM] = XP_RED};
 
 void xp_report_finding(xp_checkup *checkup, xp_finding finding, const char *topic, const char *fix, const char *format,
                        ...) {
@@ -15,7 +17,9 @@ void xp_report_finding(xp_checkup *checkup, xp_finding finding, const char *topi
     va_start(args, format);
     xp_buffer_vprintf(&text, format, args);
     va_end(args);
-    xp_buffer_printf(&line, "%-9s%-13s", finding_names[finding], topic);
+    xp_terminal terminal = xp_terminal_at(STDOUT_FILENO);
+    xp_buffer_printf(&line, "%s%-9s%s%-13s", xp_style_code(terminal, finding_styles[finding]), finding_names[finding],
+                     xp_style_code(terminal, XP_UNSTYLED), topic);
     xp_render_plain(&line, xp_buffer_string(&text));
     if (fix && *fix) {
         xp_buffer_printf(&line, "\n%22sFix: ", "");

@@ -44,7 +44,8 @@ const xp_command xp_export_command = {
                 "  xplainer export logs --to xplane --ranks 0 -o rank0.xplane.pb\n",
     .least_operands = 1,
     .most_operands = 1,
-    .flags =
-        (const xp_flag[]){{"to", "FORMAT", "xplane for XProf, chrome for Perfetto, or sqlite", 0}, XP_RUN_FLAGS, {0}},
+    .flags = (const xp_flag[]){{"to", "xplane|chrome|sqlite", "for XProf, for Perfetto, or for any SQL tool", 0},
+                               XP_RUN_FLAGS,
+                               {0}},
     .run = run_export,
 };

@@ -17,7 +17,10 @@ static void print_help(FILE *file) {
     fputs("xplainer says why a training step is slow.\n\nUsage:\n", file);
     for (size_t i = 0; xp_commands[i]; i++)
         fprintf(file, "  xplainer %-11s%-15s%s\n", xp_commands[i]->name, xp_commands[i]->usage, xp_commands[i]->help);
-    fputs("\nPATH is a trace file, a run's folder or a logdir. Each command has --help.\n", file);
+    fputs("\nPATH is a trace file, a run's folder or a logdir. Each command has --help; --version prints the version.\n"
+          "\nExamples:\n  xplainer capture --logdir logs -- python train.py\n  xplainer report logs\n"
+          "  xplainer view logs\n",
+          file);
 }
 
 typedef struct {
@@ -101,7 +104,17 @@ static bool run_command(const xp_command *command, char **words, int *status, xp
     return command->run(&arguments, err);
 }
 
+static const char *nearest_command(const char *word) {
+    const char *nearest = "help";
+    for (size_t i = 0; xp_commands[i]; i++)
+        if (xp_edit_distance(word, xp_commands[i]->name) < xp_edit_distance(word, nearest))
+            nearest = xp_commands[i]->name;
+    return nearest;
+}
+
 static bool dispatch(char **words, int *status, xp_error *err) {
+    char *as_flag[] = {words[1], "--help", NULL};
+    if (strcmp(*words, "help") == 0) words = as_flag + !words[1];
     for (size_t i = 0; xp_commands[i]; i++)
         if (strcmp(*words, xp_commands[i]->name) == 0) return run_command(xp_commands[i], words + 1, status, err);
     if (strcmp(*words, "serve") == 0) return xp_serve(words + 1, err);
@@ -109,7 +122,9 @@ static bool dispatch(char **words, int *status, xp_error *err) {
     if (strcmp(*words, "summarise") == 0) return xp_summarise_command(words + 1, err);
     if (asks_for_help(*words)) print_help(stdout);
     else if (strcmp(*words, "--version") == 0) puts("xplainer " XPLAINER_VERSION);
-    else return xp_fail(err, XP_INVALID, "there is no command \"%s\"; see `xplainer --help`", *words);
+    else
+        return xp_fail(err, XP_INVALID, "there is no command \"%s\"; the nearest is %s; see `xplainer --help`", *words,
+                       nearest_command(*words));
     return true;
 }
 

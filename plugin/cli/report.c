@@ -10,8 +10,9 @@ static const struct {
     {"Request latency",
      "SELECT percentile, latency_us, queue_us, host_us, transfer_us, device_us, first_token_us, "
      "between_tokens_us FROM latency WHERE model IS NULL AND percentile IN ('mean', 'p50', 'p90', 'p99')"},
-    {"Batches", "SELECT count(*) count, avg(size) size, avg(padding) padding, avg(delay_us) delay_us, "
-                "avg(duration_us) duration_us, name FROM batches GROUP BY name ORDER BY 1 DESC LIMIT 3"},
+    {"Batches",
+     "SELECT count(*) count, round(avg(size), 1) size, round(avg(padding), 1) padding, avg(delay_us) delay_us, "
+     "avg(duration_us) duration_us, name FROM batches GROUP BY name ORDER BY 1 DESC LIMIT 3"},
     {"Step",
      "SELECT step_count, inferred, step_us, step_median_us, step_min_us, step_max_us FROM summary WHERE step_count "
      "AND request_count IS NULL"},
@@ -39,30 +40,37 @@ static const struct {
 
 typedef struct {
     xp_buffer text;
+    xp_renderer renderer;
     const char *title;
 } screen;
 
+static void add_paragraph(screen *self, xp_style style, const char *lead, const char *text) {
+    xp_render_paragraph(&self->text, self->renderer.terminal, style, lead, text);
+}
+
 static bool add_verdict(void *context, const xp_table *part, xp_error *err) {
     (void)err;
-    xp_render_plain(&((screen *)context)->text, xp_table_row(part, 0)->text);
-    xp_buffer_putc(&((screen *)context)->text, '\n');
+    add_paragraph(context, XP_BOLD, "", xp_table_row(part, 0)->text);
     return true;
 }
 
 static bool add_advice(void *context, const xp_table *part, xp_error *err) {
     (void)err;
-    enum { SHOWN = 3 };
-    xp_buffer *out = &((screen *)context)->text;
-    xp_buffer_puts(out, "\nWhat to change\n");
-    if (part->note) xp_buffer_printf(out, "%s\n", part->note);
-    for (size_t row = 0; row < XP_MIN(xp_table_rows(part), SHOWN); row++) {
+    static const char *const numbers[] = {"1. ", "2. ", "3. "};
+    screen *self = context;
+    xp_buffer title = {0};
+    xp_render_heading(&self->renderer, "What to change", &self->text);
+    if (part->note) add_paragraph(self, XP_UNSTYLED, "", part->note);
+    for (size_t row = 0; row < XP_MIN(xp_table_rows(part), XP_COUNT(numbers)); row++, title.size = 0) {
         xp_value saving = xp_table_cell(part, row, "saving_percent");
-        xp_buffer_printf(out, "%zu. %s", row + 1, xp_table_cell(part, row, "title").text);
-        if (saving.type != XP_NULL) xp_buffer_printf(out, " (saves an estimated %.0f%%)", saving.real);
-        xp_buffer_puts(out, "\n   ");
-        xp_render_plain(out, xp_table_cell(part, row, "evidence").text);
-        xp_buffer_printf(out, "\n   %s\n", xp_table_cell(part, row, "fix").text);
+        xp_buffer_puts(&title, xp_table_cell(part, row, "title").text);
+        if (saving.type != XP_NULL) xp_buffer_printf(&title, " (saves an estimated %.0f%%)", saving.real);
+        add_paragraph(self, XP_YELLOW, numbers[row], xp_buffer_string(&title));
+        add_paragraph(self, XP_UNSTYLED, "   ", xp_table_cell(part, row, "evidence").text);
+        add_paragraph(self, XP_GREEN, "   ", xp_table_cell(part, row, "fix").text);
     }
+    self->text.failed |= title.failed;
+    xp_buffer_free(&title);
     return true;
 }
 
@@ -70,13 +78,13 @@ static bool add_section(void *context, const xp_table *part, xp_error *err) {
     (void)err;
     screen *self = context;
     if (!xp_table_rows(part)) return true;
-    xp_buffer_printf(&self->text, "\n%s\n", self->title);
-    xp_render_part(&(xp_renderer){.format = XP_AS_TEXT}, part, &self->text);
+    xp_render_heading(&self->renderer, self->title, &self->text);
+    xp_render_part(&self->renderer, part, &self->text);
     return true;
 }
 
 bool xp_report_screen(const xp_answer *answer, xp_buffer *out, xp_error *err) {
-    screen self = {0};
+    screen self = {.renderer = {XP_AS_TEXT, .terminal = answer->renderer.terminal}};
     xp_render_plain(&self.text, answer->run_name);
     xp_buffer_puts(&self.text, "\n\n");
     bool ok = xp_query(answer->run, &answer->selection, "SELECT verdict FROM summary", (xp_query_limits){0},
@@ -96,9 +104,12 @@ bool xp_report_screen(const xp_answer *answer, xp_buffer *out, xp_error *err) {
     return ok && (!out->failed || xp_fail_memory(err));
 }
 
-static bool print_screen(xp_answer *answer, xp_error *err) {
-    xp_buffer text;
-    bool ok = xp_report_screen(answer, &text, err) && xp_answer_write(answer, &text, err);
+static bool print_summary(xp_answer *answer, xp_error *err) {
+    xp_buffer text = {0};
+    answer->renderer.has_page = answer->renderer.format == XP_AS_HTML;
+    bool ok =
+        (answer->renderer.has_page ? xp_report_sheet(answer, &text, err) : xp_report_screen(answer, &text, err)) &&
+        xp_answer_write(answer, &text, err);
     xp_buffer_free(&text);
     return ok;
 }
@@ -111,7 +122,8 @@ static const xp_analysis *find_table(const char *name) {
 
 static bool answer_report(xp_answer *answer, const xp_arguments *arguments, xp_error *err) {
     const char *name = arguments->operands[1];
-    if (!name && answer->renderer.format == XP_AS_TEXT) return print_screen(answer, err);
+    if (!name && (answer->renderer.format == XP_AS_TEXT || answer->renderer.format == XP_AS_HTML))
+        return print_summary(answer, err);
     return xp_read_table(answer->run, &answer->selection, name ? find_table(name) : &xp_summary, xp_answer_rows, answer,
                          err);
 }
@@ -138,7 +150,8 @@ const xp_command xp_report_command = {
     .name = "report",
     .usage = "PATH [TABLE]",
     .help = "Print a run's summary, or one of its tables",
-    .examples = "  xplainer report logs\n  xplainer report logs ops --steps 3-7 --format csv -o ops.csv\n",
+    .examples = "  xplainer report logs\n  xplainer report logs --format html -o report.html\n"
+                "  xplainer report logs ops --steps 3-7 --format csv -o ops.csv\n",
     .least_operands = 1,
     .most_operands = 2,
     .flags = (const xp_flag[]){XP_ANSWER_FLAGS,

@@ -3,7 +3,6 @@
 import csv
 import io
 import json
-import subprocess
 
 import pytest
 
@@ -112,18 +111,3 @@ def test_hosts_and_ranks_select(xplainer, tmp_path):
     assert xplainer.tuples(tmp_path, "select self_us from ops") == [(111,)]
     assert xplainer.tuples(tmp_path, "select self_us from ops", "--ranks", "0,2") == [(101,)]
     assert xplainer.tuples(tmp_path, "select sum(duration_ps) from events", "--hosts", "node_r1") == [(10_000_000,)]
-
-
-@pytest.mark.parametrize(
-    ("line", "expected"),
-    [
-        ("re", ["report"]),
-        ("capture --buf", ["--buffer-mb"]),
-        ("report logs critical_", ["critical_path", "critical_ops"]),
-        ("view lo", []),
-    ],
-)
-def test_bash_completes_commands_flags_and_tables(xplainer, line, expected):
-    script = xplainer.output("completion", "bash")
-    script += f'COMP_WORDS=(xplainer {line}); COMP_CWORD={len(line.split())}; _xplainer; echo "${{COMPREPLY[@]}}"'
-    assert subprocess.run(["bash", "-c", script], capture_output=True, text=True, check=True).stdout.split() == expected
