@@ -9,12 +9,12 @@ sources() {
     done
 }
 
-# web SCRIPT: runs one of the page's npm scripts.
-web() {
-    local modules=plugin/web/node_modules
-    [[ $modules/.package-lock.json -nt plugin/web/package-lock.json ]] ||
-        with_node npm --prefix plugin/web ci --loglevel=error --no-audit --no-fund
-    with_node npm --prefix plugin/web run --silent "$1"
+# npm_script web|vscode SCRIPT [ARG...]: runs one of the page's or the extension's scripts.
+npm_script() {
+    local folder=plugin/$1
+    [[ $folder/node_modules/.package-lock.json -nt $folder/package-lock.json ]] ||
+        with_node npm --prefix "$folder" ci --loglevel=error --no-audit --no-fund
+    with_node npm --prefix "$folder" run --silent "$2" -- "${@:3}"
 }
 
 lint() {
@@ -25,7 +25,8 @@ lint() {
     "$bin/ruff" check --quiet
     "$bin/mypy" --no-error-summary
     sources dev .ci/run '*.sh' | xargs -0 "$bin/shellcheck"
-    web check
+    npm_script web check
+    npm_script vscode check
     say "Linting C"
     sources '*.c' '*.h' | xargs -0 "$bin/clang-format" --dry-run --Werror
     # This build has the generated headers, and no flag that only GCC knows.
@@ -39,5 +40,6 @@ format() {
     "$bin/ruff" check --quiet --select I --fix
     "$bin/ruff" format --quiet
     sources '*.c' '*.h' | xargs -0 "$bin/clang-format" -i
-    web format
+    npm_script web format
+    npm_script vscode format
 }

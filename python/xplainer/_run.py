@@ -11,6 +11,7 @@ import weakref
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from xplainer import _notebook
 from xplainer._program import find_program
 
 if TYPE_CHECKING:
@@ -109,6 +110,11 @@ class Run:
     def query(self, sql: str) -> DataFrame:
         """The result of one SELECT over those tables, in SQLite's dialect."""
         return self._frame(f"query {sql}")
+
+    def show(self, *, height: int = 720, source_root: str | os.PathLike[str] | None = None) -> None:
+        """Embeds the page in a notebook's cell, `height` pixels high. With `source_root` it shows the code there."""
+        root = None if source_root is None else Path(source_root).expanduser().resolve()
+        _notebook.show(_notebook.Site(self._folder, self._path, root), self._conversation.run_name, height)
 
     def __repr__(self) -> str:
         return f"<xplainer run {self._conversation.run_name!r} in {self._path!r}>"
