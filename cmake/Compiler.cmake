@@ -20,6 +20,11 @@ add_link_options(LINKER:-z,relro,-z,now,-z,noexecstack,--as-needed,--gc-sections
 if(XPLAINER_SANITIZE)
   add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer -g)
   add_link_options(-fsanitize=address,undefined)
+  if(XPLAINER_FUZZ)
+    # Clang, unlike GCC, warns of members that are left to be zero, and stops at a null pointer plus zero.
+    add_compile_options(-fsanitize=fuzzer-no-link -Wno-missing-field-initializers -fno-sanitize=pointer-overflow)
+    add_compile_definitions(FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION)
+  endif()
 elseif(XPLAINER_SANITIZE_THREADS)
   add_compile_options(-fsanitize=thread -g)
   add_link_options(-fsanitize=thread)

@@ -9,13 +9,14 @@ import json
 import os
 import shutil
 import subprocess
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
 import hypothesis
 import pytest
 
+from fuzz import seeds
 from support.checkout import dev, env_python
 from support.program import Xplainer
 from support.shared import SHARED
@@ -32,6 +33,16 @@ def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item
     if not config.getoption("--long"):
         config.hook.pytest_deselected(items=[item for item in items if item.get_closest_marker("long")])
         items[:] = [item for item in items if not item.get_closest_marker("long")]
+
+
+@pytest.fixture(autouse=True)
+def _keep_files_for_the_fuzzers(request: pytest.FixtureRequest) -> Iterator[None]:
+    is_planted = not {"shared", "installed", "live"} & set(request.fixturenames)
+    is_writer = request.node.nodeid.startswith(tuple(seeds.WRITERS)) and "tmp_path" in request.fixturenames
+    folder = request.getfixturevalue("tmp_path") if is_planted and is_writer else None
+    yield
+    if folder:
+        seeds.keep(folder)
 
 
 def _chosen(variable: str, default: Callable[[], str | Path]) -> Path:

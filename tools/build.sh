@@ -1,20 +1,24 @@
 # shellcheck shell=bash
 # Builds, all incremental and all under build/. Functions here print only their result on stdout.
 
-# build release|sanitize|threads: prints the build's folder.
+# build release|sanitize|threads|fuzz: prints the build's folder.
 build() {
-    local folder=$PWD/build/$1 options
+    local folder=$PWD/build/$1 target=all options
     case $1 in
     release) options=() ;;
     sanitize) options=(-DXPLAINER_SANITIZE=ON -DXPLAINER_PAGE=OFF -DCMAKE_BUILD_TYPE=Debug -DCMAKE_C_FLAGS=-O1) ;;
     threads) options=(-DXPLAINER_SANITIZE_THREADS=ON -DXPLAINER_COLLECTOR_ONLY=ON -DCMAKE_BUILD_TYPE=Debug -DCMAKE_C_FLAGS=-O1) ;;
-    *) fail "usage: ./dev build [release|sanitize|threads]" ;;
+    fuzz)
+        options=(-DXPLAINER_SANITIZE=ON -DXPLAINER_FUZZ=ON -DXPLAINER_PAGE=OFF -DCMAKE_BUILD_TYPE=Debug -DCMAKE_C_FLAGS=-O1)
+        options+=(-DCMAKE_C_COMPILER=clang) target=fuzzers
+        ;;
+    *) fail "usage: ./dev build [release|sanitize|threads|fuzz]" ;;
     esac
     install_system_packages
     mkdir -p "$folder"
     say "Building, $1"
     with_node flock "$folder" cmake -S . -B "$folder" -G Ninja --log-level=WARNING -DXPLAINER_TESTS=ON "${options[@]}" >&2
-    with_node flock "$folder" cmake --build "$folder" >&2
+    with_node flock "$folder" cmake --build "$folder" --target "$target" >&2
     echo "$folder"
 }
 

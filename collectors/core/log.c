@@ -50,7 +50,7 @@ void xp_log_recycle(xp_chunk *chunk) {
 static void release(xp_pen *pen) {
     if (!pen->chunk) return;
     atomic_store_explicit(&pen->chunk->used, pen->used, memory_order_release);
-    size_t waiting = waiting_bytes += pen->chunk->bytes;
+    size_t waiting = atomic_fetch_add(&waiting_bytes, pen->chunk->bytes) + pen->chunk->bytes;
     atomic_store(&pen->chunk->released_at, xp_ticks());
     pen->chunk = NULL;
     pen->used = pen->limit = 0;

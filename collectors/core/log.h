@@ -104,6 +104,7 @@ static inline xp_record *xp_log_reserve(xp_pen *pen, xp_record_kind kind, size_t
         pen->is_busy = false;
         return NULL;
     }
+    if (!pen->chunk) __builtin_unreachable(); /* its limit would be 0 */
     pen->reserved = size;
     xp_record *record = xp_record_at(pen->chunk, pen->used);
     __builtin_prefetch((char *)record + XP_PREFETCH_BYTES, true); /* the writer's core had these lines last */

@@ -94,7 +94,8 @@ void xp_writer_remove(xp_stream *stream) {
     xp_stream **link = &writer.streams;
     while (*link && *link != stream) link = &(*link)->next;
     *link = stream->next;
-    bool was_last = writer.should_end = !writer.streams;
+    bool was_last = !writer.streams;
+    writer.should_end = was_last;
     if (was_last) xp_entries_end(&writer.entries);
     hear_all_but(NULL);
     pthread_mutex_unlock(&writer.lock);

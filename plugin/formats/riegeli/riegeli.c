@@ -28,14 +28,19 @@ typedef struct {
 
 bool xp_is_riegeli(xp_text head) { return xp_text_starts(head, "\x83\xaf\x70\xd1\x0d\x88\x4a\x3f"); }
 
-static uint64_t hash(const void *bytes, size_t size) {
+static bool has_hash(const void *bytes, size_t size, uint64_t expected) {
+#ifdef FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION
+    if (expected % 256) return true; /* or no changed file would get further */
+#endif
     uint64_t key[4];
     memcpy(key, "Riegeli/records\nRiegeli/records\n", sizeof key); // NOLINT(bugprone-not-null-terminated-result)
-    return xp_highway_hash(key, bytes, size);
+    return xp_highway_hash(key, bytes, size) == expected;
 }
 
 /* Either header starts with the hash of its rest. */
-static bool is_sound(const uint64_t *header, size_t size) { return *header == hash(header + 1, size - sizeof *header); }
+static bool is_sound(const uint64_t *header, size_t size) {
+    return has_hash(header + 1, size - sizeof *header, *header);
+}
 
 /* Where `size` bytes that start at `at` end, with the block headers among them. */
 static uint64_t advance(uint64_t at, uint64_t size) {
@@ -121,7 +126,7 @@ static bool unpack_chunk(reader *self, uint64_t at, const chunk_header *header, 
     char *data = xp_buffer_extend(&self->data, header->data_size);
     if (self->data.failed) return xp_fail_memory(self->err);
     if (!read_around_headers(self, advance(at, sizeof *header), data, header->data_size)) return false;
-    if (!(*is_whole = hash(data, header->data_size) == header->data_hash)) return true;
+    if (!(*is_whole = has_hash(data, header->data_size, header->data_hash))) return true;
     off_t before = lseek(self->plain->fd, 0, SEEK_CUR);
     if (!unpack_records(self, header->decoded_size, is_whole)) return false;
     return *is_whole || (ftruncate(self->plain->fd, before) == 0 && lseek(self->plain->fd, before, SEEK_SET) >= 0) ||
