@@ -5,7 +5,7 @@
 
 typedef struct {
     const char *name;  /* without the dashes */
-    const char *value; /* what to call it in the help */
+    const char *value; /* what to call it in the help; NULL if it takes none, and is then "" when given */
     const char *help;
     char letter;
 } xp_flag;

@@ -40,7 +40,7 @@ static void print_flag(xp_buffer *text, const xp_flag *flag) {
     size_t start = text->size;
     xp_buffer_puts(text, "  ");
     if (flag->letter) xp_buffer_printf(text, "-%c, ", flag->letter);
-    xp_buffer_printf(text, "--%s %s", with_dashes(xp_text_of(flag->name)).text, flag->value);
+    xp_buffer_printf(text, "--%s %s", with_dashes(xp_text_of(flag->name)).text, flag->value ? flag->value : "");
     if (text->size - start >= HELP_COLUMN) xp_buffer_putc(text, '\n'), start = text->size;
     xp_buffer_printf(text, "%*s%s\n", (int)(start + HELP_COLUMN - text->size), "", flag->help);
 }
@@ -68,6 +68,10 @@ static bool read_flag(xp_arguments *arguments, char ***word, xp_error *err) {
             nearest = name;
         bool by_name = xp_text_starts(given, "--") && strcmp(typed.text, name.text) == 0;
         if (!by_name && !(given.size == 2 && given.data[1] == flag->letter)) continue;
+        if (!flag->value) {
+            arguments->values[flag - command->flags] = "";
+            return !given.data[given.size] || xp_fail(err, XP_INVALID, "--%s takes no value", flag->name);
+        }
         const char *value = given.data[given.size] ? given.data + given.size + 1 : *++*word;
         arguments->values[flag - command->flags] = value;
         return value || xp_fail(err, XP_INVALID, "--%s needs a value", flag->name);

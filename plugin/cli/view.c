@@ -37,6 +37,7 @@ static bool run_view(const xp_arguments *arguments, xp_error *err) {
     xp_server_options options = {.capture_from = xp_flag_value(arguments, "capture-from"),
                                  .source_root = xp_flag_value(arguments, "source-root"),
                                  .is_embedded = getenv("XPLAINER_EMBEDDED")};
+    options.allows_delete = xp_flag_value(arguments, "allow-delete");
     double port = 8791;
     if (!xp_check_source_root(options.source_root, err)) return false;
     if (!xp_flag_number(arguments, "port", UINT16_MAX, &port, err) || !xp_open_root(&root, err))
@@ -77,6 +78,7 @@ const xp_command xp_view_command = {
             {"port", "PORT", "8791 by default; 0 picks a free one", 0},
             {"host", "ADDRESS", "127.0.0.1 by default; on any other, requests need the printed token", 0},
             {"capture-from", "A,B", "hosts, or host:port, beyond this machine that Capture may connect to", 0},
+            {"allow-delete", NULL, "let the page move runs to a trash folder in the logdir, and back", 0},
             XP_SOURCE_ROOT_FLAG,
             XP_SCHEDULER_FLAG,
             {0}},
@@ -95,6 +97,7 @@ static bool read_serve_words(char **word, const char **socket_path, xp_server_op
         if (!named && strcmp(*word, "--socket") == 0) *socket_path = word[1];
         else if (!named && strcmp(*word, "--capture-from") == 0) options->capture_from = word[1];
         else if (!named && strcmp(*word, "--source-root") == 0) options->source_root = word[1];
+        else if (!named && strcmp(*word, "--allow-delete") == 0) options->allows_delete = *word[1];
         else if (!named && strcmp(*word, "--scheduler") == 0) scheduler = *word[1] ? word[1] : NULL;
         else if (!named && strcmp(*word, "--root") != 0) break;
         else if (!xp_vec_push(roots, (xp_root){.name = name, .path = word[1]})) return xp_fail_memory(err);

@@ -31,11 +31,14 @@ static void count_program(const scanner *self, xp_listing *run, const char *pare
     char path[PATH_MAX];
     struct stat status;
     xp_listing own = {0};
-    if (!xp_text_ends(xp_text_of(name), ".hlo_proto.pb") || !join(path, parent_path, name) ||
-        !xp_tree_status(self->tree, path, &status))
-        return;
+    if (!is_program(name) || !join(path, parent_path, name) || !xp_tree_status(self->tree, path, &status)) return;
     count_file(&own, name, &status);
     run->signature += own.signature;
+}
+
+/* Such a file gives its folder its name. Like one that is given by itself, it is a trace whatever that is. */
+static bool was_dropped_alone(const scanner *self, folder parent, const char *name) {
+    return self->root->is_dropped && !strchr(parent.path, '/') && xp_text_starts(xp_text_of(parent.path), name);
 }
 
 static void visit_entry(scanner *self, folder parent, const char *parent_path, const struct dirent *entry,
@@ -44,6 +47,10 @@ static void visit_entry(scanner *self, folder parent, const char *parent_path, c
     bool is_certain = host_length;
     count_program(self, run, parent_path, entry->d_name);
     if (!is_certain) host_length = xp_candidate_stem_length(entry->d_name);
+    if (was_dropped_alone(self, parent, entry->d_name)) {
+        is_certain = true;
+        if (!host_length) host_length = strlen(entry->d_name);
+    }
     if (entry->d_name[0] == '.' || (entry->d_type == DT_REG && !host_length)) return;
     char name[PATH_MAX], path[PATH_MAX], target[PATH_MAX];
     struct stat status = {.st_mode = S_IFDIR};
@@ -92,6 +99,9 @@ static const char *name_run(scanner *self, const char *path) {
 static void add_run(scanner *self, xp_listing run) {
     if (!run.files.count) return;
     xp_vec_sort(&run.files, compare_files);
+    char place[PATH_MAX];
+    bool fits = join(place, self->tree ? self->root->path : self->real_root, run.folder);
+    run.place = fits ? keep(self, xp_text_of(place)) : run.folder;
     run.name = name_run(self, run.folder);
     if (xp_vec_push(&self->catalog->runs, run)) return;
     free(run.files.items);
@@ -153,6 +163,7 @@ static int compare_names(const void *left, const void *right) {
 static int compare_ages(const void *left, const void *right) {
     const xp_listing *a = left, *b = right;
     bool a_is_closed = a->closed_count == a->files.count, b_is_closed = b->closed_count == b->files.count;
+    if (a->root->is_dropped != b->root->is_dropped) return a->root->is_dropped - b->root->is_dropped;
     if (a_is_closed != b_is_closed) return a_is_closed - b_is_closed;
     return a->modified != b->modified ? XP_ORDER(b->modified, a->modified) : strverscmp(b->name, a->name);
 }

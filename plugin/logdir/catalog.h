@@ -18,6 +18,7 @@ typedef struct {
     const char *path;      /* need not exist yet */
     xp_remote *remote;     /* if the path is a URL: see remote.h */
     const char *scheduler; /* the address of a Dask cluster that summarises its runs, or NULL */
+    bool is_dropped;       /* see drops.h */
 } xp_root;
 
 typedef struct {
@@ -28,11 +29,12 @@ typedef struct {
     size_t closed_count;      /* of those: the ones that a vendor's tool must convert first */
     uint64_t size, signature; /* the signature changes when any file does */
     int64_t modified;         /* Unix seconds */
+    const char *place;        /* its real path or URL; the same whichever root it is found from */
 } xp_listing;
 
 /* All zeros is an empty one. */
 typedef struct {
-    XP_VEC(xp_listing) runs;      /* newest first, but those with only closed files last */
+    XP_VEC(xp_listing) runs;      /* newest first; then those with only closed files, and dropped ones */
     XP_VEC(const char *) outside; /* links to folders outside the root, which are not followed */
     xp_error unreachable;         /* why a store was not listed, if its code is set */
     xp_lease lease;               /* for a caller that fetches one of its runs */

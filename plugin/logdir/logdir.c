@@ -20,19 +20,21 @@ struct xp_loaded {
 };
 
 struct xp_logdir {
-    const xp_root *roots;
     size_t root_count, budget;
     pthread_mutex_t catalog_lock, lock;
     xp_catalog catalog; /* where runs were last seen */
     XP_VEC(xp_loaded *) loaded;
     uint64_t uses;
+    xp_drops drops;
+    xp_root roots[]; /* the user's, and then one more for the drops */
 };
 
 xp_logdir *xp_logdir_new(const xp_root *roots, size_t count) {
-    xp_logdir *logdir = malloc(sizeof *logdir);
-    if (logdir)
-        *logdir =
-            (xp_logdir){roots, count, xp_memory_budget(), PTHREAD_MUTEX_INITIALIZER, .lock = PTHREAD_MUTEX_INITIALIZER};
+    xp_logdir *logdir = malloc(sizeof *logdir + (count + 1) * sizeof *roots);
+    if (!logdir) return NULL;
+    *logdir = (xp_logdir){count, xp_memory_budget(), PTHREAD_MUTEX_INITIALIZER, .lock = PTHREAD_MUTEX_INITIALIZER};
+    for (size_t i = 0; i < count; i++) logdir->roots[i] = roots[i];
+    logdir->roots[count] = xp_drops_init(&logdir->drops, roots, count);
     return logdir;
 }
 
@@ -60,6 +62,12 @@ const xp_root *xp_logdir_roots(const xp_logdir *logdir, size_t *count) {
     return logdir->roots;
 }
 
+xp_drops *xp_logdir_drops(xp_logdir *logdir) { return &logdir->drops; }
+
+static bool scan(const xp_logdir *logdir, xp_catalog *out) {
+    return xp_catalog_scan(out, logdir->roots, logdir->root_count + 1);
+}
+
 static void list_stores(const xp_logdir *logdir, bool is_urgent, xp_catalog *out) {
     for (size_t i = 0; i < logdir->root_count; i++) xp_remote_list(&logdir->roots[i], is_urgent, &out->unreachable);
 }
@@ -71,7 +79,7 @@ static bool check_reached(const xp_catalog *catalog, xp_error *err) {
 
 bool xp_logdir_list(xp_logdir *logdir, xp_catalog *out, xp_error *err) {
     list_stores(logdir, false, out);
-    return (xp_catalog_scan(out, logdir->roots, logdir->root_count) || xp_fail_memory(err)) && check_reached(out, err);
+    return (scan(logdir, out) || xp_fail_memory(err)) && check_reached(out, err);
 }
 
 static bool refresh(const xp_logdir *logdir, const char *name, xp_catalog *out) {
@@ -84,7 +92,7 @@ static bool find_listed(xp_logdir *logdir, const char *name, xp_catalog *out) {
     bool ok = refresh(logdir, name, out);
     if (ok && !out->runs.count) {
         xp_catalog_free(&logdir->catalog);
-        ok = xp_catalog_scan(&logdir->catalog, logdir->roots, logdir->root_count) && refresh(logdir, name, out);
+        ok = scan(logdir, &logdir->catalog) && refresh(logdir, name, out);
     }
     pthread_mutex_unlock(&logdir->catalog_lock);
     return ok;
@@ -217,6 +225,22 @@ xp_loaded *xp_logdir_acquire_light(xp_logdir *logdir, const char *name, const ch
     }
     xp_catalog_free(&current);
     return loaded;
+}
+
+xp_loaded *xp_logdir_borrow(xp_logdir *logdir, const xp_listing *listing) {
+    pthread_mutex_lock(&logdir->lock);
+    xp_loaded *found = NULL;
+    for (size_t i = 0; i < logdir->loaded.count; i++) {
+        xp_loaded *loaded = logdir->loaded.items[i];
+        bool has_all_hosts = !loaded->hosts || !*loaded->hosts;
+        if (has_all_hosts && loaded->signature == listing->signature && strcmp(loaded->name, listing->name) == 0)
+            found = loaded;
+    }
+    if (found) found->users++;
+    pthread_mutex_unlock(&logdir->lock);
+    if (!found || load(found, listing, NULL, &(xp_error){0})) return found;
+    xp_loaded_release(found);
+    return NULL;
 }
 
 void xp_loaded_release(xp_loaded *loaded) {

@@ -2,16 +2,17 @@
  * A name is only ever looked up among the runs that a scan found, so no request can name another path. */
 #pragma once
 
-#include "logdir/catalog.h"
+#include "logdir/drops.h"
 #include "model/timeline.h"
 
 typedef struct xp_logdir xp_logdir;
 typedef struct xp_loaded xp_loaded;
 
-/* `roots` must outlive it. NULL when out of memory. */
+/* What `roots` point to must outlive it. Dropped files are listed with their runs. NULL when out of memory. */
 xp_logdir *xp_logdir_new(const xp_root *roots, size_t count);
 void xp_logdir_free(xp_logdir *logdir); /* Accepts NULL. All runs must have been released. */
 const xp_root *xp_logdir_roots(const xp_logdir *logdir, size_t *count);
+xp_drops *xp_logdir_drops(xp_logdir *logdir);
 
 /* These fill an empty catalog, for the caller to free either way: with all runs as they are now, or with one.
  * A store that cannot be reached fails them only if no run is left to give. */
@@ -22,6 +23,8 @@ bool xp_logdir_find(xp_logdir *logdir, const char *name, xp_catalog *out, xp_err
 xp_loaded *xp_logdir_acquire(xp_logdir *logdir, const char *name, xp_error *err);
 /* The same, but a large run comes as summaries (see summaries.h), or with `hosts`, "a,b", as just those hosts. */
 xp_loaded *xp_logdir_acquire_light(xp_logdir *logdir, const char *name, const char *hosts, xp_error *err);
+/* As that, but only if it is loaded or loading, and without counting as a use. Otherwise NULL. */
+xp_loaded *xp_logdir_borrow(xp_logdir *logdir, const xp_listing *listing);
 void xp_loaded_release(xp_loaded *loaded); /* Accepts NULL. */
 
 const xp_run *xp_loaded_run(const xp_loaded *loaded);

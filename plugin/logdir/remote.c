@@ -3,17 +3,15 @@
 #include "formats/closed.h"
 #include "formats/folder.h"
 #include "logdir/errand.h"
+#include "logdir/home.h"
 
 #include <ctype.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <pthread.h>
-#include <pwd.h>
 #include <sys/file.h>
 #include <unistd.h>
-
-enum { USUAL_CACHE_MB = 10 << 10 };
 
 /* A listing costs time and money, so it is kept for at least this long, and ten times as long as it took. */
 enum { KEPT_S = 15, URGENT_KEPT_S = 3, KEPT_PER_TAKEN = 10 };
@@ -52,25 +50,11 @@ static xp_text last_name(const char *url) {
 }
 
 static char *cache_folder(xp_error *err) {
-    const char *chosen = getenv("XDG_CACHE_HOME"), *home = getenv("HOME"); // NOLINT(concurrency-mt-unsafe)
-    const struct passwd *user = home ? NULL : getpwuid(getuid()); // NOLINT(concurrency-mt-unsafe): no thread yet
-    if (user) home = user->pw_dir;
-    bool is_chosen = chosen && *chosen == '/';
-    char *folder = NULL;
-    if (!is_chosen && !(home && *home == '/')) xp_error_set(err, XP_INVALID, "needs a cache; set $XDG_CACHE_HOME");
-    else if (asprintf(&folder, "%s%s/xplainer/remote", is_chosen ? chosen : home, is_chosen ? "" : "/.cache") > 0)
-        return folder;
-    else xp_error_set(err, XP_NO_MEMORY, "out of memory");
-    return NULL;
-}
-
-static bool read_limit(int64_t *bytes, xp_error *err) {
-    const char *text = getenv("XPLAINER_CACHE_MB"); // NOLINT(concurrency-mt-unsafe)
-    int64_t megabytes = USUAL_CACHE_MB;
-    if (text && *text && (!xp_text_to_i64(xp_text_of(text), &megabytes) || megabytes < 0))
-        return xp_fail(err, XP_INVALID, "XPLAINER_CACHE_MB should be a whole number, not \"%s\"", text);
-    *bytes = XP_MIN(megabytes, INT64_MAX >> 20) << 20;
-    return true;
+    char path[PATH_MAX];
+    if (!xp_home_path(XP_CACHE, "remote", path, err)) return NULL;
+    char *folder = strdup(path);
+    if (!folder) xp_error_set(err, XP_NO_MEMORY, "out of memory");
+    return folder;
 }
 
 static char *place_of(const xp_remote *remote, const char *kind) {
@@ -89,7 +73,7 @@ bool xp_remote_attach(xp_root *root, xp_error *err) {
     if (!remote) return xp_fail_memory(err);
     *remote = (xp_remote){root->path, cache_folder(err), .listing = PTHREAD_MUTEX_INITIALIZER,
                           .lock = PTHREAD_MUTEX_INITIALIZER};
-    if (remote->cache && read_limit(&remote->limit, err) &&
+    if (remote->cache && xp_cache_limit(&remote->limit, err) &&
         (((remote->tree.root = remote->files = place_of(remote, "files")) &&
           (remote->heads = place_of(remote, "heads"))) ||
          xp_fail_memory(err)))
@@ -124,22 +108,11 @@ void xp_remote_let_go(const xp_root *root) {
     if (root->remote) pthread_mutex_unlock(&root->remote->lock);
 }
 
-/* What is in the cache was behind credentials, so only this user may enter it. */
-static bool make_parents(char *path) {
-    for (char *slash = path; (slash = strchr(slash + 1, '/'));) {
-        *slash = '\0';
-        bool exists = mkdir(path, 0700) == 0 || errno == EEXIST;
-        *slash = '/';
-        if (!exists) return false;
-    }
-    return true;
-}
-
 /* A request to fetch is also the lease: whoever makes room spares the files that a locked one names. */
 static bool begin_request(const xp_remote *remote, const char *action, xp_lease *lease, xp_error *err) {
     char path[PATH_MAX];
     snprintf(path, sizeof path, "%s/leases/XXXXXX", remote->cache);
-    int fd = make_parents(path) ? mkostemp(path, O_CLOEXEC) : -1;
+    int fd = xp_make_parents(path) ? mkostemp(path, O_CLOEXEC) : -1;
     if (fd < 0 || !(lease->file = fdopen(fd, "w+"))) {
         xp_error_set_errno(err, "cannot write in %s (set $XDG_CACHE_HOME)", remote->cache);
         if (fd >= 0) close(fd);
@@ -339,7 +312,7 @@ bool xp_outbox_make(const char *url, char folder[static PATH_MAX], xp_error *err
     char *cache = ask_about_folder("reach", url, "", err) ? cache_folder(err) : NULL;
     if (!cache) return false;
     snprintf(folder, PATH_MAX, "%s/outbox/XXXXXX", cache);
-    bool ok = (make_parents(folder) && mkdtemp(folder)) ||
+    bool ok = (xp_make_parents(folder) && mkdtemp(folder)) ||
               xp_fail_errno(err, "cannot write in %s (set $XDG_CACHE_HOME)", cache);
     free(cache);
     return ok;

@@ -12,6 +12,7 @@ typedef struct {
      */
     bool (*more)(void *state, xp_buffer *out);
     void (*close)(void *state);
+    uint64_t size; /* of the whole reply; 0 if it is not known */
 } xp_stream;
 
 /* What the server may reach beyond its logdir. Each is borrowed, and NULL for nothing. */
@@ -19,6 +20,7 @@ typedef struct {
     const char *capture_from; /* the hosts beyond loopback that a capture may connect to */
     const char *source_root;  /* the folder of the user's code */
     bool is_embedded;         /* in an editor or a notebook: see access.h */
+    bool allows_delete;
 } xp_server_options;
 
 typedef struct {
@@ -26,6 +28,7 @@ typedef struct {
     struct MHD_Connection *connection;
     const xp_server_options *options;
     bool is_post;
+    xp_text upload; /* the request's body, with a NUL after it; gone once the route returns */
 
     /* Set by xp_request_open, and kept until the reply has been sent: */
     xp_loaded *loaded;
@@ -35,6 +38,7 @@ typedef struct {
     const char *content_type; /* JSON unless changed */
     const char *attachment;   /* the name to save it under; never text from a trace */
     char own_attachment[100]; /* room for one that is put together */
+    xp_buffer file_name;      /* or any name at all, with its suffix */
     unsigned status;          /* HTTP's, if it is not the usual one for success or for the error */
     xp_buffer body;
     xp_stream stream;
@@ -45,8 +49,9 @@ typedef struct {
     bool (*answer)(xp_request *request, xp_error *err);
 } xp_route;
 
-/* Each ends with a NULL path. The last has every route that writes or connects; those take POST too. */
-extern const xp_route xp_page_routes[], xp_xprof_routes[], xp_acting_routes[];
+/* Each ends with a NULL path. The last two have every route that writes or connects: acting routes take POST too, and
+ * writing routes only that. */
+extern const xp_route xp_page_routes[], xp_xprof_routes[], xp_acting_routes[], xp_writing_routes[];
 
 /* A query parameter, or NULL if it is absent or empty. */
 const char *xp_parameter(const xp_request *request, const char *name);

@@ -9,7 +9,7 @@
 
 #define TEXT_TYPE "text/plain; charset=utf-8"
 
-enum { REQUEST_BYTES = 256 << 10, IDLE_SECONDS = 300, STREAM_BLOCK = 256 << 10 };
+enum { REQUEST_BYTES = 256 << 10, UPLOAD_BYTES = 1 << 20, IDLE_SECONDS = 300, STREAM_BLOCK = 256 << 10 };
 
 struct xp_server {
     xp_logdir *logdir;
@@ -28,6 +28,7 @@ static void close_exchange(void *argument) {
     exchange *self = argument;
     if (self->request.stream.close) self->request.stream.close(self->request.stream.state);
     xp_buffer_free(&self->request.body);
+    xp_buffer_free(&self->request.file_name);
     xp_selection_free(&self->request.selection);
     xp_loaded_release(self->request.loaded);
     free(self);
@@ -77,7 +78,7 @@ static const xp_route *find_route(const xp_route *routes, const char *path) {
 }
 
 static bool answer(xp_request *request, const char *path, xp_error *err) {
-    const xp_route *const tables[] = {xp_page_routes, xp_xprof_routes, xp_acting_routes};
+    const xp_route *const tables[] = {xp_page_routes, xp_xprof_routes, xp_acting_routes, xp_writing_routes};
     for (size_t i = 0; i < XP_COUNT(tables); i++) {
         const xp_route *route = find_route(tables[i], path);
         if (route) return route->answer(request, err);
@@ -110,14 +111,23 @@ static void describe_failure(xp_request *request, const char *path, const xp_err
     xp_buffer_putc(&request->body, '}');
 }
 
+/* Every byte is escaped, so that a name from the logdir stays text. */
+static void name_download(struct MHD_Response *response, const xp_buffer *name) {
+    xp_buffer header = {0};
+    xp_buffer_puts(&header, "attachment; filename*=UTF-8''");
+    for (size_t i = 0; i < name->size; i++) xp_buffer_printf(&header, "%%%02X", (unsigned char)name->data[i]);
+    MHD_add_response_header(response, MHD_HTTP_HEADER_CONTENT_DISPOSITION, xp_buffer_string(&header));
+    xp_buffer_free(&header);
+}
+
 /* Takes over the exchange. */
 static struct MHD_Response *respond(exchange *self) {
     xp_request *request = &self->request;
+    uint64_t size = request->stream.size ? request->stream.size : MHD_SIZE_UNKNOWN;
     struct MHD_Response *response =
-        request->stream.more
-            ? MHD_create_response_from_callback(MHD_SIZE_UNKNOWN, STREAM_BLOCK, read_stream, self, close_exchange)
-            : MHD_create_response_from_buffer_with_free_callback_cls(request->body.size, request->body.data,
-                                                                     close_exchange, self);
+        request->stream.more ? MHD_create_response_from_callback(size, STREAM_BLOCK, read_stream, self, close_exchange)
+                             : MHD_create_response_from_buffer_with_free_callback_cls(
+                                   request->body.size, request->body.data, close_exchange, self);
     if (!response) {
         close_exchange(self);
         return NULL;
@@ -128,6 +138,7 @@ static struct MHD_Response *respond(exchange *self) {
     MHD_add_response_header(response, "Content-Security-Policy",
                             "default-src 'self'; img-src 'self' data: blob:; style-src 'self' 'unsafe-inline'; "
                             "object-src 'none'; base-uri 'none'; form-action 'none'");
+    if (request->file_name.size) name_download(response, &request->file_name);
     char disposition[160];
     if (request->attachment &&
         snprintf(disposition, sizeof disposition, "attachment; filename=\"%s.csv\"", request->attachment) > 0)
@@ -141,29 +152,52 @@ static const char *path_in(const char *url) {
     return url + (*url == '/');
 }
 
+static bool is_too_large(struct MHD_Connection *connection) {
+    const char *length = MHD_lookup_connection_value(connection, MHD_HEADER_KIND, MHD_HTTP_HEADER_CONTENT_LENGTH);
+    return length && strtoull(length, NULL, 10) > UPLOAD_BYTES;
+}
+
+/* A body in chunks tells no length first, and the library cannot reply in the middle of one, so it is cut off. */
+static enum MHD_Result gather_upload(void **state, const char *bytes, size_t *size) {
+    xp_buffer *upload = *state ? *state : (*state = calloc(1, sizeof *upload));
+    if (!upload || upload->size + *size > UPLOAD_BYTES) return MHD_NO;
+    if (*size) xp_buffer_append(upload, bytes, *size);
+    *size = 0;
+    xp_buffer_string(upload);
+    return upload->failed ? MHD_NO : MHD_YES;
+}
+
+static void free_upload(void *argument, struct MHD_Connection *connection, void **state,
+                        enum MHD_RequestTerminationCode cause) {
+    (void)argument, (void)connection, (void)cause;
+    if (*state) xp_buffer_free(*state);
+    free(*state);
+    *state = NULL;
+}
+
 static enum MHD_Result handle(void *argument, struct MHD_Connection *connection, const char *url, const char *method,
                               const char *version, const char *upload, size_t *upload_size, void **state) {
-    (void)version, (void)upload;
+    (void)version;
     xp_server *server = argument;
     xp_error err;
     bool allowed = xp_access_allows(&server->access, connection, &url, &err);
-    bool acts = find_route(xp_acting_routes, path_in(url)) != NULL;
-    bool is_served = strcmp(method, MHD_HTTP_METHOD_GET) == 0 ||
+    bool writes = find_route(xp_writing_routes, path_in(url)),
+         acts = writes || find_route(xp_acting_routes, path_in(url));
+    bool is_served = (!writes && strcmp(method, MHD_HTTP_METHOD_GET) == 0) ||
                      strcmp(method, acts ? MHD_HTTP_METHOD_POST : MHD_HTTP_METHOD_HEAD) == 0;
+    bool too_large = is_too_large(connection);
     /* The library keeps a connection open only if the reply waits for its second call. */
-    if (is_served && (!*state || *upload_size)) {
-        *state = server;
-        *upload_size = 0;
-        return MHD_YES;
-    }
+    if (is_served && !too_large && (!*state || *upload_size)) return gather_upload(state, upload, upload_size);
     exchange *self = calloc(1, sizeof *self);
     if (!self) return MHD_NO;
     xp_request *request = &self->request;
     *request = (xp_request){server->logdir, connection, &server->options, .content_type = "application/json"};
+    if (*state) request->upload = xp_buffer_text(*state);
     request->is_post = strcmp(method, MHD_HTTP_METHOD_POST) == 0;
     unsigned status = MHD_HTTP_OK;
     allowed = allowed && (!acts || xp_access_allows_acting(connection, &err));
     if (!allowed) status = MHD_HTTP_FORBIDDEN;
+    else if (too_large) status = 413, xp_error_set(&err, XP_LIMIT, "a request may hold at most 1 MiB");
     else if (!is_served)
         status = MHD_HTTP_METHOD_NOT_ALLOWED, xp_error_set(&err, XP_INVALID, "this route does not take %.16s", method);
     else if (!answer(request, path_in(url), &err) || (request->body.failed && !xp_fail_memory(&err)))
@@ -184,10 +218,11 @@ xp_server *xp_server_start(xp_logdir *logdir, int socket, xp_server_options opti
     if (server ? xp_access_init(&server->access, socket, options.is_embedded, err) : xp_fail_memory(err)) {
         server->logdir = logdir;
         server->options = options;
-        server->daemon = MHD_start_daemon(MHD_USE_THREAD_PER_CONNECTION | MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_ITC, 0,
-                                          NULL, NULL, handle, server, MHD_OPTION_LISTEN_SOCKET, socket,
-                                          MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t)REQUEST_BYTES,
-                                          MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)IDLE_SECONDS, MHD_OPTION_END);
+        server->daemon =
+            MHD_start_daemon(MHD_USE_THREAD_PER_CONNECTION | MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_ITC, 0, NULL, NULL,
+                             handle, server, MHD_OPTION_LISTEN_SOCKET, socket, MHD_OPTION_CONNECTION_MEMORY_LIMIT,
+                             (size_t)REQUEST_BYTES, MHD_OPTION_NOTIFY_COMPLETED, free_upload, NULL,
+                             MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)IDLE_SECONDS, MHD_OPTION_END);
         if (server->daemon) return server;
         xp_error_set_errno(err, "cannot start the HTTP server");
     }

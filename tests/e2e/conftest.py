@@ -1,5 +1,6 @@
 """A browser whose every test fails on a console error or a request that leaves the server."""
 
+import os
 import re
 import subprocess
 from collections.abc import Callable, Iterator
@@ -49,7 +50,15 @@ def page(browser: Browser, console_errors: list[str], serve: object) -> Iterator
 
 
 @pytest.fixture
-def serve(program: Path, tmp_path_factory: pytest.TempPathFactory) -> Iterator[Callable[..., str]]:
+def home(tmp_path_factory: pytest.TempPathFactory) -> dict[str, str]:
+    """Variables that give a server settings and a cache of the test's own."""
+    return {name: str(tmp_path_factory.mktemp("home")) for name in ("XDG_DATA_HOME", "XDG_CACHE_HOME")}
+
+
+@pytest.fixture
+def serve(
+    program: Path, home: dict[str, str], tmp_path_factory: pytest.TempPathFactory
+) -> Iterator[Callable[..., str]]:
     """`serve(logdir, *flags)` starts `xplainer view` and gives its address."""
     servers = []
 
@@ -57,7 +66,7 @@ def serve(program: Path, tmp_path_factory: pytest.TempPathFactory) -> Iterator[C
         log = tmp_path_factory.mktemp("view") / "log"
         with log.open("w") as output:
             command = [program, "view", logdir, "--port", str(free_port()), *map(str, flags)]
-            servers.append(subprocess.Popen(command, stdout=output, stderr=output))
+            servers.append(subprocess.Popen(command, stdout=output, stderr=output, env=os.environ | home))
         return wait_for(lambda: re.search(r"http://\S+", log.read_text()), "xplainer view to listen")[0]
 
     yield start

@@ -325,3 +325,17 @@ def test_other_people_s_traces(beside, shared):
                 for table in ("summary", "programs"):
                     ours, theirs = (end.get("api/table", run=run, name=table) for end in (server, expected))
                     assert ours.status == theirs.status and (ours.status != 200 or ours.body == theirs.body), run
+
+
+@pytest.mark.long
+def test_a_stores_runs_take_labels_but_are_not_read_unasked_downloaded_or_deleted(remote, tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path / "data"))
+    with remote.view(URL, "--allow-delete") as server:
+        assert server.json("api/facts", run="zz") == {"unread": "remote"}
+        for reply in (server.get("api/download", run="zz"), server.post("api/delete", run="zz")):
+            assert f"use the store's own tools on {URL}/plugins/profile/zz" in reply.json()["error"]
+        assert server.json("api/trash") == [] and cached(tmp_path) == []
+        assert server.json("api/facts", run="zz", insist=1)["hosts"] == ["a", "b"]
+        assert server.post("api/save", b"mine", section="labels", key="zz").status == 200
+        labelled = [(run["name"], run["origin"]) for run in server.json("api/runs")["runs"] if run["label"]]
+        assert labelled == [("zz", "remote")]

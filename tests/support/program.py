@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from support.web_client import Reply, get
+from support.web_client import Reply, get, post
 
 type Rows = list[dict[str, Any]]
 
@@ -21,6 +21,9 @@ class Server:
 
     def get(self, route: str, **parameters: object) -> Reply:
         return get(self.url + route, **parameters)
+
+    def post(self, route: str, body: bytes = b"", **parameters: object) -> Reply:
+        return post(self.url + route, body, None, **parameters)
 
     def json(self, route: str, **parameters: object) -> Any:
         reply = self.get(route, **parameters)

@@ -25,8 +25,16 @@ class Reply:
 
 def get(url: str, **parameters: object) -> Reply:
     """Returns the reply whatever its status."""
+    return _send(f"{url}?{urlencode(parameters)}" if parameters else url)
+
+
+def post(url: str, body: bytes = b"", headers: dict[str, str] | None = None, **parameters: object) -> Reply:
+    return _send(urllib.request.Request(f"{url}?{urlencode(parameters)}", body, headers or {}))
+
+
+def _send(request: str | urllib.request.Request) -> Reply:
     try:
-        response = _DIRECT.open(f"{url}?{urlencode(parameters)}" if parameters else url, timeout=60)
+        response = _DIRECT.open(request, timeout=60)
     except urllib.error.HTTPError as error:
         response = error
     with response:

@@ -1,4 +1,4 @@
-/* The table of routes, and those about runs and tables. */
+/* The table of routes, and those about one run and its tables. */
 #include "analysis/analysis.h"
 #include "analysis/cluster/merging.h"
 #include "analysis/render.h"
@@ -27,40 +27,6 @@ bool xp_page_open(xp_request *request, xp_error *err) {
 
 xp_timeline *xp_page_timeline(xp_request *request, xp_error *err) {
     return xp_page_open(request, err) ? xp_loaded_timeline(request->loaded, err) : NULL;
-}
-
-static void write_listing(xp_buffer *out, const xp_listing *run) {
-    xp_json_open(out, '{');
-    xp_json_member(out, "name", string, run->name);
-    xp_json_member(out, "hosts", open, '[');
-    for (size_t i = 0; i < run->files.count; i++)
-        if (!i || strcmp(run->files.items[i].host, run->files.items[i - 1].host) != 0)
-            xp_json_string(out, run->files.items[i].host);
-    xp_buffer_putc(out, ']');
-    xp_json_member(out, "size_bytes", integer, (int64_t)run->size);
-    xp_json_member(out, "modified", integer, run->modified);
-    xp_buffer_putc(out, '}');
-}
-
-static bool answer_runs(xp_request *request, xp_error *err) {
-    xp_buffer *out = &request->body, paths = {0};
-    size_t root_count;
-    const xp_root *roots = xp_logdir_roots(request->logdir, &root_count);
-    for (size_t i = 0; i < root_count; i++) xp_buffer_printf(&paths, "%s%s", i ? ", " : "", roots[i].path);
-    xp_catalog catalog = {0};
-    bool ok = xp_logdir_list(request->logdir, &catalog, err);
-    xp_json_open(out, '{');
-    xp_json_member(out, "logdir", text, xp_buffer_text(&paths));
-    xp_json_member(out, "runs", open, '[');
-    for (size_t i = 0; i < catalog.runs.count; i++) write_listing(out, &catalog.runs.items[i]);
-    xp_buffer_putc(out, ']');
-    xp_json_member(out, "unreachable", string, catalog.unreachable.code ? catalog.unreachable.message : NULL);
-    xp_json_member(out, "outside", open, '[');
-    for (size_t i = 0; i < catalog.outside.count; i++) xp_json_string(out, catalog.outside.items[i]);
-    xp_buffer_puts(out, "]}");
-    xp_catalog_free(&catalog);
-    xp_buffer_free(&paths);
-    return ok;
 }
 
 static bool answer_progress(xp_request *request, xp_error *err) {
@@ -155,7 +121,10 @@ static bool answer_table(xp_request *request, xp_error *err) {
 }
 
 const xp_route xp_page_routes[] = {
-    {"api/runs", answer_runs},
+    {"api/runs", xp_answer_runs},
+    {"api/facts", xp_answer_facts},
+    {"api/download", xp_answer_download},
+    {"api/trash", xp_answer_trash},
     {"api/progress", answer_progress},
     {"api/run", answer_run},
     {"api/table", answer_table},
@@ -176,5 +145,16 @@ const xp_route xp_page_routes[] = {
     {"api/program_text", xp_answer_program_text},
     {"api/source", xp_answer_source},
     {"api/roofline", xp_answer_roofline},
+    {0},
+};
+
+const xp_route xp_writing_routes[] = {
+    {"api/save", xp_answer_save},
+    {"api/delete", xp_answer_delete},
+    {"api/restore", xp_answer_restore},
+    {"api/drop/begin", xp_answer_drop_begin},
+    {"api/drop/piece", xp_answer_drop_piece},
+    {"api/drop/finish", xp_answer_drop_finish},
+    {"api/drop/abandon", xp_answer_drop_abandon},
     {0},
 };

@@ -222,7 +222,7 @@ static writer *start(xp_request *request, bool whole, xp_error *err) {
     *self =
         (writer){timeline,  &request->selection, whole, {0, request->run->duration + 1}, xp_xprof_time_offset(request),
                  .only = -1};
-    request->stream = (xp_stream){self, write_more, close_writer};
+    request->stream = (xp_stream){.state = self, .more = write_more, .close = close_writer};
     xp_json_raw(&request->body, "{\"displayTimeUnit\":\"ns\",\"metadata\":{\"highres-ticks\":true}");
     return self;
 }

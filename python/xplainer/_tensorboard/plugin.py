@@ -53,6 +53,11 @@ class Loader(base_plugin.TBLoader):
             default="",
             help="hosts, or host:port, beyond this machine that the Profile tab's Capture may connect to",
         )
+        group.add_argument(
+            "--xplainer_allow_delete",
+            action="store_true",
+            help="let the Profile tab move runs to a trash folder in the logdir, and back",
+        )
 
     def load(self, context: base_plugin.TBContext) -> Plugin:
         roots = parse_roots(context.logdir or "", getattr(context.flags, "logdir_spec", None) or "")
@@ -61,6 +66,8 @@ class Loader(base_plugin.TBLoader):
             options += ["--source-root", source_root]
         if scheduler := getattr(context.flags, "xplainer_scheduler", None):
             options += ["--scheduler", scheduler]
+        if getattr(context.flags, "xplainer_allow_delete", False):
+            options += ["--allow-delete", "yes"]
         # Two plugins of one name would stop TensorBoard from starting.
         if metadata.entry_points(group="tensorboard_plugins", name="profile"):
             return Plugin("xplainer", "xplainer", roots, options)

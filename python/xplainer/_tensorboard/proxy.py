@@ -31,6 +31,16 @@ _FORWARDED = {
 }
 _SET_BY_TENSORBOARD = {"date", "server"}
 _CHUNK_BYTES = 1 << 16
+_MOST_BODY_BYTES = 1 << 20  # as in the server
+
+
+def _read_body(environ: WSGIEnvironment) -> bytes | None:
+    """None if it is too large. One that comes in chunks has no length, and ends by itself."""
+    length = environ.get("CONTENT_LENGTH", "")
+    if length.isdecimal():
+        return environ["wsgi.input"].read(int(length)) if int(length) <= _MOST_BODY_BYTES else None
+    body = environ["wsgi.input"].read(_MOST_BODY_BYTES + 1) if environ.get("wsgi.input_terminated") else b""
+    return body if len(body) <= _MOST_BODY_BYTES else None
 
 
 def proxy(server: Server, mount: str) -> WSGIApplication:
@@ -42,7 +52,9 @@ def proxy(server: Server, mount: str) -> WSGIApplication:
         if query := environ.get("QUERY_STRING"):
             target += "?" + quote(query, safe=string.punctuation, encoding="latin-1")
         headers = {name: environ[key] for name, key in _FORWARDED.items() if environ.get(key)}
-        body = environ["wsgi.input"].read(int(environ.get("CONTENT_LENGTH") or 0))
+        if (body := _read_body(environ)) is None:
+            refusal = _refusal(HTTPStatus.REQUEST_ENTITY_TOO_LARGE, "a request may hold at most 1 MiB")
+            return refusal(environ, start_response)
         try:
             reply = server.request(environ["REQUEST_METHOD"], target, headers, body)
         except OSError as error:

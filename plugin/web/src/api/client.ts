@@ -12,8 +12,8 @@ export function apiUrl(route: string, params: Params = {}): string {
 }
 
 /** Fetches `url`, and throws the server's own message if it refuses. */
-export async function request(url: string, signal?: AbortSignal): Promise<Response> {
-  const response = await fetch(url, { signal }).catch(() => {
+export async function request(url: string, signal?: AbortSignal, init?: RequestInit): Promise<Response> {
+  const response = await fetch(url, { ...init, signal }).catch(() => {
     throw new Error("The server does not answer.");
   });
   if (response.ok) return response;
@@ -31,6 +31,11 @@ function reviveTime(key: string, value: unknown): unknown {
 export async function getJson<T>(url: string, signal?: AbortSignal): Promise<T> {
   const text = await (await request(url, signal)).text();
   return JSON.parse(text, LONG_INTEGER.test(text) ? reviveTime : undefined);
+}
+
+/** For a route that writes. */
+export async function post<T = unknown>(route: string, params: Params, body?: BodyInit): Promise<T> {
+  return (await request(apiUrl(route, params), undefined, { method: "POST", body })).json();
 }
 
 export function messageOf(error: unknown): string {

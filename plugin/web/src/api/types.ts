@@ -5,11 +5,39 @@ export interface RunEntry {
   hosts: string[];
   size_bytes: number;
   modified: number;
+  origin: "local" | "remote" | "dropped";
+  label: string | null;
+  note: string | null;
+  baseline: string | null;
+  lacks_baseline: boolean;
 }
+
+/** The first four, or one of the others. */
+export interface RunFacts {
+  hosts?: string[];
+  devices?: string[];
+  step_us?: number | null;
+  inferred?: boolean;
+  unread?: string;
+  problem?: string;
+}
+
+export interface Trashed {
+  id: string;
+  name: string;
+  deleted: number;
+  size_bytes: number;
+}
+
+type SharedSection = "kind_colours" | "name_colours" | "pattern_colours" | "queries";
+export type Section = SharedSection | "labels" | "notes" | "baselines";
+export type Settings = Record<SharedSection, [key: string, text: string][]> & { problem: string | null };
 
 export interface Listing {
   logdir: string;
   runs: RunEntry[];
+  settings: Settings;
+  allows_delete: boolean;
   outside: string[];
   unreachable: string | null;
 }

@@ -4,13 +4,16 @@ import { RunContext, useJson } from "../api/hooks";
 import type { Run } from "../api/types";
 import { formatBytes } from "../lib/format";
 import { useEditorChoice } from "../state/editor";
+import { listing as current, listingError, pollListing } from "../state/listing";
 import { param, update } from "../state/url";
 import { currentView } from "../views";
 import { Failure, Waiting } from "../widgets/loaded";
 import { hideTip, Tooltip } from "../widgets/tooltip";
 import { Header } from "./header";
 import { Problems } from "./problems";
-import { useListing } from "./use-listing";
+import { DropTarget } from "./runs/drop";
+import { RunList } from "./runs/list";
+import { Tabs } from "./tabs";
 import { Welcome } from "./welcome";
 import "./shell.css";
 
@@ -22,7 +25,9 @@ function View() {
 }
 
 export function App() {
-  const { listing, error, refresh } = useListing();
+  useEffect(() => void pollListing(), []);
+  const listing = current.value;
+  const error = listingError.value;
   const name = param("run") || listing?.runs[0]?.name;
   const entry = listing?.runs.find((run) => run.name === name);
   const opened = useJson<Run>(entry ? apiUrl("run", { run: name }) : null, `${entry?.modified} ${entry?.size_bytes}`);
@@ -31,11 +36,13 @@ export function App() {
 
   // Once a run is shown, a newer one must not take its place unasked.
   useEffect(() => {
-    if (name && !param("run")) update({ run: name });
+    const newest = current.peek()?.runs[0];
+    if (newest && !param("run")) update({ run: newest.name });
   });
 
   function body() {
     if (!listing) return !error && <Waiting />;
+    if (param("list")) return <RunList listing={listing} />;
     if (listing.runs.length === 0) return <Welcome logdir={listing.logdir} />;
     if (!entry) return <Failure title="No such run" message={`${listing.logdir} has no run named ${name}.`} />;
     if (opened.error) return <Failure title={`Cannot open ${name}`} message={opened.error} />;
@@ -50,7 +57,9 @@ export function App() {
 
   return (
     <>
-      <Header runs={listing?.runs ?? []} name={name} run={run} refresh={refresh} />
+      <Header runs={listing?.runs ?? []} name={name} run={run} />
+      <Tabs />
+      <DropTarget />
       {error && (
         <p class="strip error" role="alert">
           {error} Trying again…

@@ -1,6 +1,7 @@
 import { useRef, useState } from "preact/hooks";
 import { apiUrl, getJson, messageOf } from "../api/client";
 import { toRun } from "../state/links";
+import { refreshListing } from "../state/listing";
 import { navigate } from "../state/url";
 import "./capture.css";
 
@@ -59,8 +60,8 @@ function Fields({ source }: { source: string }) {
   );
 }
 
-/** Has a running job write a new run, and opens it once `refresh` has listed it. */
-export function Capture({ refresh }: { refresh: () => Promise<void> }) {
+/** Has a running job write a new run, and opens it. */
+export function Capture() {
   const menu = useRef<HTMLFormElement>(null);
   const [jobs, setJobs] = useState<Job[]>([]);
   const [picked, setPicked] = useState("");
@@ -73,7 +74,7 @@ export function Capture({ refresh }: { refresh: () => Promise<void> }) {
     const url = captureUrl(new FormData(form));
     setState({ busy: true });
     const { run } = await getJson<{ run: string }>(url);
-    await refresh();
+    await refreshListing();
     setState({});
     menu.current?.hidePopover();
     navigate(toRun(run));

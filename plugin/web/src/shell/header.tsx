@@ -1,4 +1,5 @@
 import type { Run, RunEntry } from "../api/types";
+import { param } from "../state/url";
 import { currentView, VIEWS } from "../views";
 import { Link } from "../widgets/link";
 import { Capture } from "./capture";
@@ -8,10 +9,10 @@ interface Props {
   runs: RunEntry[];
   name?: string;
   run?: Run;
-  refresh: () => Promise<void>;
 }
 
-export function Header({ runs, name, run, refresh }: Props) {
+export function Header({ runs, name, run }: Props) {
+  const front = param("list") ? undefined : currentView();
   return (
     <header class="masthead">
       <h1>xplainer</h1>
@@ -19,7 +20,11 @@ export function Header({ runs, name, run, refresh }: Props) {
         <>
           <nav aria-label="Views">
             {VIEWS.map((view) => (
-              <Link key={view.name} to={{ view: view.name }} aria-current={view === currentView() ? "page" : undefined}>
+              <Link
+                key={view.name}
+                to={{ view: view.name, list: null }}
+                aria-current={view === front ? "page" : undefined}
+              >
                 {view.title}
               </Link>
             ))}
@@ -31,7 +36,10 @@ export function Header({ runs, name, run, refresh }: Props) {
           )}
         </>
       )}
-      <Capture refresh={refresh} />
+      <Link to={{ list: 1 }} class="button all-runs" aria-current={front ? undefined : "page"}>
+        All runs
+      </Link>
+      <Capture />
     </header>
   );
 }

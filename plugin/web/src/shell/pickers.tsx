@@ -4,6 +4,8 @@ import type { RunEntry, Step } from "../api/types";
 import { largest } from "../lib/numbers";
 import { spanOfSteps } from "../lib/steps";
 import { toRun, toSteps } from "../state/links";
+import { titleOf } from "../state/listing";
+import { replaceTab } from "../state/tabs";
 import { navigate, param, update } from "../state/url";
 import { Link } from "../widgets/link";
 
@@ -14,16 +16,16 @@ export function RunPicker({ runs, name }: { runs: RunEntry[]; name?: string }) {
   return (
     <>
       {fresh && (
-        <Link to={toRun(fresh)} title={fresh} class="fresh">
+        <Link to={toRun(fresh)} go={() => replaceTab(fresh)} title={fresh} class="fresh">
           Open new run
         </Link>
       )}
       <label class="picker run">
         <span>Run</span>
-        <select value={name} title={name} onChange={(event) => navigate(toRun(event.currentTarget.value))}>
+        <select value={name} title={name} onChange={(event) => replaceTab(event.currentTarget.value)}>
           {runs.map((run) => (
             <option key={run.name} value={run.name}>
-              {run.name}
+              {titleOf(run)}
             </option>
           ))}
         </select>

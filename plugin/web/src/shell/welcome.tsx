@@ -1,4 +1,5 @@
 import { Card } from "../widgets/card";
+import { OpenFiles } from "./runs/drop";
 
 /** For a logdir without runs: the line of code that captures one. */
 export function Welcome({ logdir }: { logdir: string }) {
@@ -16,6 +17,9 @@ export function Welcome({ logdir }: { logdir: string }) {
         <h2>No traces yet</h2>
         <p>
           Capture one into <code>{logdir}</code> and it will open here by itself.
+        </p>
+        <p>
+          Or drop a trace on this page. <OpenFiles />
         </p>
         {Object.entries(recipes).map(([title, code]) => (
           <Card key={title} title={title}>

@@ -29,10 +29,13 @@ export function toRun(run: string): Patch {
     "op",
     "program",
     "faster",
+    "base",
+    "compare.focus",
   ];
   return {
     ...NO_FOCUS,
     ...NO_NODE,
+    list: null,
     request: null,
     source: null,
     "layers.focus": null,

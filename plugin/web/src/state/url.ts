@@ -27,11 +27,15 @@ export function param(key: string): string {
   return signalOf(key).value;
 }
 
+/** All of the page's own state. */
+export function held(): Patch {
+  return Object.fromEntries([...signals].map(([key, value]) => [key, value.peek()]));
+}
+
 /** The address of the present state with `patch` applied. TensorBoard's own parameters and its hash stay. */
 export function href(patch: Patch = {}): string {
   const url = new URL(outer.location.href);
-  const held = Object.fromEntries([...signals].map(([key, value]) => [key, value.peek()]));
-  for (const [key, value] of Object.entries({ ...held, ...patch })) {
+  for (const [key, value] of Object.entries({ ...held(), ...patch })) {
     if (value == null || value === "") url.searchParams.delete(key);
     else url.searchParams.set(key, String(value));
   }

@@ -7,6 +7,8 @@ const PATHS = {
   pin: "M5.5 2.5h5l-.7 4.5 2.2 2.5H4L6.2 7zM8 9.5V14",
   layers: "M3 4h10M5 8h8M7 12h6",
   download: "M8 2.5v8M4.5 7 8 10.5 11.5 7M3 13.5h10",
+  edit: "M3 13l.7-3 7.3-7.3L13.3 5 6 12.3z",
+  trash: "M3 4.5h10M6.5 2.5h3M4.5 4.5l.5 9h6l.5-9",
 };
 
 export type IconName = keyof typeof PATHS;

@@ -1,10 +1,10 @@
 import { useMemo } from "preact/hooks";
-import { apiUrl } from "../../api/client";
-import { useJson, useReply, useRun } from "../../api/hooks";
-import type { Listing, TableReply } from "../../api/types";
+import { useReply, useRun } from "../../api/hooks";
+import type { RunEntry, TableReply } from "../../api/types";
 import { formatMicros, formatPercent, plural } from "../../lib/format";
 import { type Table, toTable } from "../../lib/table";
 import { toEvents, toRun } from "../../state/links";
+import { entryOf, listing, save, titleOf } from "../../state/listing";
 import { navigate, param, update } from "../../state/url";
 import { Card } from "../../widgets/card";
 import { Choice, chosen, type Options } from "../../widgets/choice";
@@ -15,6 +15,7 @@ import { Loaded } from "../../widgets/loaded";
 import { Note } from "../../widgets/note";
 import { OpLink, OpName } from "../../widgets/op-name";
 import { KindLabel } from "../../widgets/swatch";
+import { useAction } from "../../widgets/use-action";
 import { Flame } from "../ops/flame";
 import type { OpNode } from "../ops/tree";
 import { nodeAt, shortKey } from "../stacks/tree";
@@ -158,18 +159,40 @@ function Changes({ comparison, base }: { comparison: Comparison; base: string })
   );
 }
 
+/** Offers to keep `base` as the run's baseline, or says that it is. */
+function KeepBaseline({ run, base }: { run?: RunEntry; base: string }) {
+  const { attempt, failure } = useAction();
+  if (!run) return null;
+  const isKept = run.baseline === base;
+  return (
+    <>
+      <button
+        type="button"
+        title="Start from this baseline whenever this run is compared"
+        aria-pressed={isKept}
+        onClick={() => attempt(() => save("baselines", run.name, isKept ? "" : base))}
+      >
+        Remember
+      </button>
+      {run.lacks_baseline && <span class="tag">The remembered baseline is not in this logdir</span>}
+      {failure}
+    </>
+  );
+}
+
 export function CompareView() {
   const run = useRun();
-  const names = useJson<Listing>(apiUrl("runs")).data?.runs.map(({ name }) => name);
-  // At first, the run before this one.
-  const others = names?.filter((name) => name !== run.name) ?? [];
-  const base = others.includes(param("base")) ? param("base") : (names?.[names.indexOf(run.name) + 1] ?? others.at(-1));
+  const runs = listing.value?.runs ?? [];
+  const entry = entryOf(run.name);
+  const others = runs.filter(({ name }) => name !== run.name);
+  const before = runs[runs.findIndex(({ name }) => name === run.name) + 1] ?? others.at(-1);
+  const base = others.some(({ name }) => name === param("base")) ? param("base") : (entry?.baseline ?? before?.name);
   const form = chosen("compare.as", FORMS);
   const reply = useReply<Comparison>(
     "compare",
     base && form === "changes" ? { base, hosts: param("hosts"), steps: param("steps") } : null,
   );
-  if (names && !base) {
+  if (!base) {
     return (
       <div class="sheet">
         <Card title="Compare">
@@ -187,19 +210,20 @@ export function CompareView() {
             value={base}
             onChange={(event) => navigate({ base: event.currentTarget.value, "compare.focus": null })}
           >
-            {others.map((name) => (
-              <option key={name} value={name}>
-                {name}
+            {others.map((other) => (
+              <option key={other.name} value={other.name}>
+                {titleOf(other)}
               </option>
             ))}
           </select>
         </label>
+        <KeepBaseline run={entry} base={base} />
         <Choice name="compare.as" label="Show" options={FORMS} />
       </div>
-      {form === "timelines" && base ? (
+      {form === "timelines" ? (
         <Timelines base={base} />
       ) : (
-        <Loaded reply={reply}>{(comparison) => <Changes comparison={comparison} base={base ?? ""} />}</Loaded>
+        <Loaded reply={reply}>{(comparison) => <Changes comparison={comparison} base={base} />}</Loaded>
       )}
     </div>
   );

@@ -1,5 +1,7 @@
-// Saved queries live in this browser, as {"version": 1, "queries": [{"name", "sql"}]}.
-import { signal } from "@preact/signals";
+// Queries are saved with the other settings. Earlier versions kept them in the browser, as
+// {"version": 1, "queries": [{"name", "sql"}]}, and those show until they are replaced or removed.
+import { computed, signal } from "@preact/signals";
+import { listing, save } from "../../state/listing";
 
 export interface NamedQuery {
   name: string;
@@ -8,7 +10,7 @@ export interface NamedQuery {
 
 const KEY = "xplainer.queries";
 
-function stored(): NamedQuery[] {
+function readBrowser(): NamedQuery[] {
   try {
     const { queries } = JSON.parse(localStorage.getItem(KEY) ?? "{}");
     return queries.filter((query: NamedQuery) => typeof query.name === "string" && typeof query.sql === "string");
@@ -17,12 +19,23 @@ function stored(): NamedQuery[] {
   }
 }
 
-export const savedQueries = signal(stored());
+const inBrowser = signal(readBrowser());
 
-/** Replaces the query of this name, or with no `sql` removes it. Throws if the browser keeps nothing. */
-export function saveQuery(name: string, sql?: string): void {
-  // Read again, since another tab may have saved one.
-  const queries = [...stored().filter((query) => query.name !== name), ...(sql ? [{ name, sql }] : [])];
+export const savedQueries = computed((): NamedQuery[] => {
+  const own = inBrowser.value.map(({ name, sql }) => [name, sql] as const);
+  return [...new Map([...(listing.value?.settings.queries ?? []), ...own])].map(([name, sql]) => ({ name, sql }));
+});
+
+function forget(name: string): void {
+  // Read again, since another tab may have changed them.
+  const queries = readBrowser().filter((query) => query.name !== name);
   localStorage.setItem(KEY, JSON.stringify({ version: 1, queries }));
-  savedQueries.value = queries;
+  inBrowser.value = queries;
+}
+
+/** Replaces the query of this name, or with no `sql` removes it. */
+export async function saveQuery(name: string, sql = ""): Promise<void> {
+  const isInBrowser = inBrowser.peek().some((query) => query.name === name);
+  if (sql || !isInBrowser) await save("queries", name, sql);
+  if (isInBrowser) forget(name);
 }

@@ -1,6 +1,6 @@
 import { signal } from "@preact/signals";
-import { useMemo, useRef, useState } from "preact/hooks";
-import { apiUrl, messageOf } from "../../api/client";
+import { useMemo, useRef } from "preact/hooks";
+import { apiUrl } from "../../api/client";
 import { useJson, useReply } from "../../api/hooks";
 import { formatNumber } from "../../lib/format";
 import { toEvents, toMoment, toSpan } from "../../state/links";
@@ -10,6 +10,8 @@ import { DataTable } from "../../widgets/data-table";
 import { IconButton } from "../../widgets/icon";
 import { Link } from "../../widgets/link";
 import { Loaded, Waiting } from "../../widgets/loaded";
+import { SettingsProblem } from "../../widgets/settings-problem";
+import { useAction } from "../../widgets/use-action";
 import { Editor, type TableSchema } from "./editor";
 import { EXAMPLES } from "./examples";
 import { type QueryReply, type Row, spanOf, toResult } from "./result";
@@ -57,7 +59,15 @@ function Result({ reply }: { reply: QueryReply }) {
   );
 }
 
-function Queries({ title, queries, removable }: { title: string; queries: NamedQuery[]; removable?: boolean }) {
+function Queries({
+  title,
+  queries,
+  remove,
+}: {
+  title: string;
+  queries: NamedQuery[];
+  remove?: (name: string) => void;
+}) {
   if (queries.length === 0) return null;
   return (
     <>
@@ -68,7 +78,7 @@ function Queries({ title, queries, removable }: { title: string; queries: NamedQ
             <button type="button" class="plain" onClick={() => run(sql)}>
               {name}
             </button>
-            {removable && <IconButton icon="close" label={`Remove ${name}`} onClick={() => saveQuery(name)} />}
+            {remove && <IconButton icon="close" label={`Remove ${name}`} onClick={() => remove(name)} />}
           </li>
         ))}
       </ul>
@@ -99,23 +109,20 @@ function Schema({ tables }: { tables: TableSchema[] }) {
 function Workbench({ schema }: { schema: TableSchema[] }) {
   const asked = param("sql") || EXAMPLES[0].sql;
   const draft = useRef(asked);
-  const [failure, setFailure] = useState("");
+  const { attempt, failure } = useAction();
   const reply = useReply<QueryReply>("query", { sql: asked, hosts: param("hosts"), steps: param("steps") });
 
-  function save(form: HTMLFormElement) {
-    try {
-      saveQuery(String(new FormData(form).get("name")), draft.current);
-      form.reset();
-    } catch (error) {
-      setFailure(`This browser did not save it: ${messageOf(error)}`);
-    }
+  async function save(form: HTMLFormElement) {
+    await saveQuery(String(new FormData(form).get("name")), draft.current);
+    form.reset();
   }
 
   const actions = (
     <form
       onSubmit={(event) => {
         event.preventDefault();
-        save(event.currentTarget);
+        const form = event.currentTarget;
+        attempt(() => save(form));
       }}
     >
       <input name="name" required placeholder="Name" aria-label="Name to save it under" />
@@ -125,20 +132,21 @@ function Workbench({ schema }: { schema: TableSchema[] }) {
       </button>
     </form>
   );
-  const error = reply.error ?? failure;
   return (
     <>
       <Card title="Query" hint="SQLite's dialect. Ctrl-Enter runs it" actions={actions}>
         <Editor text={asked} revision={runCount.value} schema={schema} draft={draft} onRun={run} />
-        {error && (
+        {failure}
+        {reply.error && (
           <p class="strip error" role="alert">
-            {error}
+            {reply.error}
           </p>
         )}
         {reply.loading ? <Waiting text="Running…" /> : reply.data && <Result reply={reply.data} />}
       </Card>
       <aside class="card" aria-label="Queries and tables">
-        <Queries title="Saved" queries={savedQueries.value} removable />
+        <SettingsProblem />
+        <Queries title="Saved" queries={savedQueries.value} remove={(name) => attempt(() => saveQuery(name))} />
         <Queries title="Examples" queries={EXAMPLES} />
         <Schema tables={schema} />
       </aside>

@@ -1,7 +1,7 @@
 import { useRef } from "preact/hooks";
 import { Facts } from "../../widgets/facts";
 import { IconButton } from "../../widgets/icon";
-import { KindLabel } from "../../widgets/swatch";
+import { Colours } from "./colours";
 import { useShortcuts } from "./use-shortcuts";
 
 const KEYS = [
@@ -28,7 +28,7 @@ const MOUSE = [
   ["Drag the minimap", "Choose what to see"],
 ] as const;
 
-export function Help({ kinds }: { kinds: string[] }) {
+export function Help({ kinds, selected }: { kinds: string[]; selected?: string }) {
   const dialog = useRef<HTMLDialogElement>(null);
   const open = () => dialog.current?.showModal();
   useShortcuts({ "?": open });
@@ -44,11 +44,7 @@ export function Help({ kinds }: { kinds: string[] }) {
         </header>
         <Facts facts={KEYS.map(([keys, does]) => [keys.split(" ").map((key) => <kbd key={key}>{key}</kbd>), does])} />
         <Facts facts={MOUSE} />
-        <footer>
-          {kinds.map((kind) => (
-            <KindLabel key={kind} kind={kind} />
-          ))}
-        </footer>
+        <Colours kinds={kinds} selected={selected} />
       </dialog>
     </>
   );

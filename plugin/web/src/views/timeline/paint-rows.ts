@@ -1,4 +1,5 @@
 import { kindColor } from "../../lib/kinds";
+import { inkOn } from "../../lib/palette";
 import { LANE_HEIGHT, ROW_PADDING } from "./layout";
 import type { Pen } from "./pen";
 import type { Counter, Lane, Scene } from "./scene";
@@ -7,7 +8,6 @@ import type { Mark } from "./tile";
 const MARK_HEIGHT = LANE_HEIGHT - 1;
 const NARROWEST_NAMED = 24;
 const INSTANT_ROOM = 8;
-const INK = "#14181f";
 const DIMMED = 0.2;
 
 function paintInstant(pen: Pen, color: string, x: number, y: number): void {
@@ -38,7 +38,7 @@ export function paintLane(pen: Pen, scene: Scene, { marks, y }: Lane): void {
     else pen.rect(pen.colorOf(mark), left, y, width > 3 ? width - 1 : width, MARK_HEIGHT);
     if (width < NARROWEST_NAMED || mark.count > 1) continue;
     pen.ctx.globalAlpha = 1;
-    pen.text(lit ? INK : pen.colors.muted, mark.label, left + 4, y + LANE_HEIGHT / 2, width - 8);
+    pen.text(lit ? inkOn(pen.colorOf(mark)) : pen.colors.muted, mark.label, left + 4, y + LANE_HEIGHT / 2, width - 8);
   }
   pen.ctx.globalAlpha = 1;
 }

@@ -1,4 +1,5 @@
 import { kindColor } from "../../lib/kinds";
+import { palette } from "../../state/listing";
 import { themeColor } from "../../state/theme";
 
 const COLORS = ["surface", "page", "text", "muted", "line", "line-faint", "accent", "accent-wash", "veil"] as const;
@@ -14,6 +15,7 @@ export class Pen {
   private readonly font = `11px ${themeColor("font")}`;
   private readonly charWidths = new Map<string, number>();
   private readonly fills = new Map<string, { kind: string; color: string }>();
+  private readonly chosenColor = palette.peek();
   private lastFill = "";
 
   constructor(private readonly canvas: HTMLCanvasElement) {
@@ -79,7 +81,7 @@ export class Pen {
     const known = this.fills.get(label);
     if (known?.kind === kind) return known.color;
     if (this.fills.size > MOST_FILLS) this.fills.clear();
-    const color = kindColor(kind, label);
+    const color = this.chosenColor(kind, label) ?? kindColor(kind, label);
     this.fills.set(label, { kind, color });
     return color;
   }

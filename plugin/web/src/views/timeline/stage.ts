@@ -1,5 +1,6 @@
 import type { Place } from "../../api/types";
 import { clamp } from "../../lib/numbers";
+import { palette } from "../../state/listing";
 import { dark } from "../../state/theme";
 import { LANE_HEIGHT, laneTop, type Pane } from "./layout";
 import { paint } from "./paint";
@@ -38,10 +39,12 @@ export class Stage {
     const drawn = [viewport, layout, selected, hovered, sought, draft, range, steps, moment, flows, highlight];
     const stops = [
       ...[...drawn, timeline.path, timeline.arrivals].map((input) => input.subscribe(() => this.invalidate())),
-      dark.subscribe(() => {
-        this.pen = new Pen(elements.canvas);
-        this.invalidate();
-      }),
+      ...[dark, palette].map((colors) =>
+        colors.subscribe(() => {
+          this.pen = new Pen(elements.canvas);
+          this.invalidate();
+        }),
+      ),
     ];
     const observer = new ResizeObserver(() => this.invalidate());
     observer.observe(elements.main);

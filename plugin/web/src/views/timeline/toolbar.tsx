@@ -71,7 +71,7 @@ export function Toolbar({ timeline }: { timeline: Timeline }) {
       <button type="button" title="Zoom all the way out (0)" onClick={() => timeline.show(timeline.home())}>
         Fit
       </button>
-      <Help kinds={timeline.outline.kinds} />
+      <Help kinds={timeline.outline.kinds} selected={timeline.selected.value?.label} />
     </div>
   );
 }

@@ -1,0 +1,129 @@
+#include "logdir/drops.h"
+
+#include "logdir/home.h"
+#include "logdir/scanner.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <ftw.h>
+#include <inttypes.h>
+#include <unistd.h>
+
+enum { ABANDONED_S = 24 * 60 * 60, LEAST_COST = 4096, OPEN_FOLDERS = 16, LONGEST_TITLE = 240 };
+
+xp_root xp_drops_init(xp_drops *drops, const xp_root *roots, size_t count) {
+    uint64_t hash = 0;
+    for (size_t i = 0; i < count; i++) {
+        char real[PATH_MAX];
+        hash = xp_hash_pair(hash, xp_text_hash(xp_text_of(realpath(roots[i].path, real) ? real : roots[i].path)));
+    }
+    char below[32];
+    snprintf(below, sizeof below, "dropped/%016" PRIx64, hash);
+    if (!xp_home_path(XP_CACHE, below, drops->path, &(xp_error){0})) *drops->path = '\0';
+    atomic_init(&drops->room, 0);
+    return (xp_root){.name = "dropped", .path = drops->path, .is_dropped = true};
+}
+
+static int remove_one(const char *path, const struct stat *status, int type, struct FTW *place) {
+    (void)status, (void)type, (void)place;
+    return remove(path);
+}
+
+static bool remove_tree(const char *path, xp_error *err) {
+    return nftw(path, remove_one, OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS) == 0 ||
+           xp_fail_errno(err, "cannot delete %s", path);
+}
+
+/* Also deletes the unfinished drops of pages that were closed long ago. */
+static int64_t measure(const char *folder_path) {
+    xp_entries entries;
+    int64_t size = 0;
+    if (!xp_entries_open(&entries, NULL, folder_path)) return 0;
+    for (const struct dirent *entry; (entry = xp_entries_next(&entries));) {
+        char path[PATH_MAX];
+        struct stat status;
+        const char *name = entry->d_name;
+        if (!strcmp(name, ".") || !strcmp(name, "..") || !join(path, folder_path, name) || lstat(path, &status))
+            continue;
+        if (*name == '.' && time(NULL) - status.st_mtime > ABANDONED_S) remove_tree(path, &(xp_error){0});
+        else size += S_ISDIR(status.st_mode) ? measure(path) : status.st_size;
+    }
+    xp_entries_close(&entries);
+    return size;
+}
+
+static bool refuse_for_room(xp_error *err) {
+    return xp_fail(err, XP_INVALID,
+                   "dropped files would take more than XPLAINER_CACHE_MB allows; remove some under All runs, or open "
+                   "these with `xplainer view`");
+}
+
+bool xp_drop_begin(xp_drops *drops, int64_t size, char id[static XP_DROP_ID_SIZE], xp_error *err) {
+    char path[PATH_MAX];
+    int64_t limit;
+    if (!*drops->path) return xp_fail(err, XP_INVALID, "dropped files need a cache; set $XDG_CACHE_HOME");
+    if (!xp_cache_limit(&limit, err)) return false;
+    if (size > (drops->room = limit - measure(drops->path))) return refuse_for_room(err);
+    if (!join(path, drops->path, ".XXXXXX") || !xp_make_parents(path) || !mkdtemp(path))
+        return xp_fail_errno(err, "cannot write in %s (set $XDG_CACHE_HOME)", drops->path);
+    snprintf(id, XP_DROP_ID_SIZE, "%s", strrchr(path, '/') + strlen("/."));
+    return true;
+}
+
+/* Whether it stays below its folder, and in sight of a scan. */
+static bool is_plain_path(const char *path) {
+    xp_text text = xp_text_of(path);
+    return *path && *path != '.' && *path != '/' && !xp_text_has(text, "/.") && !xp_text_ends(text, "/");
+}
+
+static bool find_unfinished(const xp_drops *drops, const char *id, char path[static PATH_MAX], xp_error *err) {
+    return (*drops->path && is_plain_path(id) && !strchr(id, '/') &&
+            snprintf(path, PATH_MAX, "%s/.%s", drops->path, id) < PATH_MAX && access(path, F_OK) == 0) ||
+           xp_fail(err, XP_NOT_FOUND, "no such drop is under way");
+}
+
+static bool write_piece(int file, const char *path, int64_t offset, xp_text piece, xp_error *err) {
+    if (offset < 0 || offset > lseek(file, 0, SEEK_END)) return xp_fail(err, XP_INVALID, "a piece is missing");
+    for (ssize_t written; piece.size; piece = xp_text_from(piece, (size_t)written), offset += written)
+        if ((written = pwrite(file, piece.data, piece.size, offset)) < 0)
+            return xp_fail_errno(err, "cannot write %s", path);
+    return true;
+}
+
+bool xp_drop_write(xp_drops *drops, const char *id, const char *file, int64_t offset, xp_text piece, xp_error *err) {
+    char drop[PATH_MAX], path[PATH_MAX];
+    if (!find_unfinished(drops, id, drop, err)) return false;
+    if (!is_plain_path(file) || !join(path, drop, file))
+        return xp_fail(err, XP_INVALID, "a file cannot be named %s", file);
+    if ((drops->room -= (int64_t)XP_MAX(piece.size, LEAST_COST)) < 0) return refuse_for_room(err);
+    int opened = xp_make_parents(path) ? open(path, O_WRONLY | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600) : -1;
+    if (opened < 0) return xp_fail_errno(err, "cannot write %s", path);
+    bool ok = write_piece(opened, path, offset, piece, err);
+    return (close(opened) == 0 || !ok || xp_fail_errno(err, "cannot write %s", path)) && ok;
+}
+
+bool xp_drop_finish(xp_drops *drops, const char *id, const char *title, char folder_name[static PATH_MAX],
+                    xp_error *err) {
+    char drop[PATH_MAX], path[PATH_MAX];
+    if (!find_unfinished(drops, id, drop, err)) return false;
+    if (!is_plain_path(title) || strchr(title, '/') || strlen(title) > LONGEST_TITLE)
+        return xp_fail(err, XP_INVALID, "a run cannot be named %s", title);
+    size_t length = (size_t)snprintf(folder_name, PATH_MAX, "%s", title);
+    for (unsigned number = 2; !join(path, drops->path, folder_name) || rename(drop, path); number++) {
+        if (errno != EEXIST && errno != ENOTEMPTY) return xp_fail_errno(err, "cannot create %s", path);
+        snprintf(folder_name + length, PATH_MAX - length, " (%u)", number);
+    }
+    return true;
+}
+
+bool xp_drop_abandon(xp_drops *drops, const char *id, xp_error *err) {
+    char drop[PATH_MAX];
+    return find_unfinished(drops, id, drop, err) && remove_tree(drop, err);
+}
+
+bool xp_drop_remove(xp_drops *drops, const char *folder_name, xp_error *err) {
+    char path[PATH_MAX];
+    return snprintf(path, sizeof path, "%s/%.*s", drops->path, (int)strcspn(folder_name, "/"), folder_name) < PATH_MAX
+               ? remove_tree(path, err)
+               : xp_fail(err, XP_INVALID, "the name is too long");
+}

@@ -1,0 +1,31 @@
+/* drops.h: files that were dropped on the page. They are copied into a root of their own in the cache, one for each
+ * logdir, and never into the logdir. A drop grows in a hidden folder there, piece by piece, and shows once it is whole.
+ * Any thread may use these. */
+#pragma once
+
+#include "logdir/catalog.h"
+
+#include <limits.h>
+#include <stdatomic.h>
+
+typedef struct {
+    char path[PATH_MAX];  /* empty if there is no cache */
+    _Atomic int64_t room; /* the bytes that may still be written, as of the last drop to begin */
+} xp_drops;
+
+enum { XP_DROP_ID_SIZE = 8 };
+
+/* Returns the root, which borrows from `drops`. Nothing is made until the first drop. */
+xp_root xp_drops_init(xp_drops *drops, const xp_root *roots, size_t count);
+
+/* Fails unless `size` more bytes fit in XPLAINER_CACHE_MB. */
+bool xp_drop_begin(xp_drops *drops, int64_t size, char id[static XP_DROP_ID_SIZE], xp_error *err);
+/* `file` is a path within the drop. A piece may come twice, but may leave no gap. */
+bool xp_drop_write(xp_drops *drops, const char *id, const char *file, int64_t offset, xp_text piece, xp_error *err);
+/* Gives the drop a folder below the root: `title`, with a number if that is taken. */
+bool xp_drop_finish(xp_drops *drops, const char *id, const char *title, char folder_name[static PATH_MAX],
+                    xp_error *err);
+bool xp_drop_abandon(xp_drops *drops, const char *id, xp_error *err);
+
+/* Deletes the whole drop that has this folder, which must be one that a scan or xp_drop_finish gave. */
+bool xp_drop_remove(xp_drops *drops, const char *folder_name, xp_error *err);

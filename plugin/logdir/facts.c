@@ -1,0 +1,140 @@
+#include "logdir/facts.h"
+
+#include "analysis/analysis.h"
+#include "base/json.h"
+#include "logdir/budget.h"
+#include "logdir/home.h"
+#include "logdir/remote.h"
+#include "logdir/shares.h"
+#include "logdir/summaries.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <pthread.h>
+#include <unistd.h>
+
+enum { MOST_UNASKED_BYTES = 512 << 20, NICENESS = 10, MOST_CACHED_BYTES = 1 << 20 };
+
+static pthread_mutex_t reading = PTHREAD_MUTEX_INITIALIZER;
+
+static void write_devices(xp_buffer *out, const xp_table *devices) {
+    xp_json_member(out, "devices", open, '[');
+    for (size_t row = 0; row < xp_table_rows(devices); row++) {
+        xp_value model = xp_table_cell(devices, row, "model");
+        xp_json_string(out, (model.type == XP_NULL ? xp_table_cell(devices, row, "name") : model).text);
+    }
+    xp_buffer_putc(out, ']');
+}
+
+/* One inferred step is the whole capture, and a server's steps are its requests. Neither is a step time. */
+static void write_step_time(xp_buffer *out, const xp_table *summary) {
+    bool is_inferred = xp_table_cell(summary, 0, "inferred").integer;
+    bool has_steps = xp_table_cell(summary, 0, "step_count").integer > is_inferred &&
+                     xp_table_cell(summary, 0, "request_count").type == XP_NULL;
+    xp_json_member(out, "step_us", real, has_steps ? xp_table_number(summary, 0, "step_us") : NAN);
+    xp_json_member(out, "inferred", bool, is_inferred);
+}
+
+static bool describe(xp_buffer *out, const xp_run *run, xp_error *err) {
+    xp_table summary = {0}, devices = {0};
+    bool ok = xp_analyse(&xp_summary, run, XP_EVERYTHING, &summary, err) &&
+              xp_analyse(&xp_devices, run, XP_EVERYTHING, &devices, err);
+    if (ok) {
+        xp_json_open(out, '{');
+        xp_json_member(out, "hosts", open, '[');
+        for (size_t i = 0; i < run->hosts.count; i++) xp_json_string(out, run->hosts.items[i].name);
+        xp_buffer_putc(out, ']');
+        write_devices(out, &devices);
+        write_step_time(out, &summary);
+        xp_buffer_putc(out, '}');
+    }
+    xp_table_free(&summary);
+    xp_table_free(&devices);
+    return ok;
+}
+
+typedef struct {
+    const xp_listing *listing;
+    xp_buffer *out;
+    xp_error *err;
+    bool ok;
+} errand;
+
+/* On Linux niceness is a thread's own, passes to those that it starts, and cannot be taken back. */
+static void *read_nicely(void *argument) {
+    errand *self = argument;
+    xp_lease lease = {0};
+    (void)!nice(NICENESS);
+    xp_run *run = xp_is_large(self->listing) ? xp_read_summaries(self->listing, NULL, self->err)
+                                             : xp_read_whole(self->listing, &lease, self->err);
+    self->ok = run && describe(self->out, run, self->err);
+    xp_run_free(run);
+    xp_lease_close(&lease);
+    return NULL;
+}
+
+static bool read_in_turn(xp_buffer *out, const xp_listing *run, xp_error *err) {
+    errand job = {run, out, err, false};
+    pthread_t thread;
+    pthread_mutex_lock(&reading);
+    if (pthread_create(&thread, NULL, read_nicely, &job)) xp_error_set(err, XP_LIMIT, "cannot start a thread");
+    else pthread_join(thread, NULL);
+    pthread_mutex_unlock(&reading);
+    return job.ok;
+}
+
+/* A cached file ends in this, which holds only for these facts, these files and this program. */
+static uint64_t seal_of(const xp_listing *run, xp_text facts) {
+    return xp_hash_pair(xp_hash_pair(run->signature, xp_text_hash(xp_text_of(XPLAINER_VERSION))), xp_text_hash(facts));
+}
+
+static bool recall(xp_buffer *facts, const xp_listing *run, const char *path) {
+    uint64_t seal;
+    if (xp_read_small_file(AT_FDCWD, path, MOST_CACHED_BYTES, facts) && facts->size > sizeof seal) {
+        memcpy(&seal, facts->data + (facts->size -= sizeof seal), sizeof seal);
+        if (seal == seal_of(run, xp_buffer_text(facts))) return true;
+    }
+    xp_buffer_free(facts);
+    return false;
+}
+
+/* Without a cache, the run is only read again. */
+static void remember(xp_buffer *facts, const xp_listing *run, const char *path) {
+    uint64_t seal = seal_of(run, xp_buffer_text(facts));
+    xp_buffer_append(facts, &seal, sizeof seal);
+    if (facts->failed) return;
+    xp_replace_file(path, xp_buffer_text(facts));
+    facts->size -= sizeof seal;
+}
+
+static const char *reason_to_wait(const xp_listing *run) {
+    if (run->root->remote) return "remote";
+    return xp_loaded_size(run) > XP_MIN(MOST_UNASKED_BYTES, xp_memory_budget() / 4) || xp_is_large(run) ? "large"
+                                                                                                        : NULL;
+}
+
+static void write_excuse(xp_buffer *out, const char *key, const char *text) {
+    xp_json_open(out, '{');
+    xp_json_member(out, key, string, text);
+    xp_buffer_putc(out, '}');
+}
+
+void xp_write_facts(xp_buffer *out, xp_logdir *logdir, const xp_listing *run, bool insists) {
+    char below[32], path[PATH_MAX];
+    xp_buffer facts = {0};
+    xp_error err;
+    snprintf(below, sizeof below, "facts/%016" PRIx64, xp_text_hash(xp_text_of(run->place)));
+    bool has_cache = xp_home_path(XP_CACHE, below, path, &err);
+    if (!has_cache || !recall(&facts, run, path)) {
+        xp_loaded *loaded = xp_logdir_borrow(logdir, run);
+        const char *reason = loaded || insists ? NULL : reason_to_wait(run);
+        if (reason) write_excuse(&facts, "unread", reason);
+        else if (loaded ? !describe(&facts, xp_loaded_run(loaded), &err) : !read_in_turn(&facts, run, &err))
+            write_excuse(&facts, "problem", err.message);
+        else if (has_cache) remember(&facts, run, path);
+        xp_loaded_release(loaded);
+    }
+    xp_json_raw(out, xp_buffer_string(&facts));
+    out->failed |= facts.failed;
+    xp_buffer_free(&facts);
+}

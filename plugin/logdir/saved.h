@@ -1,0 +1,31 @@
+/* saved.h: the settings that the user has saved in the page, in one JSON file that all of their servers share:
+ *
+ *     {"version": 1, "SECTION": {"KEY": "text", ...}, ...}
+ *
+ * Sections that we do not know are kept, so a new one needs no new version. Any thread or process may use these. */
+#pragma once
+
+#include "base/arena.h"
+#include "base/error.h"
+#include "base/vec.h"
+
+typedef struct {
+    const char *section, *key, *text;
+} xp_saved_entry;
+
+/* All zeros is none. */
+typedef struct {
+    XP_VEC(xp_saved_entry) all; /* by section, then key */
+    xp_arena arena;
+} xp_saved;
+
+/* Without a file there are none. Nor are there after a failure, whose message says what saving would do. */
+bool xp_saved_read(xp_saved *settings, xp_error *err);
+void xp_saved_free(xp_saved *settings);
+
+/* NULL if it is not set. */
+const char *xp_saved_get(const xp_saved *settings, const char *section, const char *key);
+
+/* Changes one setting and no other; empty text removes it. A damaged file is first copied aside, and one of a newer
+ * version is left alone. */
+bool xp_saved_change(xp_saved_entry change, xp_error *err);

@@ -1,0 +1,29 @@
+/* trash.h: deleting a run by moving its files to .xplainer-trash in its root, and moving them back.
+ *
+ * An entry there is a folder that holds the run's `name` and its `files`, each at the path that it had below the root.
+ * Every path is walked from the root without following a link, and no file is ever unlinked or replaced. */
+#pragma once
+
+#include "logdir/catalog.h"
+
+typedef struct {
+    const xp_root *root;
+    const char *entry; /* its folder's name */
+    const char *name;
+    int64_t deleted; /* Unix seconds */
+    uint64_t size;
+} xp_trashed;
+
+/* All zeros is an empty one. */
+typedef struct {
+    XP_VEC(xp_trashed) runs; /* the latest first */
+    xp_arena arena;
+} xp_trash;
+
+/* Free it either way. What cannot be read is passed over. */
+bool xp_trash_list(xp_trash *trash, const xp_root *roots, size_t count, xp_error *err);
+void xp_trash_free(xp_trash *trash);
+
+/* Each moves all of the files or none. */
+bool xp_trash_put(const xp_listing *run, xp_error *err);
+bool xp_trash_restore(const xp_trashed *run, xp_error *err);
