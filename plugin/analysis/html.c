@@ -7,7 +7,7 @@ static const char style[] =
     ":root { color-scheme: light dark; --page: #f5f6f8; --surface: #fff; --raised: #eef0f4; --text: #1c2330;"
     " --muted: #5f6979; --line: #e0e3e9; --warning: #fff6df }\n"
     "@media (prefers-color-scheme: dark) { :root { --page: #191b1f; --surface: #22252a; --raised: #2d3138;"
-    " --text: #e5e8ed; --muted: #9ca5b3; --line: #343840; --warning: #383017 } }\n"
+    " --text: #e5e8ed; --muted: #a3acb9; --line: #343840; --warning: #383017 } }\n"
     "* { box-sizing: border-box; print-color-adjust: exact }\n"
     "body { margin: 0; color: var(--text); background: var(--page); font-variant-numeric: tabular-nums;"
     " font: 13px/1.45 -apple-system, 'Segoe UI', Roboto, 'Liberation Sans', system-ui, sans-serif }\n"

@@ -71,10 +71,11 @@ export function formatValue(name: string, value: Cell | undefined): string {
 
 /** "self_us" is "Self": the cells carry the unit. */
 export function columnTitle(name: string): string {
-  if (name === "flops") return "FLOPs";
   const words = name
     .replace(/_(ps|us|bytes)$/, "")
     .replace(/_percent$/, " %")
+    .replace(/bytes_per_second$/, "bytes/s")
+    .replace("flops", "FLOPs")
     .replaceAll("_", " ");
   return words.charAt(0).toUpperCase() + words.slice(1);
 }

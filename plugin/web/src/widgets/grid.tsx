@@ -1,8 +1,8 @@
 import type { ComponentChildren } from "preact";
-import { useLayoutEffect, useRef, useState } from "preact/hooks";
+import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import type { Column } from "../api/types";
 import { columnTitle, formatValue } from "../lib/format";
-import { sum } from "../lib/numbers";
+import { largest, sum } from "../lib/numbers";
 import { scrollWindow } from "../lib/scroll-window";
 import { cellOf, isNumeric, type Order, parseOrder } from "../lib/table";
 import { param, update } from "../state/url";
@@ -14,19 +14,15 @@ const ROW_HEIGHT = 28;
 const NARROWEST_WIDE = 220;
 const NARROW = 68;
 
-// Short words need less than other text, and numbers with a bar beside them more than other numbers.
+const SAMPLED_ROWS = 200;
+
+// Of cells that a renderer fills, as with a bar beside the number.
 const WIDTHS: Partial<Record<string, number>> = {
-  kind: 104,
-  data_type: 90,
-  region: 110,
-  shape: 130,
   time_percent: 160,
   wait_percent: 150,
   allocated_bytes: 150,
   what: 72,
   pass: 80,
-  // Counters are 64 bits wide, and are shown whole.
-  value: 170,
 };
 
 /** By column name, what to show in place of a cell's plain text. */
@@ -47,9 +43,22 @@ export function orderOf(id: string): Order | null {
   return parseOrder(param(`${id}.sort`));
 }
 
-function widthOf(column: Column): number {
-  const usual = column.type === "text" ? 140 : 76;
-  return WIDTHS[column.name] ?? Math.max(usual, columnTitle(column.name).length * 7 + 34);
+function sampleOf<R>(rows: readonly R[]): readonly R[] {
+  if (rows.length <= SAMPLED_ROWS) return rows;
+  return Array.from(
+    { length: SAMPLED_ROWS },
+    (_, i) => rows[Math.round((i * (rows.length - 1)) / (SAMPLED_ROWS - 1))] as R,
+  );
+}
+
+/** A number that is cut would mislead, so it gets what it needs. Text gets no more than it needs. */
+function widthOf(column: Column, sample: readonly unknown[], isRendered: boolean): number {
+  if (column.name === "kind") return 104;
+  const heading = columnTitle(column.name).length * 7 + 34;
+  const needed = largest(sample, (row) => formatValue(column.name, cellOf(row, column.name)).length) * 7.4 + 18;
+  const isWhole = sample.length < SAMPLED_ROWS && !isRendered;
+  const usual = column.type === "text" ? Math.min(isWhole ? needed : 140, 140) : Math.max(needed, 76);
+  return (isRendered && WIDTHS[column.name]) || Math.max(usual, heading);
 }
 
 function Heading({ id, column, isNarrow }: { id: string; column: Column; isNarrow: boolean }) {
@@ -93,7 +102,11 @@ export function Grid<R>({ id, columns, rows, render, wide, narrow = [] }: Props<
   }, [param(`${id}.sort`), param(`${id}.filter`)]);
   const height = useSize(scroller).height - ROW_HEIGHT;
   const { first, last, above, below } = scrollWindow(rows.length, ROW_HEIGHT, height, scrollTop);
-  const width = (column: Column) => (narrow.includes(column.name) ? NARROW : widthOf(column));
+  const widths = useMemo(() => {
+    const sample = sampleOf(rows);
+    return new Map(columns.map((column) => [column, widthOf(column, sample, Boolean(render?.[column.name]))]));
+  }, [rows, columns, render]);
+  const width = (column: Column) => (narrow.includes(column.name) ? NARROW : (widths.get(column) ?? 0));
   const minWidth = sum(columns, (column) => (column.name === wide ? NARROWEST_WIDE : width(column)));
   return (
     <div class="grid" ref={scroller} onScroll={(event) => setScrollTop(event.currentTarget.scrollTop)}>

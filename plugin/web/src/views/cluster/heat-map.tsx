@@ -75,7 +75,11 @@ function Cells({ heat, title, rows }: { heat: Heat; title: string; rows: RankRow
     <>
       <div
         class="heat-map"
-        style={{ "--columns": heat.steps.length, "--band": `${Math.min(320 / heat.bands.length, 26)}px` }}
+        style={{
+          "--columns": heat.steps.length,
+          "--band": `${Math.min(320 / heat.bands.length, 26)}px`,
+          gap: heat.bands.length > 2 * LABELS ? 0 : 1,
+        }}
       >
         {heat.bands.map((band, row) => {
           const worst = worstOf(band);

@@ -41,12 +41,12 @@ function Verdict({ rows }: { rows: RankRow[] }) {
         </Figure>
         {matched.length > 0 && (
           <Figure title="Mean wait" value={formatMicros(wait / matched.length)}>
-            for the last rank, {share(wait, matched)} of a step
+            for the last to arrive, {share(wait, matched)} of a step
           </Figure>
         )}
         {worst?.instead && (
           <Figure
-            title={`${nameOf(worst)}, instead`}
+            title={`${nameOf(worst)} spends`}
             value={formatMicros(worst.instead_us ?? 0)}
             to={{ ...(worst.instead_kind ? toEvents(worst.instead) : toTimeline()), hosts: pairWith(rows) }}
           >

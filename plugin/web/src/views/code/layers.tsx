@@ -1,4 +1,3 @@
-import type { ComponentChildren } from "preact";
 import { useMemo, useState } from "preact/hooks";
 import { useTable } from "../../api/hooks";
 import { formatMicros, formatPercent } from "../../lib/format";
@@ -137,21 +136,12 @@ function Tree({ all, side }: { all: Table<LayerRow>; side: Side }) {
   );
 }
 
-export function Layers({ actions }: { actions: ComponentChildren }) {
+export function Layers() {
   const reply = useTable<LayerRow>("hierarchy");
   const sides = sidesOf(reply.data?.rows ?? []);
   const side = chosen("side", sides);
   return (
-    <Card
-      title="Ops"
-      hint={`On the ${side}`}
-      actions={
-        <>
-          <Choice name="side" label="Side" options={sides} />
-          {actions}
-        </>
-      }
-    >
+    <Card title="Ops" hint={`On the ${side}`} actions={<Choice name="side" label="Side" options={sides} />}>
       <Loaded reply={reply}>{(table) => <Tree all={table} side={side} />}</Loaded>
     </Card>
   );

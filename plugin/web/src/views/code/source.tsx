@@ -1,4 +1,3 @@
-import type { ComponentChildren } from "preact";
 import { useMemo } from "preact/hooks";
 import { apiUrl } from "../../api/client";
 import { useJson, useRun, useTable } from "../../api/hooks";
@@ -134,9 +133,9 @@ function Lines({ table }: { table: Table<LineRow> }) {
   );
 }
 
-export function Source({ actions }: { actions: ComponentChildren }) {
+export function Source() {
   return (
-    <Card title="Ops" hint="By line of code" actions={actions}>
+    <Card title="Ops" hint="By line of code">
       <Loaded reply={useTable<LineRow>("lines")}>{(table) => <Lines table={table} />}</Loaded>
     </Card>
   );

@@ -63,7 +63,7 @@ function Pane({ half, timeline }: { half: Half; timeline: Timeline }) {
           Open on the timeline
         </Link>
       </header>
-      <Tracks timeline={timeline} takesKeys={key === "new"} />
+      <Tracks timeline={timeline} label={`Rows of ${title.toLowerCase()}`} takesKeys={key === "new"} />
     </section>
   );
 }

@@ -1,4 +1,3 @@
-import type { ComponentChildren } from "preact";
 import { useRun, useTable } from "../../api/hooks";
 import { PS_PER_US } from "../../lib/format";
 import type { Table } from "../../lib/table";
@@ -104,14 +103,9 @@ function Rows({ table }: { table: Table<Row> }) {
 }
 
 /** The Kernels tab of Ops. */
-export function Kernels({ actions }: { actions: ComponentChildren }) {
+export function Kernels() {
   const name = chosen("kernels.as", TABLES);
-  const choices = (
-    <>
-      <Choice name="kernels.as" label="List" options={TABLES} />
-      {actions}
-    </>
-  );
+  const choices = <Choice name="kernels.as" label="List" options={TABLES} />;
   return (
     <Card title="Ops" hint={LAYOUTS[name].hint} actions={choices}>
       <Loaded reply={useTable<Row>(name)}>{(table) => <Rows table={table} />}</Loaded>

@@ -1,5 +1,5 @@
-import type { ComponentChildren } from "preact";
 import { useRun, useTable } from "../../api/hooks";
+import type { Table } from "../../lib/table";
 import { Card } from "../../widgets/card";
 import { Choice, chosen } from "../../widgets/choice";
 import { DataTable } from "../../widgets/data-table";
@@ -20,24 +20,27 @@ const RENDER = {
   ),
 };
 
-export function Counters({ actions }: { actions: ComponentChildren }) {
+const LEADING = ["name", "busy_percent", "value", "achieved", "peak", "measure"];
+
+/** Or where a reading was taken would push what it says out of sight. */
+function figuresFirst<R>(table: Table<R>): Table<R> {
+  const leading = LEADING.flatMap((name) => table.columns.filter((column) => column.name === name));
+  return { ...table, columns: [...new Set([...leading, ...table.columns])] };
+}
+
+export function Counters() {
   const name = chosen("counters.as", TABLES);
   const hide = useRun().hosts.length > 1 ? [] : ["host", "rank"];
   return (
     <Card
       title="Ops"
       hint="What the device's performance counters say"
-      actions={
-        <>
-          <Choice name="counters.as" label="Show" options={TABLES} />
-          {actions}
-        </>
-      }
+      actions={<Choice name="counters.as" label="Show" options={TABLES} />}
     >
       <Loaded reply={useTable<{ name: string }>(name)}>
         {(table) =>
           table.rows.length > 0 ? (
-            <DataTable key={table.name} table={table} hide={hide} render={RENDER} />
+            <DataTable key={table.name} table={figuresFirst(table)} hide={hide} render={RENDER} />
           ) : (
             <Note text={table.note} />
           )

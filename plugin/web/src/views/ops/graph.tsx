@@ -134,9 +134,9 @@ function Explorer({ program, picker }: { program: string; picker: ComponentChild
   );
 }
 
-export function ProgramGraph({ actions }: { actions: ComponentChildren }) {
+export function ProgramGraph() {
   return (
-    <Card title="Ops" hint="Colour is measured self time. Double-click an instruction to go to it" actions={actions}>
+    <Card title="Ops" hint="Colour is measured self time. Double-click an instruction to go to it">
       <WithProgram>{(program, picker) => <Explorer key={program} program={program} picker={picker} />}</WithProgram>
     </Card>
   );

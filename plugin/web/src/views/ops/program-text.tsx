@@ -1,6 +1,7 @@
 import { useLayoutEffect, useMemo, useRef } from "preact/hooks";
 import { useReply } from "../../api/hooks";
 import { Loaded } from "../../widgets/loaded";
+import { Scrollable } from "../../widgets/scrollable";
 
 /** The browser lays out only the pieces that are in sight, so a program of any size opens at once. */
 const LINES_A_PIECE = 200;
@@ -20,7 +21,7 @@ function Lines({ text, marked }: { text: string; marked: string }) {
       .map((line) => `${line}\n`)
       .join("");
   return (
-    <section class="program-text" aria-label="Program text">
+    <Scrollable class="program-text" label="Program text">
       {pieces.map((first) => {
         const end = Math.min(first + LINES_A_PIECE, lines.length);
         if (at < first || at >= end)
@@ -37,7 +38,7 @@ function Lines({ text, marked }: { text: string; marked: string }) {
           </div>
         );
       })}
-    </section>
+    </Scrollable>
   );
 }
 

@@ -1,5 +1,4 @@
 import { signal } from "@preact/signals";
-import type { ComponentChildren } from "preact";
 import { useEffect, useMemo } from "preact/hooks";
 import { apiUrl } from "../../api/client";
 import { useJson, useRun } from "../../api/hooks";
@@ -93,7 +92,7 @@ function Report({ reply, busy }: { reply: RooflineReply; busy: boolean }) {
   );
 }
 
-export function Roofline({ actions }: { actions: ComponentChildren }) {
+export function Roofline() {
   const asked = measurements.value;
   const selection = { run: useRun().name, hosts: param("hosts"), steps: param("steps") };
   // Only the request that follows a click measures anew.
@@ -106,11 +105,7 @@ export function Roofline({ actions }: { actions: ComponentChildren }) {
   }, [asked]);
   const reply = useJson<RooflineReply>(url, String(asked));
   return (
-    <Card
-      title="Ops"
-      hint="Under a slope, memory limits an op; under a flat line, arithmetic. Size is time"
-      actions={actions}
-    >
+    <Card title="Ops" hint="Under a slope, memory limits an op; under a flat line, arithmetic. Size is time">
       <Loaded reply={reply}>{(data) => <Report reply={data} busy={reply.loading} />}</Loaded>
     </Card>
   );

@@ -1,4 +1,3 @@
-import type { ComponentChildren } from "preact";
 import { useMemo } from "preact/hooks";
 import { useRun, useTable } from "../../api/hooks";
 import type { Table } from "../../lib/table";
@@ -37,7 +36,7 @@ function Matrix({ uses, by }: { uses: Table<Use>; by: Grouping }) {
 }
 
 /** A capture measures by op or by core, seldom both, so only what it has is offered. */
-export function Units({ actions }: { actions: ComponentChildren }) {
+export function Units() {
   const ops = useTable<Use>("utilization");
   const cores = useTable<Use>("core_utilization");
   const withCores: Options<Grouping> = ops.data?.rows.length ? [...BY_OP, BY_CORE] : [BY_CORE];
@@ -48,12 +47,7 @@ export function Units({ actions }: { actions: ComponentChildren }) {
     <Card
       title="Ops"
       hint="How busy each unit of the device was. Units work at once, and the busiest sets the pace"
-      actions={
-        <>
-          {!isEmpty && <Choice name="units.by" label="A row for each" options={groupings} />}
-          {actions}
-        </>
-      }
+      actions={!isEmpty && <Choice name="units.by" label="A row for each" options={groupings} />}
     >
       <Loaded reply={by === "core" ? cores : ops}>{(uses) => <Matrix uses={uses} by={by} />}</Loaded>
     </Card>

@@ -51,18 +51,11 @@ function Body({ table, side }: { table: Table<Named>; side: Side }) {
   return <DataTable key={table.name} table={ofSide} hide={["side"]} render={render} />;
 }
 
-const formChoice = () => <Choice name="ops.as" label="Show as" options={FORMS} />;
-
 function Times({ form }: { form: keyof typeof HINTS }) {
   const reply = useTable<Named>(form);
   const sides = sidesOf(reply.data?.rows ?? []);
   const side = chosen("side", sides);
-  const actions = (
-    <>
-      <Choice name="side" label="Side" options={sides} />
-      {formChoice()}
-    </>
-  );
+  const actions = <Choice name="side" label="Side" options={sides} />;
   return (
     <Card title="Ops" hint={`On the ${side}. ${HINTS[form]}`} actions={actions}>
       <Loaded reply={reply}>{(table) => <Body table={table} side={side} />}</Loaded>
@@ -74,14 +67,15 @@ export function OpsView() {
   const form = chosen("ops.as", FORMS);
   return (
     <div class="sheet ops">
-      {form === "layers" && <Layers actions={formChoice()} />}
-      {form === "source" && <Source actions={formChoice()} />}
-      {form === "stacks" && <Stacks actions={formChoice()} />}
-      {form === "counters" && <Counters actions={formChoice()} />}
-      {form === "units" && <Units actions={formChoice()} />}
-      {form === "roofline" && <Roofline actions={formChoice()} />}
-      {form === "graph" && <ProgramGraph actions={formChoice()} />}
-      {form === "kernels" && <Kernels actions={formChoice()} />}
+      <Choice name="ops.as" label="Show as" options={FORMS} />
+      {form === "layers" && <Layers />}
+      {form === "source" && <Source />}
+      {form === "stacks" && <Stacks />}
+      {form === "counters" && <Counters />}
+      {form === "units" && <Units />}
+      {form === "roofline" && <Roofline />}
+      {form === "graph" && <ProgramGraph />}
+      {form === "kernels" && <Kernels />}
       {(form === "op_profile" || form === "ops") && <Times form={form} />}
     </div>
   );

@@ -46,7 +46,7 @@ function useHost(): { hosts: string } {
 
 function CriticalPath() {
   const host = useHost();
-  const hint = `What set the steps' length${useRun().hosts.length > 1 ? ` on ${host.hosts}` : ""}`;
+  const hint = `What set the steps' length${useRun().hosts.length > 1 ? ` on ${host.hosts}` : ""}, in all`;
   return (
     <Card title="Critical path" hint={hint} actions={<Link to={{ ...toTimeline(), path: 1 }}>Show it</Link>}>
       <Loaded reply={useTable<PathRow>("critical_ops", host)}>
@@ -71,6 +71,10 @@ function CriticalPath() {
   );
 }
 
+function formatSaving(percent: number): string {
+  return Math.abs(percent) < 0.05 ? "0.0%" : (percent < 0 ? "+" : "−") + formatPercent(Math.abs(percent));
+}
+
 function Estimates({ rows }: { rows: WhatIfRow[] }) {
   const changes = rows.filter((row) => row.change !== "none").sort((a, b) => b.saving_percent - a.saving_percent);
   return (
@@ -82,7 +86,7 @@ function Estimates({ rows }: { rows: WhatIfRow[] }) {
           </span>
           <Meter percent={Math.max(row.saving_percent, 0)} kind={row.change === "without" ? row.name : undefined} />
           <span>{formatMicros(row.step_us)}</span>
-          <span class="hint">{(row.saving_percent < 0 ? "+" : "−") + formatPercent(Math.abs(row.saving_percent))}</span>
+          <span class="hint">{formatSaving(row.saving_percent)}</span>
         </li>
       ))}
     </ol>
@@ -124,7 +128,7 @@ function TryOp() {
 function WhatIf() {
   const reply = useTable<WhatIfRow>("what_if", { ...useHost(), faster: param("faster") });
   return (
-    <Card title="What if" hint="Step times estimated by replay">
+    <Card title="What if" hint="The step that each change would give, by replay">
       <Loaded reply={reply}>
         {({ rows, note }) => (rows.length ? <Estimates rows={rows} /> : <Note text={note} />)}
       </Loaded>

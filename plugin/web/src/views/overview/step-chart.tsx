@@ -24,7 +24,6 @@ function linkProps(bar: Bar) {
   ];
   return {
     to: toSpan(bar.span),
-    "aria-label": `${titleOf(bar)}: ${formatMicros(bar.duration)}`,
     ...withTip(() => ({ title: titleOf(bar), facts: facts() })),
   };
 }
@@ -68,7 +67,7 @@ function Columns({ bars }: { bars: Bar[] }) {
         </span>
       ))}
       {bars.map((bar, i) => (
-        <Link key={i} {...linkProps(bar)}>
+        <Link key={i} {...linkProps(bar)} aria-label={`${titleOf(bar)} ${formatMicros(bar.duration)}`}>
           <Stack bar={bar} scale={lines * tick} />
           {bar.slowest > bar.duration && (
             <span class="slowest" style={{ bottom: `${(100 * bar.slowest) / (lines * tick)}%` }} />

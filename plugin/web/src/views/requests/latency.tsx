@@ -41,7 +41,7 @@ export function LatencyFigures({ rows }: { rows: LatencyRow[] }) {
       {times("First token", "first_token_us")}
       {times("Between tokens", "between_tokens_us")}
       <Figure title="Requests" value={formatNumber(median.count)} to={{ view: "requests" }}>
-        {median.per_second !== null && `${median.per_second.toFixed(1)} a second`}
+        {median.per_second !== null && `${formatNumber(Number(median.per_second.toPrecision(3)))} a second`}
       </Figure>
     </dl>
   );

@@ -1,4 +1,3 @@
-import type { ComponentChildren } from "preact";
 import { useMemo } from "preact/hooks";
 import { useTable } from "../../api/hooks";
 import type { Table } from "../../lib/table";
@@ -67,7 +66,7 @@ function Samples({ table, language }: { table: Table<StackRow>; language: Langua
 }
 
 /** Sampled stacks as a flame graph, over the functions in them. */
-export function Stacks({ actions }: { actions: ComponentChildren }) {
+export function Stacks() {
   const reply = useTable<StackRow>("stacks");
   const rows = reply.data?.rows ?? [];
   const languages = languagesOf(rows);
@@ -76,7 +75,6 @@ export function Stacks({ actions }: { actions: ComponentChildren }) {
     <>
       <Choice name="stacks.language" label="Language" options={languages} />
       {rows.length > 0 && <Choice name="stacks.threads" label="Threads" options={THREADS} />}
-      {actions}
     </>
   );
   return (

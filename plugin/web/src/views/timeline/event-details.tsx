@@ -7,6 +7,7 @@ import { toEvents } from "../../state/links";
 import { Facts } from "../../widgets/facts";
 import { Link } from "../../widgets/link";
 import { Loaded } from "../../widgets/loaded";
+import { Scrollable } from "../../widgets/scrollable";
 import { SourceLink } from "../../widgets/source-link";
 import { KindLabel, Swatch } from "../../widgets/swatch";
 import { Drawer } from "./drawer";
@@ -20,7 +21,7 @@ interface Props {
 
 function Links({ timeline, event: { links, link_count } }: Props) {
   return (
-    <div>
+    <Scrollable>
       <h3>Flows{links.length < link_count && ` (the first ${links.length} of ${formatNumber(link_count)})`}</h3>
       <ul>
         {links.map((link, i) => (
@@ -33,13 +34,13 @@ function Links({ timeline, event: { links, link_count } }: Props) {
           </li>
         ))}
       </ul>
-    </div>
+    </Scrollable>
   );
 }
 
 function Op({ op }: { op: NonNullable<EventDetails["op"]> }) {
   return (
-    <div>
+    <Scrollable>
       <h3>Op</h3>
       <Facts
         facts={[
@@ -51,7 +52,7 @@ function Op({ op }: { op: NonNullable<EventDetails["op"]> }) {
         ]}
       />
       {op.expression && <pre>{op.expression}</pre>}
-    </div>
+    </Scrollable>
   );
 }
 
@@ -59,7 +60,7 @@ function Columns({ timeline, event }: Props) {
   const { self_ps, duration_ps, op, args, links } = event;
   return (
     <div class="columns">
-      <div>
+      <Scrollable>
         <h3>Event</h3>
         <Facts
           facts={[
@@ -74,13 +75,13 @@ function Columns({ timeline, event }: Props) {
             ["Name", ![event.label, op?.expression, `${op?.name}:${op?.type}`].includes(event.name) && event.name],
           ]}
         />
-      </div>
+      </Scrollable>
       {op && <Op op={op} />}
       {args.length > 0 && (
-        <div>
+        <Scrollable>
           <h3>Arguments</h3>
           <Facts facts={args.map(([key, value]) => [key, String(value ?? "")])} />
-        </div>
+        </Scrollable>
       )}
       {links.length > 0 && <Links timeline={timeline} event={event} />}
     </div>

@@ -16,8 +16,14 @@ function Scale({ timeline }: { timeline: Timeline }) {
   );
 }
 
+interface Props {
+  timeline: Timeline;
+  label?: string;
+  takesKeys?: boolean;
+}
+
 /** The ruler, the pinned rows and the other rows, under one canvas so that arrows can cross between them. */
-export function Tracks({ timeline, takesKeys = true }: { timeline: Timeline; takesKeys?: boolean }) {
+export function Tracks({ timeline, label = "Rows", takesKeys = true }: Props) {
   const root = useRef<HTMLElement>(null);
   const canvas = useRef<HTMLCanvasElement>(null);
   const pinned = useRef<HTMLDivElement>(null);
@@ -33,7 +39,7 @@ export function Tracks({ timeline, takesKeys = true }: { timeline: Timeline; tak
     return () => controller.abort();
   }, [timeline]);
   return (
-    <section class="tracks" ref={root} tabIndex={-1} aria-label="Rows">
+    <section class="tracks" ref={root} tabIndex={-1} aria-label={label}>
       <Scale timeline={timeline} />
       <Labels timeline={timeline} name="pinned" element={pinned} />
       <Labels timeline={timeline} name="main" element={main} />
