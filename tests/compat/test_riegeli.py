@@ -19,9 +19,9 @@ CHUNKS = 40
 def write(tmp_path):
     """Chunk `i` has the op `op<i>`, which takes i + 1 us. Their sizes vary, and together they cross several blocks."""
 
-    def run(options="brotli:6"):
+    def run(options="brotli:6", chunks=CHUNKS):
         parts = []
-        for i in range(CHUNKS):
+        for i in range(chunks):
             noise = random.Random(i).randbytes(70_000 if i == 5 else 5000 + i)
             op = event(f"op{i}:Add", 100 * i, i + 1, noise=noise)
             parts.append(Space([host(main=[op])]).write(tmp_path / f"{i}.record"))
@@ -44,10 +44,11 @@ def their_ops(file):
     return {row["operation"]: row["total_time"] for row in records(table)}
 
 
+@pytest.mark.parametrize("chunks", [2, CHUNKS])
 @pytest.mark.parametrize("options", ["brotli:6", "uncompressed"])
-def test_all_records_are_one_trace(xplainer, write, options):
-    file = write(options)
-    assert our_ops(xplainer, file) == {f"op{i}": i + 1 for i in range(CHUNKS)}
+def test_all_records_are_one_trace(xplainer, write, options, chunks):
+    file = write(options, chunks)
+    assert our_ops(xplainer, file) == {f"op{i}": i + 1 for i in range(chunks)}
     assert xplainer.tuples(file.parent, "select host, name from tracks") == [("a.b", "main")]
     assert xplainer.table(file.parent, "problems") == []
 
