@@ -63,7 +63,8 @@ bool xp_drop_begin(xp_drops *drops, int64_t size, char id[static XP_DROP_ID_SIZE
     int64_t limit;
     if (!*drops->path) return xp_fail(err, XP_INVALID, "dropped files need a cache; set $XDG_CACHE_HOME");
     if (!xp_cache_limit(&limit, err)) return false;
-    if (size > (drops->room = limit - measure(drops->path))) return refuse_for_room(err);
+    drops->room = limit - measure(drops->path);
+    if (size > drops->room) return refuse_for_room(err);
     if (!join(path, drops->path, ".XXXXXX") || !xp_make_parents(path) || !mkdtemp(path))
         return xp_fail_errno(err, "cannot write in %s (set $XDG_CACHE_HOME)", drops->path);
     snprintf(id, XP_DROP_ID_SIZE, "%s", strrchr(path, '/') + strlen("/."));
@@ -95,7 +96,8 @@ bool xp_drop_write(xp_drops *drops, const char *id, const char *file, int64_t of
     if (!find_unfinished(drops, id, drop, err)) return false;
     if (!is_plain_path(file) || !join(path, drop, file))
         return xp_fail(err, XP_INVALID, "a file cannot be named %s", file);
-    if ((drops->room -= (int64_t)XP_MAX(piece.size, LEAST_COST)) < 0) return refuse_for_room(err);
+    drops->room -= (int64_t)XP_MAX(piece.size, LEAST_COST);
+    if (drops->room < 0) return refuse_for_room(err);
     int opened = xp_make_parents(path) ? open(path, O_WRONLY | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600) : -1;
     if (opened < 0) return xp_fail_errno(err, "cannot write %s", path);
     bool ok = write_piece(opened, path, offset, piece, err);
