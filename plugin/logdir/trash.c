@@ -46,6 +46,7 @@ static void leave_all(folders at) { leave(at.files), leave(at.entry), leave(at.t
 
 /* Only if it has no files left, and then the trash too if that is empty. */
 static void remove_entry(folders at, const char *entry) {
+    if (at.root < 0 || at.trash < 0) return;
     if (at.entry >= 0 && (unlinkat(at.entry, "files", AT_REMOVEDIR) == 0 || errno == ENOENT)) {
         unlinkat(at.entry, "name", 0);
         unlinkat(at.trash, entry, AT_REMOVEDIR);
@@ -176,14 +177,14 @@ static const char *next_name(DIR *listing) {
 static bool gather(int parent, const char *name, const char *below, xp_contents *contents, uint64_t *size) {
     DIR *listing = list_folder(parent, name);
     if (!listing) return false;
-    bool ok = true;
+    int opened = dirfd(listing);
+    bool ok = opened >= 0;
     for (const char *child; ok && (child = next_name(listing));) {
         char path[PATH_MAX];
         struct stat status;
-        if (!(ok = join(path, below, child) && fstatat(dirfd(listing), child, &status, AT_SYMLINK_NOFOLLOW) == 0))
-            break;
+        if (!(ok = join(path, below, child) && fstatat(opened, child, &status, AT_SYMLINK_NOFOLLOW) == 0)) break;
         xp_trace_file file = {.name = copy_into(&contents->arena, xp_text_of(path))};
-        if (S_ISDIR(status.st_mode)) ok = gather(dirfd(listing), child, path, contents, size);
+        if (S_ISDIR(status.st_mode)) ok = gather(opened, child, path, contents, size);
         else ok = file.name && xp_vec_push(&contents->files, file), *size += (uint64_t)status.st_size;
     }
     closedir(listing);
@@ -194,7 +195,7 @@ bool xp_trash_restore(const xp_trashed *run, xp_error *err) {
     xp_contents contents = {0};
     pthread_mutex_lock(&moving);
     folders at = enter_trash(run->root, run->entry);
-    bool ok = gather(at.entry, "files", "", &contents, &(uint64_t){0})
+    bool ok = at.root >= 0 && at.files >= 0 && gather(at.entry, "files", "", &contents, &(uint64_t){0})
                   ? move_all((side){at.files, 0}, (side){at.root, PATH_MAX}, &contents, err)
                   : xp_fail_errno(err, "cannot read %s/" TRASH "/%s", run->root->path, run->entry);
     if (ok) remove_entry(at, run->entry);
@@ -211,8 +212,8 @@ static bool add_entry(xp_trash *trash, const xp_root *root, int parent, const ch
     struct stat status;
     int opened = enter(parent, entry);
     bool ok = true;
-    if (gather(opened, "files", "", &contents, &run.size) && xp_read_small_file(opened, "name", PATH_MAX, &name) &&
-        fstatat(opened, "name", &status, 0) == 0) {
+    if (opened >= 0 && gather(opened, "files", "", &contents, &run.size) &&
+        xp_read_small_file(opened, "name", PATH_MAX, &name) && fstatat(opened, "name", &status, 0) == 0) {
         run.deleted = status.st_mtime;
         ok = (run.entry = copy_into(&trash->arena, xp_text_of(entry))) &&
              (run.name = copy_into(&trash->arena, xp_buffer_text(&name))) && xp_vec_push(&trash->runs, run);

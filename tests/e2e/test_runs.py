@@ -125,6 +125,7 @@ def test_each_tab_keeps_its_place(page: Page, serve, logs: Path):
     app.button("Close second").click()
     expect(tabs(app)).to_have_count(0)
     assert app.state()["run"] == "first"
+    expect(app.root.get_by_role("combobox", name="Run")).to_be_focused()
 
 
 def check_files_come_and_go(app: App, logs: Path) -> None:

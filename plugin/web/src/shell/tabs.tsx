@@ -11,6 +11,12 @@ export function RunLink({ run, ...rest }: { run: string } & AnchorHTMLAttributes
   return <Link {...rest} to={toTab(run)} go={() => openTab(run)} />;
 }
 
+/** The pressed button goes, and perhaps all tabs with it, so the keyboard moves to the menu of runs. */
+function close(name: string): void {
+  closeTab(name);
+  document.querySelector<HTMLElement>(".picker.run select")?.focus();
+}
+
 /** Shows once a second run is open. */
 export function Tabs() {
   if (tabs().length < 2) return null;
@@ -29,7 +35,7 @@ export function Tabs() {
             >
               {label ?? name}
             </RunLink>
-            <IconButton icon="close" label={`Close ${label ?? name}`} onClick={() => closeTab(name)} />
+            <IconButton icon="close" label={`Close ${label ?? name}`} onClick={() => close(name)} />
           </span>
         );
       })}
