@@ -17,11 +17,19 @@ enum { MOST_UNASKED_BYTES = 512 << 20, NICENESS = 10, MOST_CACHED_BYTES = 1 << 2
 
 static pthread_mutex_t reading = PTHREAD_MUTEX_INITIALIZER;
 
+/* "GPU" of "/device:GPU:3", so that devices of unknown models count as alike. */
+static xp_text sort_of(const char *device) {
+    xp_text name = xp_text_of(device);
+    while (name.size > 1 && strchr("0123456789: ", name.data[name.size - 1])) name.size--;
+    return xp_text_after_last(name, ":");
+}
+
 static void write_devices(xp_buffer *out, const xp_table *devices) {
     xp_json_member(out, "devices", open, '[');
     for (size_t row = 0; row < xp_table_rows(devices); row++) {
         xp_value model = xp_table_cell(devices, row, "model");
-        xp_json_string(out, (model.type == XP_NULL ? xp_table_cell(devices, row, "name") : model).text);
+        xp_json_text(out, model.type == XP_NULL ? sort_of(xp_table_cell(devices, row, "name").text)
+                                                : xp_text_of(model.text));
     }
     xp_buffer_putc(out, ']');
 }

@@ -214,6 +214,55 @@ def test_the_ask_box_with_an_answer(show, auditor, page):
 
 
 @pytest.mark.long
+def test_managing_runs(auditor, page, serve, tmp_path, home, console_errors):
+    gallery.two_runs(tmp_path)
+    for name in ("damaged", "doomed"):
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "a.xplane.pb").touch()
+    page.set_viewport_size({"width": 1000, "height": 700})
+    page.goto(serve(tmp_path, "--allow-delete") + "?run=before&list=1")
+    app = App(page)
+    app.button("Move doomed to the trash").click()
+    app.button("Label, note and baseline of after").click()
+    for name in ("Label", "Note"):
+        page.get_by_role("textbox", name=name).fill("tuned")
+    page.get_by_role("combobox", name="Baseline").select_option("before")
+    auditor.audit("editing a run")
+    app.button("Save").click()
+    page.locator("input[type=file]").set_input_files(tmp_path / "damaged/a.xplane.pb")
+    expect(app.root.get_by_role("alert")).to_contain_text("is empty")
+    assert "drop/finish" in console_errors.pop()
+    auditor.audit("the list, the trash and a failed drop")
+    app.button("Dismiss").click()
+
+    page.get_by_role("link", name="Compare with before").click()
+    expect(app.button("Remember")).to_have_attribute("aria-pressed", "true")
+    auditor.audit("tabs and a baseline")
+    app.open("Timeline")
+    app.button("Keys and colours").click()
+    page.get_by_label("Name or pattern").fill("relu")
+    app.button("Add").click()
+    expect(app.button("Reset the colour of relu")).to_be_visible()
+    auditor.audit("a chosen colour")
+    page.keyboard.press("Escape")
+
+    Path(home["XDG_DATA_HOME"], "xplainer/settings.json").write_text("{")
+    page.get_by_role("link", name="All runs").click()
+    expect(app.region("Runs")).to_contain_text("is damaged")
+    held = []
+    page.route("**/api/drop/piece*", lambda route: held.append(route))
+    page.locator("input[type=file]").set_input_files(tmp_path / "after/worker.xplane.pb")
+    wait_for(lambda: page.evaluate("true") and held, "the first piece")
+    auditor.pending.clear()
+    auditor.audit("damaged settings and a drop under way")
+    app.button("Cancel").click()
+    with page.expect_response("**/api/drop/abandon*"):
+        held[0].continue_()
+    assert list(Path(home["XDG_CACHE_HOME"]).glob("xplainer/dropped/*/*")) == []
+    auditor.expect_no_faults()
+
+
+@pytest.mark.long
 def test_a_logdir_without_runs(auditor, page, serve, tmp_path):
     page.goto(serve(tmp_path))
     expect(page.locator("pre").first).to_be_visible()

@@ -77,8 +77,8 @@ def bytes_read(server) -> int:
 
 
 def test_facts_are_the_planted_ones_and_follow_the_files(xplainer, logs):
-    devices = [gpu([kernel("gemm", 10, 5, 1)], number=number) for number in range(2)]
-    for device in devices:
+    devices = [gpu([kernel("gemm", 10, 5, 1)], number=number) for number in range(4)]
+    for device in devices[:2]:
         device.stats["gpu_device_name"] = "NVIDIA H100"
     planted.write(logs / "gpu", host(main=[step(0, 0, 40), launch(1, 1)]), *devices)
     planted.write(logs / "no_steps", host(main=[planted.event("work", 0, 9)]))
@@ -86,7 +86,10 @@ def test_facts_are_the_planted_ones_and_follow_the_files(xplainer, logs):
     with xplainer.view(logs) as server:
         expected = {"hosts": ["worker"], "devices": [], "step_us": 400, "inferred": False}
         assert server.json("api/facts", run="after") == expected
-        assert server.json("api/facts", run="gpu") == expected | {"devices": ["NVIDIA H100"] * 2, "step_us": 40}
+        assert server.json("api/facts", run="gpu") == expected | {
+            "devices": ["NVIDIA H100"] * 2 + ["GPU"] * 2,
+            "step_us": 40,
+        }
         assert server.json("api/facts", run="no_steps")["step_us"] is None
         assert "is an HTML" in server.json("api/facts", run="damaged")["problem"]
         plant(logs / "plugins/profile/after", 7, 9)
