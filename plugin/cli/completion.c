@@ -13,7 +13,14 @@ static const xp_flag *flags_of(const xp_command *command) {
     return command->flags;
 }
 
-static bool has_choices(const xp_flag *flag) { return strchr(flag->value, '|'); }
+static bool has_choices(const xp_flag *flag) { return flag->value && strchr(flag->value, '|'); }
+
+/* Adds those that take no value to a pattern's alternatives. */
+static void print_switches(const char *before) {
+    for (const xp_command *const *command = xp_commands; *command; command++)
+        for (const xp_flag *flag = flags_of(*command); flag->name; flag++)
+            if (!flag->value) printf("|%s--", before), print_replacing(flag->name, '_', '-');
+}
 
 static void print_tables(void) {
     for (size_t i = 0; xp_table_at(i); i++) printf(" %s", xp_table_at(i)->name);
@@ -36,14 +43,17 @@ static void print_bash_cases(const xp_command *command) {
     puts("' ;;");
 }
 
-/* Every flag takes a value. `place` is the flag whose value is being typed, or else the number of operands so far.
+/* `place` is the flag whose value is being typed, or else the number of operands so far.
  * With no match, the shell offers files. */
 static void print_bash(void) {
     fputs("_xplainer() {\n"
           "    local word=${COMP_WORDS[COMP_CWORD]} words= flag= count=0 i\n"
           "    for ((i = 2; i < COMP_CWORD; i++)); do\n"
           "        case $flag,${COMP_WORDS[i]} in\n"
-          "        ,-*=* | *,=) ;;\n"
+          "        ,-*=*|*,=",
+          stdout);
+    print_switches(",");
+    fputs(") ;;\n"
           "        ,-*) flag=${COMP_WORDS[i]} ;;\n"
           "        ,*) count=$((count + 1)) ;;\n"
           "        *) flag= ;;\n"
@@ -72,7 +82,7 @@ static void print_fish_help(const char *help) {
 }
 
 static void print_fish_flag(const xp_command *command, const xp_flag *flag) {
-    printf("complete -c xplainer -n '__xplainer_at %s' -r -l ", command->name);
+    printf("complete -c xplainer -n '__xplainer_at %s'%s -l ", command->name, flag->value ? " -r" : "");
     print_replacing(flag->name, '_', '-');
     if (flag->letter) printf(" -s %c", flag->letter);
     if (has_choices(flag)) {
@@ -84,11 +94,14 @@ static void print_fish_flag(const xp_command *command, const xp_flag *flag) {
 }
 
 static void print_fish(void) {
-    puts("# Whether this is the command, and (if given) so many operands have been typed.\n"
-         "function __xplainer_at --argument-names command count\n"
-         "    set -l words (commandline -opc)\n"
-         "    set -l flags (string match -- '-*' $words)\n"
-         "    set -l values (string match -v -- '*=*' $flags)\n"
+    fputs("# Whether this is the command, and (if given) so many operands have been typed.\n"
+          "function __xplainer_at --argument-names command count\n"
+          "    set -l words (commandline -opc)\n"
+          "    set -l flags (string match -- '-*' $words)\n"
+          "    set -l values (string match -rv -- '=",
+          stdout);
+    print_switches("^");
+    puts("' $flags)\n"
          "    test \"$words[2]\" = $command; or return\n"
          "    test -z \"$count\"; or test (count $words) = (math 2 + $count + (count $flags $values))\n"
          "end\n"

@@ -178,6 +178,8 @@ COMPLETIONS = {
     "report logs --format h": "report logs --format html",
     "export logs --to s": "export logs --to sqlite",
     "completion z": "completion zsh",
+    "view --allow-d": "view --allow-delete",
+    "view --allow-delete --po": "view --allow-delete --port",
     "view cri": "view crib.json",
     "report --steps=3 cri": "report --steps=3 crib.json",
     "report logs -o cri": "report logs -o crib.json",
