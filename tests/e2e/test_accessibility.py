@@ -68,7 +68,7 @@ def auditor(page: Page, build_dir: Path):
 def show(page: Page, serve, auditor: Auditor, tmp_path: Path) -> Callable[..., App]:
     def open_view(plant: Callable[[Path], None], view: str = "Overview") -> App:
         plant(tmp_path)
-        page.goto(serve(tmp_path, "--source-root", tmp_path))
+        page.goto(serve(tmp_path, "--source-root", tmp_path, "--allow-delete"))
         app = App(page)
         app.open(view)
         auditor.settle()
@@ -170,6 +170,7 @@ def test_the_timeline_s_panels(show, auditor, page):
     expect(app.root.locator("tbody tr").first).to_be_visible()
     auditor.audit("a range's totals")
     app.button("Keys and colours").click()
+    app.region("Colours").get_by_role("button", name="Add").click()
     auditor.audit("keys and colours")
     auditor.expect_no_faults()
 
@@ -195,9 +196,28 @@ def test_menus_details_and_failures(show, auditor, page, console_errors):
     page.goto(page.url.split("?")[0] + "?run=absent")
     expect(app.root.get_by_role("alert")).to_contain_text("No such run")
     auditor.audit("no such run")
-    auditor.expect_no_faults()
     assert all("400" in error for error in console_errors)
     console_errors.clear()
+    auditor.expect_no_faults()
+
+
+@pytest.mark.long
+def test_the_list_of_runs_its_tabs_and_its_trash(show, auditor):
+    app = show(gallery.two_runs)
+    app.root.get_by_role("link", name="All runs").click()
+    app.region("Runs").get_by_role("link", name="before", exact=True).click()
+    expect(app.root.get_by_role("navigation", name="Open runs").get_by_role("link")).to_have_count(2)
+    auditor.audit("tabs")
+    app.root.get_by_role("link", name="All runs").click()
+    app.button("Label, note and baseline of after").click()
+    app.root.get_by_role("textbox", name="Label").fill("tuned")
+    app.root.get_by_role("textbox", name="Note").fill("fused the loss")
+    auditor.audit("a run's label")
+    app.button("Save").click()
+    app.button("Move before to the trash").click()
+    expect(app.button("Restore before")).to_be_visible()
+    auditor.audit("the list and the trash")
+    auditor.expect_no_faults()
 
 
 @pytest.mark.long

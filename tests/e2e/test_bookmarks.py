@@ -27,7 +27,7 @@ def logs(tmp_path_factory):
 def visit(page, url, app, **query):
     page.goto(url.format(urlencode(query)))
     expect(page).to_have_url(re.compile("view="))
-    expect(app.root.locator("main")).to_be_visible()
+    expect(app.root.locator("main > :not(.waiting)")).to_be_visible()
     return app.state()
 
 

@@ -134,7 +134,8 @@ def test_the_minimap_picks_a_window(app: App):
     box = app.root.locator(".minimap").bounding_box()
     assert box
     drag(app, *((box["x"] + box["width"] * share, box["y"] + 10) for share in (0.5, 0.75)))
-    assert moved(app, WHOLE_RUN) == pytest.approx((50, 75.5), abs=0.1)
+    # On a loaded machine the address may hear of the drag before its end.
+    wait_for(lambda: viewport(app) == pytest.approx((50, 75.5), abs=0.1), "the window that was dragged over", 30)
 
 
 def test_search_dims_the_rest_and_wraps_round(app: App):

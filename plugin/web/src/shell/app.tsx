@@ -40,13 +40,17 @@ export function App() {
     if (newest && !param("run")) update({ run: newest.name });
   });
 
+  function insteadOfRun(logdir: string) {
+    if (!entry) return <Failure title="No such run" message={`${logdir} has no run named ${name}.`} />;
+    if (opened.error) return <Failure title={`Cannot open ${name}`} message={opened.error} />;
+    return <Waiting text={`Reading ${name} (${formatBytes(entry.size_bytes)})…`} />;
+  }
+
   function body() {
-    if (!listing) return !error && <Waiting />;
+    if (!listing) return <main>{!error && <Waiting />}</main>;
     if (param("list")) return <RunList listing={listing} />;
     if (listing.runs.length === 0) return <Welcome logdir={listing.logdir} />;
-    if (!entry) return <Failure title="No such run" message={`${listing.logdir} has no run named ${name}.`} />;
-    if (opened.error) return <Failure title={`Cannot open ${name}`} message={opened.error} />;
-    if (!run) return <Waiting text={`Reading ${name} (${formatBytes(entry.size_bytes)})…`} />;
+    if (!entry || opened.error || !run) return <main>{insteadOfRun(listing.logdir)}</main>;
     return (
       <RunContext.Provider key={`${run.name} ${run.version}`} value={run}>
         <Problems />

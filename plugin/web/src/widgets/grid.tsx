@@ -51,11 +51,18 @@ function sampleOf<R>(rows: readonly R[]): readonly R[] {
   );
 }
 
+/** An estimate, in pixels, that errs on the wide side. */
+function textWidth(text: string): number {
+  return (
+    7.3 * text.length + 3 * (text.match(/[A-Zmw%]/g)?.length ?? 0) + 7 * (text.match(/[\u1100-\uffff]/g)?.length ?? 0)
+  );
+}
+
 /** A number that is cut would mislead, so it gets what it needs. Text gets no more than it needs. */
 function widthOf(column: Column, sample: readonly unknown[], isRendered: boolean): number {
   if (column.name === "kind") return 104;
   const heading = columnTitle(column.name).length * 7 + 34;
-  const needed = largest(sample, (row) => formatValue(column.name, cellOf(row, column.name)).length) * 7.4 + 18;
+  const needed = largest(sample, (row) => textWidth(formatValue(column.name, cellOf(row, column.name)))) + 18;
   const isWhole = sample.length < SAMPLED_ROWS && !isRendered;
   const usual = column.type === "text" ? Math.min(isWhole ? needed : 140, 140) : Math.max(needed, 76);
   return (isRendered && WIDTHS[column.name]) || Math.max(usual, heading);

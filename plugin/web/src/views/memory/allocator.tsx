@@ -97,7 +97,12 @@ export function AllocatorReport({ allocator }: { allocator: Allocator }) {
           {(table) => (
             <DataTable
               table={table}
-              hide={["host", "rank", "allocator"]}
+              hide={[
+                "host",
+                "rank",
+                "allocator",
+                ...(table.rows.some((row) => row.op && row.region) ? [] : ["region"]),
+              ]}
               wide="op"
               render={{
                 op: ({ op, region }) => (op ? <OpLink name={op} /> : <i class="hint">{region ?? "no op recorded"}</i>),

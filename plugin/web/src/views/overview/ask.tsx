@@ -3,6 +3,7 @@ import { apiUrl, getJson, messageOf } from "../../api/client";
 import { useJson, useRun } from "../../api/hooks";
 import { param } from "../../state/url";
 import { Failure } from "../../widgets/loaded";
+import { WithCode } from "../../widgets/note";
 
 interface Answer {
   model: string;
@@ -46,7 +47,9 @@ export function Ask() {
             A language model's answer, which may be wrong ({answer.model || "unnamed"})
             {answer.left_out && `. Its context had no room for ${answer.left_out}`}
           </span>
-          <p>{answer.text}</p>
+          <p>
+            <WithCode text={answer.text} />
+          </p>
         </output>
       )}
     </div>

@@ -2,7 +2,8 @@ import { useRun, useTable } from "../../api/hooks";
 import { Card } from "../../widgets/card";
 import { DataTable } from "../../widgets/data-table";
 
-const DETAILS = ["send_us", "send_done_us", "receive_us", "receive_done_us", "send_op", "receive_op"];
+const NARROW = ["count", "total_stall_us", "stall_us", "slack_us"];
+const DETAILS = ["duration_us", "send_us", "send_done_us", "receive_us", "receive_done_us", "send_op", "receive_op"];
 
 /** Absent unless the job spans several slices of TPUs. */
 export function Transfers() {
@@ -10,8 +11,11 @@ export function Transfers() {
   const table = useTable("slice_transfers").data;
   if (!table?.rows.length) return null;
   return (
-    <Card title="Transfers between slices" hint="One stalls its device when the network needs longer than its slack">
-      <DataTable table={table} hide={hide} />
+    <Card
+      title="Transfers between slices"
+      hint="A transfer stalls its device when the network needs longer than its slack"
+    >
+      <DataTable table={table} hide={hide} narrow={NARROW} />
     </Card>
   );
 }
