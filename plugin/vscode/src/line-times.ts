@@ -1,10 +1,13 @@
-// Writes one run's `lines` table beside the code in every editor.
+// Writes one run's `lines` table into the code in every editor.
 import {
-  type DecorationOptions,
+  CodeLens,
+  type CodeLensProvider,
   Disposable,
+  EventEmitter,
+  languages,
+  type Range,
   StatusBarAlignment,
   type TextDocument,
-  ThemeColor,
   window,
   workspace,
 } from "vscode";
@@ -16,8 +19,6 @@ export interface LineRow {
   line: number | null;
   time_us: number | null;
   device_us: number | null;
-  host_us: number | null;
-  python_us: number | null;
   sampled_us: number | null;
   allocated_bytes: number | null;
 }
@@ -34,97 +35,86 @@ const PAUSE_MS = 150;
 /** Of the costliest line's time, from which a line stands out. */
 const HOT_SHARE = 0.25;
 const HOT_COLOR = "#e69f00";
-const PARTS = [
-  ["device_us", "on devices"],
-  ["host_us", "in ops on the host"],
-  ["python_us", "in this function's calls"],
-  ["sampled_us", "estimated from samples"],
-] as const;
 
-function label({ time_us, sampled_us, allocated_bytes }: LineRow): string {
-  const time = time_us !== null && `${time_us === sampled_us ? "≈ " : ""}${formatMicros(time_us)}`;
+function label({ time_us, device_us, sampled_us, allocated_bytes }: LineRow): string {
+  const kind = time_us === device_us ? " on devices" : time_us === sampled_us ? ", estimated from samples" : "";
+  const time = time_us !== null && formatMicros(time_us) + kind;
   return [time, allocated_bytes && `${formatBytes(allocated_bytes)} allocated`].filter(Boolean).join(" · ");
 }
 
-function breakdown(row: LineRow): string {
-  return PARTS.flatMap(([column, words]) => (row[column] ? `${formatMicros(row[column])} ${words}` : [])).join(", ");
-}
-
-type Mark = DecorationOptions & { row: LineRow };
-
-async function marksOf(document: TextDocument, { rows, sources }: Times): Promise<Mark[]> {
-  const path = sources.pathOf(document.uri);
-  const own = rows.filter((row) => row.path === path);
-  if (own.length === 0) return [];
-  const linesNow = await sources.linesNow(document);
+async function timedLines(document: TextDocument, times?: Times): Promise<{ range: Range; row: LineRow }[]> {
+  const path = times?.sources.pathOf(document.uri);
+  const rows = times?.rows.filter((row) => row.path === path);
+  if (!times || !rows?.length) return [];
+  const linesNow = await times.sources.linesNow(document);
   // Two tracers may spell one file in two ways. What they measure overlaps, so the larger stands.
-  const byLine = new Map(own.toReversed().map((row) => [linesNow.get(row.line ?? 0), row]));
-  return [...byLine].flatMap(([line, row]) => {
-    if (!line) return [];
-    const { range } = document.lineAt(line - 1);
-    const renderOptions = { after: { contentText: label(row) } };
-    return { row, range: range.with(range.end), hoverMessage: breakdown(row), renderOptions };
-  });
+  const byLine = new Map(rows.toReversed().map((row) => [linesNow.get(row.line ?? 0), row]));
+  return [...byLine].flatMap(([line, row]) => (line ? { range: document.lineAt(line - 1).range, row } : []));
 }
 
-function textAfter(color: string) {
-  return { after: { margin: "0 0 0 3ch", color: new ThemeColor(color) } };
-}
-
-export class LineTimes {
-  private readonly cold = window.createTextEditorDecorationType(textAfter("editorCodeLens.foreground"));
-  private readonly hot = window.createTextEditorDecorationType({
-    ...textAfter("editor.foreground"),
+/** A time stands above its line, since beside a page the line's end is seldom in sight. */
+export class LineTimes implements CodeLensProvider {
+  private readonly lensesChanged = new EventEmitter<void>();
+  readonly onDidChangeCodeLenses = this.lensesChanged.event;
+  private readonly tint = window.createTextEditorDecorationType({
     isWholeLine: true,
     backgroundColor: `${HOT_COLOR}30`,
     overviewRulerColor: HOT_COLOR,
   });
   private readonly status = window.createStatusBarItem("xplainer.run", StatusBarAlignment.Right);
   private readonly listeners = Disposable.from(
-    window.onDidChangeVisibleTextEditors(() => this.paintSoon()),
-    workspace.onDidChangeTextDocument(() => this.paintSoon()),
-    workspace.onDidChangeConfiguration((change) => change.affectsConfiguration("xplainer") && this.paintSoon()),
+    languages.registerCodeLensProvider({ scheme: "file" }, this),
+    window.onDidChangeVisibleTextEditors(() => this.tintSoon()),
+    workspace.onDidChangeTextDocument(() => this.times && this.tintSoon()),
+    workspace.onDidChangeConfiguration((change) => change.affectsConfiguration("xplainer") && this.show(this.offered)),
   );
-  private times?: Times;
+  private offered?: Times;
   private timer?: NodeJS.Timeout;
 
   constructor() {
     this.status.name = "xplainer's run";
-    this.status.tooltip = "The run whose times stand beside your code";
+    this.status.tooltip = "The run whose times stand in your code";
+  }
+
+  private get times(): Times | undefined {
+    return workspace.getConfiguration("xplainer").get("lineTimes") ? this.offered : undefined;
   }
 
   show(times?: Times): void {
-    this.times = times;
-    this.paintSoon();
-  }
-
-  private paintSoon(): void {
-    clearTimeout(this.timer);
-    this.timer = setTimeout(() => this.paint(), PAUSE_MS);
-  }
-
-  private async paint(): Promise<void> {
-    const { timer } = this;
-    const times = workspace.getConfiguration("xplainer").get("lineTimes") ? this.times : undefined;
+    this.offered = times;
     // "$(" would begin an icon.
     this.status.text = `$(watch) ${times?.title.replaceAll("$(", "\\$(")}`;
-    if (times?.rows.length) this.status.show();
+    if (this.times?.rows.length) this.status.show();
     else this.status.hide();
+    this.lensesChanged.fire();
+    this.tintSoon();
+  }
+
+  async provideCodeLenses(document: TextDocument): Promise<CodeLens[]> {
+    const lines = await timedLines(document, this.times);
+    return lines.map(({ range, row }) => new CodeLens(range, { title: label(row), command: "" }));
+  }
+
+  private tintSoon(): void {
+    clearTimeout(this.timer);
+    this.timer = setTimeout(() => this.tintHotLines(), PAUSE_MS);
+  }
+
+  private async tintHotLines(): Promise<void> {
+    const { timer, times } = this;
     const threshold = (times?.rows[0]?.time_us ?? 0) * HOT_SHARE;
-    const isHot = ({ row }: Mark) => (row.time_us ?? 0) > threshold;
     for (const editor of window.visibleTextEditors) {
-      const marks = times ? await marksOf(editor.document, times) : [];
-      if (timer !== this.timer) return;
-      editor.setDecorations(this.hot, marks.filter(isHot));
-      editor.setDecorations(
-        this.cold,
-        marks.filter((mark) => !isHot(mark)),
-      );
+      const hot = (await timedLines(editor.document, times)).filter(({ row }) => (row.time_us ?? 0) > threshold);
+      if (timer === this.timer)
+        editor.setDecorations(
+          this.tint,
+          hot.map(({ range }) => range),
+        );
     }
   }
 
   dispose(): void {
     clearTimeout(this.timer);
-    Disposable.from(this.listeners, this.cold, this.hot, this.status).dispose();
+    Disposable.from(this.listeners, this.tint, this.status).dispose();
   }
 }

@@ -6,7 +6,7 @@ import { Link } from "./link";
 
 /** Every link to the user's code is one of these. `at` is a place as the trace spells it; its folders are not shown. */
 export function SourceLink({ at, children }: { at: string; children?: ComponentChildren }) {
-  const text = children ?? at.replace(/^\$|[^ (]*\//g, "");
+  const text = children ?? at.replace(/^\$|[^(]*\//g, "");
   const jump = (event: MouseEvent) => {
     event.preventDefault();
     openInEditor(at);
