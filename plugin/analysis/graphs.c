@@ -21,6 +21,15 @@ bool xp_visit_graphs(const xp_run *run, const xp_selection *selection, xp_graph_
     return ok;
 }
 
+void xp_note_program(xp_table *out, const xp_program *program, const char *problem) {
+    if (!problem) return;
+    xp_buffer note = {0};
+    xp_buffer_printf(&note, "The program %s is not all here. %s.", program->name, problem);
+    out->note = xp_table_text(out, xp_buffer_text(&note)).text;
+    out->failed |= note.failed;
+    xp_buffer_free(&note);
+}
+
 static uint64_t key_of(const char *program, const char *instruction) {
     return xp_hash_pair((uintptr_t)program, instruction ? xp_text_hash(xp_text_of(instruction)) : 0);
 }

@@ -47,6 +47,9 @@ uint32_t xp_find_focus(const xp_graph *graph, const char *name, uint32_t *width)
 bool xp_find_neighbours(xp_neighbourhood *out, const xp_graph *graph, uint32_t focus, uint32_t width, size_t most);
 void xp_neighbourhood_free(xp_neighbourhood *neighbourhood);
 
+/* Makes a visitor's `problem`, if there is one, the table's note. */
+void xp_note_program(xp_table *out, const xp_program *program, const char *problem);
+
 #define XP_NO_PROGRAMS                                                                                                 \
     "The trace holds no compiled program. `jax.profiler.trace(logdir)` stores them, and so does TensorFlow's "         \
     "profiler for `tf.function(jit_compile=True)`. Files named `<module>(<id>).hlo_proto.pb` beside the trace are "    \

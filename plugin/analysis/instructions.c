@@ -23,9 +23,9 @@ typedef struct {
 } lister;
 
 static bool add_instructions(void *context, const xp_program *program, const xp_graph *graph, const char *problem) {
-    (void)problem;
     lister *self = context;
     xp_table *out = self->out;
+    xp_note_program(out, program, problem);
     for (size_t c = 0; c < graph->computations.count; c++) {
         const xp_computation *computation = &graph->computations.items[c];
         xp_value computation_name = xp_table_copy(out, computation->name);

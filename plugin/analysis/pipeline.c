@@ -29,6 +29,7 @@ typedef struct {
     XP_VEC(call) calls;
     xp_map stage_ids, call_of_event, threads;
     feeders *feeders; /* of each stage; after them, the pipelines that no step waits for */
+    bool failed;
 } finder;
 
 static const xp_symbol *symbol_of(const finder *self, xp_event event) {
@@ -159,14 +160,17 @@ static void take_element(void *context, const char *key, xp_value value) {
 }
 
 /* Negative if the trace does not say. */
-static int64_t element_of(const finder *self, xp_event event) {
+static int64_t element_of(finder *self, xp_event event) {
     if (event.index == XP_NONE) return -1;
     wanted_arg wanted = {symbol_of(self, event)->stage.element_arg, -1};
-    return xp_event_args(self->run, event, take_element, &wanted, &(xp_error){0}) ? wanted.value : -1;
+    xp_error err;
+    if (xp_event_args(self->run, event, take_element, &wanted, &err)) return wanted.value;
+    self->failed |= err.code == XP_NO_MEMORY;
+    return -1;
 }
 
 /* Work on a later element holds nothing up yet. */
-static bool works_for(const finder *self, const call *feeder, const call *fed) {
+static bool works_for(finder *self, const call *feeder, const call *fed) {
     if (feeder->producer == XP_NONE) return true;
     int64_t consumed = element_of(self, (xp_event){fed->event.track, fed->handover});
     int64_t produced = consumed < 0 ? -1 : element_of(self, (xp_event){feeder->event.track, feeder->producer});
@@ -248,7 +252,7 @@ bool xp_find_pipeline(const xp_run *run, const xp_selection *selection, uint32_t
             if (track->host == host && track->device == XP_NONE && track->marks_steps == marks_steps)
                 ok = read_track(&self, track);
         }
-    if ((ok = ok && list_feeders(&self) && measure(&self, selection))) link_children(out);
+    if ((ok = ok && list_feeders(&self) && measure(&self, selection) && !self.failed)) link_children(out);
     for (size_t i = 0; self.feeders && i <= out->count; i++) {
         free(self.feeders[i].calls.items);
         free(self.feeders[i].reach);

@@ -110,8 +110,8 @@ static int64_t next_space(const xp_graph *graph, int64_t previous) {
 }
 
 static bool visit_spaces(void *context, const xp_program *program, const xp_graph *graph, const char *problem) {
-    (void)problem;
     const visitor *self = context;
+    xp_note_program(self->out, program, problem);
     bool ok = true;
     for (int64_t space = -1; ok && (space = next_space(graph, space)) != INT64_MAX;) {
         xp_plan plan;

@@ -139,7 +139,11 @@ static void read_args(finding *self, xp_event event) {
     /* A kernel that sends and receives may do so for any collective, which the call that launched it names. */
     if (self->takes_shapes && xp_is_point_to_point(self->call.type) && type_named(name))
         self->call.type = (uint8_t)type_named(name);
-    xp_event_args(self->run, event, take_arg, self, &(xp_error){0});
+    xp_error err;
+    if (xp_event_args(self->run, event, take_arg, self, &err)) return;
+    self->failed |=
+        err.code == XP_NO_MEMORY ||
+        !xp_add_problem(self->run, XP_WARNING, NULL, 1, "a collective's size and group are unknown: %s", err.message);
 }
 
 static void read_launcher(finding *self, xp_event kernel) {
@@ -314,8 +318,8 @@ static void take_hop_arg(void *context, const char *name, xp_value value) {
 }
 
 static xp_hop read_hop(const xp_run *run, xp_track *track, uint32_t index) {
-    xp_hop hop = {XP_UNKNOWN, XP_UNKNOWN, XP_UNKNOWN, ""};
-    xp_event_args(run, (xp_event){track, index}, take_hop_arg, &hop, &(xp_error){0});
+    xp_hop hop = {XP_UNKNOWN, XP_UNKNOWN, XP_UNKNOWN, .link = ""};
+    hop.is_unread = !xp_event_args(run, (xp_event){track, index}, take_hop_arg, &hop, &(xp_error){0});
     return hop;
 }
 

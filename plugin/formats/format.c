@@ -18,6 +18,7 @@
 #include "formats/xspace/xspace.h"
 #include "model/ranks.h"
 
+#include <errno.h>
 #include <inttypes.h>
 
 /* The first to recognise a file reads it, so any JSON at all comes late, and any text last. */
@@ -52,12 +53,13 @@ size_t xp_candidate_stem_length(const char *file_name) {
     return 0;
 }
 
+/* A file that cannot be read is taken at its first bytes' word, so that loading it says what is wrong. */
 static bool is_confirmed(const xp_format *format, const char *path) {
     xp_input input;
     xp_error err;
-    if (!format->confirms) return true;
-    if (!xp_input_open(&input, path, &err)) return false;
-    bool confirmed = format->confirms(&input);
+    if (!format->confirms || !xp_input_open(&input, path, &err)) return true;
+    errno = 0;
+    bool confirmed = format->confirms(&input) || errno == EIO || errno == ENOMEM;
     xp_input_close(&input);
     return confirmed;
 }

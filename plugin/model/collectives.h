@@ -60,6 +60,7 @@ typedef struct {
 typedef struct {
     int64_t from, to, bytes; /* ranks within the group, or XP_UNKNOWN */
     char link[24];           /* the maker's name for it; may be empty */
+    bool is_unread;          /* its file could not be read again */
 } xp_hop;
 
 /* Estimates the hosts' clocks in turn, each from the collectives that it shares with those before it. Starts as zeros.

@@ -45,9 +45,12 @@ static void make_table(outcome *self, const xp_run *run, const xp_analysis *anal
     xp_error err = {0};
     if (succeeds(self, xp_analyse(analysis, run, XP_EVERYTHING, &table, &err), &err)) {
         xp_buffer text = {0};
+        if (table.note && table.note != analysis->if_empty) complain(self, table.note);
         if (analysis == &xp_steps) check_steps_add_up(&table);
         xp_render_part(&(xp_renderer){.format = XP_AS_JSON}, &table, &text);
         CHECK(text.failed || xp_utf8_clean_prefix(xp_buffer_text(&text)) == text.size);
+        if (text.size && memmem(text.data, text.size, "output error", strlen("output error")))
+            complain(self, "in a row");
         succeeds(self, digest_piece(self, &text, &err), &err);
     }
     xp_table_free(&table);

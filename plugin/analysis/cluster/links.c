@@ -47,9 +47,12 @@ static bool run_links(const xp_run *run, const xp_selection *selection, xp_table
         if (track->device == XP_NONE || !xp_selects_track(selection, track)) continue;
         for (uint32_t i = 0; ok && i < track->events.count; i++) {
             const xp_symbol *symbol = xp_symbol_at(run, &track->events, i);
-            if (symbol->kind == XP_KIND_COLLECTIVE && !symbol->is_kernel &&
-                xp_selects_event(selection, &track->events, i))
-                ok = add_piece(&found, track->host, run->read_hop(run, track, i), track->events.duration[i]);
+            if (symbol->kind != XP_KIND_COLLECTIVE || symbol->is_kernel ||
+                !xp_selects_event(selection, &track->events, i))
+                continue;
+            xp_hop hop = run->read_hop(run, track, i);
+            if (hop.is_unread) out->note = "Some transfers are left out, since their file could not be read again.";
+            ok = add_piece(&found, track->host, hop, track->events.duration[i]);
         }
     }
     for (size_t i = 0; ok && i < found.all.count; i++) {

@@ -142,6 +142,7 @@ static bool try_changes(trial *self, const char *asked) {
     xp_text name;
     double factor;
     self->unchanged = xp_dag_replay(&self->graph, &(xp_change){0});
+    if (isnan(self->unchanged)) return false;
     if (asked && xp_parse_speedup(asked, &name, &factor)) return try_op(self, name, factor), true;
     add_row(self, "none", xp_null(), NAN, &(xp_change){0});
     try_causes(self);

@@ -52,9 +52,10 @@ const xc_event *xc_event_of(xc_trace *trace, const xc_added *added) {
     return xc_event_at((xc_reader *)trace, added->track->events.origin[added->index].source);
 }
 
-const xc_event *xc_first_event(xc_trace *trace) {
+bool xc_first_event(xc_trace *trace, const xc_event **event) {
     xc_reader *reader = (xc_reader *)trace;
     for (const xc_chunk *chunk = reader->chunks.items; chunk < reader->chunks.items + reader->chunks.count; chunk++)
-        if (chunk->count) return xc_event_at(reader, xc_next_record(chunk, &(size_t){0}).source);
-    return NULL;
+        if (chunk->count) return (*event = xc_event_at(reader, xc_next_record(chunk, &(size_t){0}).source)) != NULL;
+    *event = NULL;
+    return true;
 }

@@ -35,10 +35,10 @@ static bool confirms(const xp_input *input) {
     return false;
 }
 
-static int64_t session_start(xd_database *database) {
-    xd_rows rows = xd_select(database, "TARGET_INFO_SESSION_START_TIME", XD_COLUMNS("utcEpochNs"));
+static int64_t session_start(ns_reader *self) {
+    xd_rows rows = xd_select(self->database, "TARGET_INFO_SESSION_START_TIME", XD_COLUMNS("utcEpochNs"));
     int64_t epoch_ns = xd_next(&rows) ? xd_integer(&rows, 0) : XP_UNKNOWN;
-    xd_end(&rows, &(xp_error){0});
+    ns_end_lookup(self, &rows);
     return epoch_ns > 0 ? epoch_ns : XP_UNKNOWN;
 }
 
@@ -123,10 +123,10 @@ static bool report_faults(const ns_reader *self) {
 static bool read_export(xp_run *run, xp_input *input, const xp_trace_file *file, xp_error *err) {
     ns_reader self = {run, file, .database = xd_open(run, input, file, err), .latest = -XP_TIME_LIMIT};
     if (!self.database) return false;
-    self.epoch_ns = session_start(self.database);
+    self.epoch_ns = session_start(&self);
     bool ok = ns_add_file(&self) && (self.call_category = xp_intern(run, xp_text_of("runtime call"))) &&
               ns_add_hosts(&self) && add_version(&self) && read_events(&self, err) && report_diagnostics(&self) &&
-              report_unread_tables(&self) && report_faults(&self);
+              report_unread_tables(&self) && report_faults(&self) && !self.lookup_failed;
     xd_names_free(&self.process_names);
     xd_names_free(&self.thread_names);
     xd_names_free(&self.domain_names);

@@ -14,7 +14,7 @@ static bool find_gpu_processes(ns_reader *self, xp_pairs *processes) {
             if (xp_map_get(&self->hosts, process) == XP_NONE)
                 ok = xp_map_put(&self->hosts, process, 0) && xp_vec_push(processes, (xp_pair){process, 0});
         }
-        xd_end(&rows, &(xp_error){0}); /* damage is reported when the table is read for its events */
+        ns_end_lookup(self, &rows);
     }
     xp_sort_pairs(processes->items, processes->count);
     return ok;
@@ -57,7 +57,7 @@ static const char *system_name(ns_reader *self, int64_t global_id) {
     xd_rows rows = xd_select_where(self->database, "ThreadNames", XD_COLUMNS("nameId"), "globalTid", global_id);
     const char *name = NULL;
     while (xd_next(&rows)) name = xd_name(self->strings, xd_integer(&rows, 0));
-    xd_end(&rows, &(xp_error){0});
+    ns_end_lookup(self, &rows);
     return name && *name ? name : NULL;
 }
 
@@ -84,7 +84,7 @@ static int64_t physical_id(ns_reader *self, int64_t process, int64_t device) {
     int64_t id = device;
     while (xd_next(&rows))
         if (xd_integer(&rows, 0) == device && xd_integer(&rows, 1) != XP_UNKNOWN) id = xd_integer(&rows, 1);
-    xd_end(&rows, &(xp_error){0});
+    ns_end_lookup(self, &rows);
     return id;
 }
 

@@ -47,7 +47,7 @@ bool ns_read_range_names(ns_reader *self, const ns_table *table) {
         if (type == DOMAIN_NAME) ok = add_name(&self->domain_names, domain_key(&rows), text_of(self, &rows));
         if (type == THREAD_NAME) ok = add_name(&self->thread_names, xd_integer(&rows, NS_OWNER), text_of(self, &rows));
     }
-    xd_end(&rows, &(xp_error){0}); /* damage is reported when the table is read for its events */
+    ns_end_lookup(self, &rows);
     return ok;
 }
 

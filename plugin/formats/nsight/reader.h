@@ -58,7 +58,13 @@ typedef struct {
     const char *call_category;
     int64_t latest;
     int64_t untimed, backwards, unended, graphs;
+    bool lookup_failed; /* for want of memory */
 } ns_reader;
+
+/* Ends a query whose caller has no way to fail. */
+static inline void ns_end_lookup(ns_reader *self, xd_rows *rows) {
+    self->lookup_failed |= !xd_finish(rows, self->run, self->file->name);
+}
 
 /* A global id is a process's, with a thread's in its low bits. Its highest bits tell machines apart. */
 enum { NS_ID_BITS = 24, NS_ID_MASK = (1 << NS_ID_BITS) - 1 };

@@ -151,7 +151,9 @@ bool pt_begin(xc_trace *trace) {
     const pt_reader *reader = trace->state;
     xp_sum epoch_ns = (xp_sum)trace->origin_us * 1000 + reader->base_ns;
     if (reader->base_ns > 0 && epoch_ns > 0 && epoch_ns < INT64_MAX / 2) trace->epoch_ns = (int64_t)epoch_ns;
-    int64_t pid = pid_of(xc_first_event(trace));
+    const xc_event *first;
+    if (!xc_first_event(trace, &first)) return false;
+    int64_t pid = pid_of(first);
     if ((trace->host = choose_host(trace, pid)) == XP_NONE) return false;
     const char *digits = pid == XP_UNKNOWN ? "" : xp_intern_format(trace->run, "%" PRId64, pid);
     bool ok = digits && xp_add_fact(trace->run, trace->host, "pid", digits);

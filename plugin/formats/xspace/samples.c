@@ -103,7 +103,7 @@ bool xs_add_uses(xs_reader *reader, const xs_line *line, xp_wire message, uint32
     for (xp_field f, value; xp_wire_next(&message, &f);) {
         const char *stat = f.tag == XS_EVENT_STAT ? xs_stat_name(names, xs_stat_parse(f.bytes, &value)) : NULL;
         double percent = stat && value.tag == XS_DOUBLE ? xs_stat_value(names, &value, &(xp_buffer){0}).real : NAN;
-        if (!isfinite(percent) || percent < 0) continue;
+        if (!stat || !isfinite(percent) || percent < 0) continue;
         unit.name = xp_intern(run, xp_text_of(stat));
         if (!xp_add_use(run, unit, (xp_use){events->start[index], events->duration[index], percent / 100}))
             return false;
