@@ -190,6 +190,7 @@ def test_the_server_ends_with_tensorboard(python, logdir, ending):
         pid, socket = server_pid(board), server_socket(board)
         assert stat.S_IMODE(socket.parent.stat().st_mode) == 0o700
         board.process.send_signal(ending)
+        board.process.wait(60)  # or a second signal could end it while it tidies up
         wait_for(lambda: process_stat(pid)[0] in "XZ", "the server to end", 10)
     if ending == signal.SIGKILL:  # which leaves nobody to tidy up
         socket.unlink(missing_ok=True)
