@@ -44,7 +44,7 @@ void client_get(const client *self, xp_text target) {
     }
     xp_buffer_puts(&request, " HTTP/1.0\r\nSec-Fetch-Site: cross-site\r\n\r\n");
     int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
-    if (connect(fd, (const struct sockaddr *)&self->address, sizeof self->address)) abort();
+    if (fd < 0 || connect(fd, (const struct sockaddr *)&self->address, sizeof self->address)) abort();
     send(fd, request.data, request.size, MSG_NOSIGNAL);
     char reply[1 << 16];
     for (ssize_t size = 1; size > 0 || (size < 0 && errno == EINTR);) size = recv(fd, reply, sizeof reply, 0);
