@@ -1,17 +1,18 @@
-"""What each tool's own page asks its server for, to show the overview and then the whole run on the timeline.
+"""What each tool's own page asks its server for, to show the overview and a window of the timeline.
 
-Requests go one after another, for every tool. A function returns a check of the replies, to run once the clock has
+Requests go one after another, for every tool. A method returns a check of the replies, to run once the clock has
 stopped, so that a fast empty answer cannot win and a large one is not charged for our parsing of it.
 """
 
 import dataclasses
+import functools
 import gzip
 import http.client
 import json
 import math
 import struct
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Protocol
 from urllib.parse import urlencode
 
 SCREEN_PIXELS = 1920
@@ -50,25 +51,36 @@ class Client:
 type Check = Callable[[], bool]
 
 
-def xplainer_screen(client: Client) -> Check:
-    run = client.get("api/runs").json()["runs"][0]["name"]
-    duration_ps = int(client.get("api/run", run=run).json()["duration_ps"])
-    names = ("summary", "steps", "ops", "devices", "environment", "problems")
-    tables = {name: client.get("api/table", run=run, name=name) for name in names}
+class Screens(Protocol):
+    def overview(self) -> Check: ...
 
-    rows = _rows_on_screen(client.get("api/timeline", run=run).json()["rows"])
-    bands = [f"{id}.{band}" for id, lanes in rows for band in range(math.ceil(lanes / BAND_LANES))]
-    level = max(math.ceil(math.log2(duration_ps / SCREEN_PIXELS)), 0)
-    tiles = [
-        client.get("api/tile", run=run, level=level, index=index, bands=",".join(bands))
-        for index in range(duration_ps // (TILE_BUCKETS << level) + 1)
-    ]
+    def timeline(self, start: float, end: float) -> Check:
+        """The ends are fractions of the run. The first window is all of it, and is checked before the next."""
 
-    def check() -> bool:
-        marks = sum(struct.unpack_from("<I", tile.body())[0] for tile in tiles)
-        return marks > 0 and all(tables[name].json()["rows"] for name in ("summary", "steps", "ops"))
 
-    return check
+class XplainerScreens:
+    TABLES = (
+        "summary steps problems advice critical_ops what_if idle slice_transfers ops efficiency devices environment"
+    )
+
+    def __init__(self, client: Client) -> None:
+        self.get = functools.partial(client.get, run=client.get("api/runs").json()["runs"][0]["name"])
+        self.duration_ps = int(self.get("api/run").json()["duration_ps"])
+
+    def overview(self) -> Check:
+        tables = {name: self.get("api/table", name=name) for name in self.TABLES.split()}
+        return lambda: all(tables[name].json()["rows"] for name in ("summary", "steps", "ops"))
+
+    @functools.cached_property
+    def bands(self) -> str:
+        rows = _rows_on_screen(self.get("api/timeline").json()["rows"])
+        return ",".join(f"{id}.{band}" for id, lanes in rows for band in range(math.ceil(lanes / BAND_LANES)))
+
+    def timeline(self, start: float, end: float) -> Check:
+        level = max(math.ceil(math.log2((end - start) * self.duration_ps / SCREEN_PIXELS)), 0)
+        first, last = (int(at * self.duration_ps) // (TILE_BUCKETS << level) for at in (start, end))
+        tiles = [self.get("api/tile", level=level, index=index, bands=self.bands) for index in range(first, last + 1)]
+        return lambda: any(struct.unpack_from("<I", tile.body())[0] for tile in tiles)
 
 
 def _rows_on_screen(rows: list[dict[str, Any]]) -> list[tuple[int, int]]:
@@ -81,16 +93,40 @@ def _rows_on_screen(rows: list[dict[str, Any]]) -> list[tuple[int, int]]:
     return shown
 
 
-def xprof_screen(client: Client) -> Check:
-    def get(route: str, **parameters: object) -> Reply:
-        return client.get(f"data/plugin/profile/{route}", **parameters)
+class XprofScreens:
+    """xplainer serves these routes too."""
 
-    def tool(tag: str, **parameters: object) -> Reply:
-        host = get("hosts", run=run, tag=tag).json()[0]["hostname"]
-        return get("data", run=run, tag=tag, host=host, **parameters)
+    def __init__(self, client: Client) -> None:
+        self.client = client
+        self.run = self.get("runs").json()[0]
+        self.get("run_tools", run=self.run)
+        self.hosts: dict[str, str] = {}
+        self.span_ms: tuple[float, float] | None = None
 
-    run = get("runs").json()[0]
-    get("run_tools", run=run)
-    overview = tool("overview_page")
-    timeline = tool("trace_viewer@", resolution=SCREEN_PIXELS)  # fewer events than its default of 8,000 would give
-    return lambda: bool(overview.json()) and any(event.get("ph") == "X" for event in timeline.json()["traceEvents"])
+    def get(self, route: str, **parameters: object) -> Reply:
+        return self.client.get(f"data/plugin/profile/{route}", **parameters)
+
+    def tool(self, tag: str, **parameters: object) -> Reply:
+        if tag not in self.hosts:
+            self.hosts[tag] = self.get("hosts", run=self.run, tag=tag).json()[0]["hostname"]
+        return self.get("data", run=self.run, tag=tag, host=self.hosts[tag], **parameters)
+
+    def overview(self) -> Check:
+        reply = self.tool("overview_page")
+        return lambda: bool(reply.json())
+
+    def timeline(self, start: float, end: float) -> Check:
+        window = {}
+        if self.span_ms:
+            first, length = self.span_ms
+            window = {"start_time_ms": first + start * length, "end_time_ms": first + end * length}
+        reply = self.tool("trace_viewer@", resolution=SCREEN_PIXELS, **window)  # its default of 8,000 gives more events
+
+        def check() -> bool:
+            slices = [event for event in reply.json()["traceEvents"] if event.get("ph") == "X"]
+            if slices and not self.span_ms:
+                first_us = min(event["ts"] for event in slices)
+                self.span_ms = first_us / 1e3, (max(event["ts"] + event["dur"] for event in slices) - first_us) / 1e3
+            return bool(slices)
+
+        return check
