@@ -6,7 +6,17 @@
 #define XP_PRINTF(format_at) __attribute__((format(printf, format_at, (format_at) + 1)))
 #define XP_COUNT(array) (sizeof(array) / sizeof *(array))
 
-typedef enum { XP_OK, XP_INVALID, XP_NOT_FOUND, XP_CORRUPT, XP_IO, XP_NO_MEMORY, XP_LIMIT } xp_code;
+typedef enum {
+    XP_OK,
+    XP_INVALID,
+    XP_NOT_FOUND,
+    XP_CORRUPT,
+    XP_IO,
+    XP_NO_MEMORY,
+    XP_LIMIT,
+    XP_CANCELLED,
+    XP_NOT_YET
+} xp_code;
 
 typedef struct {
     xp_code code;

@@ -1,5 +1,6 @@
 #include "base/parallel.h"
 
+#include "base/task.h"
 #include "base/vec.h"
 
 #include <pthread.h>
@@ -11,6 +12,7 @@ typedef struct {
     xp_job *job;
     void *context;
     size_t count;
+    xp_task *task;
     atomic_size_t next;
     atomic_uint workers;
     pthread_mutex_t lock; /* guards the two below */
@@ -36,6 +38,7 @@ static void *work(void *argument) {
     loop *self = argument;
     unsigned worker = self->workers++;
     xp_error err;
+    xp_task_adopt(self->task);
     for (size_t index; (index = self->next++) < self->count;) {
         if (self->job(self->context, index, worker, &err)) continue;
         self->next = self->count;
@@ -50,7 +53,9 @@ static void *work(void *argument) {
 }
 
 bool xp_parallel(size_t count, xp_job *job, void *context, xp_error *err) {
-    loop self = {job, context, count, .lock = PTHREAD_MUTEX_INITIALIZER, .failed_index = SIZE_MAX, .err = err};
+    loop self = {
+        job,       context, count, xp_task_current(), .lock = PTHREAD_MUTEX_INITIALIZER, .failed_index = SIZE_MAX,
+        .err = err};
     pthread_t helpers[XP_MAX_WORKERS];
     size_t started = 0, wanted = XP_MIN(count, xp_worker_count());
     /* A thread that cannot start only makes the loop slower. */

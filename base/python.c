@@ -1,5 +1,6 @@
 #include "base/python.h"
 
+#include "base/memory_cap.h"
 #include "base/vec.h"
 
 #include <errno.h>
@@ -38,6 +39,7 @@ static int spawn(char *const *argv, const int *fds, size_t count, int first, int
     if (!status) status = posix_spawn_file_actions_adddup2(&actions, output, STDERR_FILENO);
     if (!status) status = posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
     if (!status) status = posix_spawn(child, argv[0], &actions, &attributes, argv, environ);
+    if (!status) xp_uncap_memory(*child);
     posix_spawnattr_destroy(&attributes);
     posix_spawn_file_actions_destroy(&actions);
     return status;
@@ -97,6 +99,7 @@ bool xp_run_python(const char *module, const char *extra, const int *fds, size_t
 
 bool xp_become_python(const char *module, const char *argument, xp_error *err) {
     char python[PATH_MAX];
+    xp_uncap_memory(0);
     if (find_interpreter(python)) execl(python, python, "-I", "-m", module, argument, (char *)NULL);
     return xp_fail_errno(err, "cannot run the Python that is installed beside this program");
 }

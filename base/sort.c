@@ -27,12 +27,14 @@ void xp_sort_pairs(xp_pair *pairs, size_t count) { // NOLINT(misc-no-recursion)
         return;
     }
     xp_pair differing = {0};
+    bool is_sorted = true;
     for (size_t i = 1; i < count; i++) {
+        is_sorted = is_sorted && !precedes(pairs[i], pairs[i - 1]);
         differing.key |= pairs[i].key ^ pairs[0].key;
         differing.value |= pairs[i].value ^ pairs[0].value;
     }
     uint64_t bits = differing.key ? differing.key : differing.value;
-    if (!bits) return;
+    if (is_sorted || !bits) return;
     digit by = {differing.key != 0, XP_MAX(56 - __builtin_clzll(bits), 0)};
 
     size_t next[BUCKETS], end[BUCKETS] = {0};

@@ -1,8 +1,8 @@
 /* This machine's peaks: multiply-adds in its widest vectors, and the bandwidth of its cores' caches and of memory. */
 #include "analysis/roofline.h"
 #include "base/parallel.h"
+#include "base/stopwatch.h"
 
-#include <time.h>
 #include <unistd.h>
 #ifdef __x86_64__
 #include <immintrin.h>
@@ -79,12 +79,6 @@ static double copy_half(area memory) {
     return (double)memory.size;
 }
 
-static double now(void) {
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return (double)time.tv_sec + (double)time.tv_nsec / 1e9;
-}
-
 typedef struct {
     burst *work;
     area areas[XP_MAX_WORKERS];
@@ -105,7 +99,7 @@ static bool work_until_deadline(void *context, size_t index, unsigned worker, xp
     trial *self = context;
     double done = 0;
     do done += self->work((area){self->areas[index].bytes, self->size});
-    while (now() < self->deadline);
+    while (xp_seconds() < self->deadline);
     self->done[index] = done;
     return true;
 }
@@ -116,12 +110,12 @@ static double best_rate(trial *self, burst *work, size_t size) {
     double best = 0;
     self->work = work, self->size = size;
     for (int round = 0; round < ROUNDS; round++) {
-        double start = now(), done = 0;
+        double start = xp_seconds(), done = 0;
         xp_error unused;
         self->deadline = start + 0.03;
         xp_parallel(xp_worker_count(), work_until_deadline, self, &unused);
         for (unsigned i = 0; i < xp_worker_count(); i++) done += self->done[i];
-        best = fmax(best, done / (now() - start));
+        best = fmax(best, done / (xp_seconds() - start));
     }
     return best;
 }

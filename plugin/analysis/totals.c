@@ -1,4 +1,5 @@
 #include "analysis/analysis.h"
+#include "analysis/event_sums.h"
 
 static const xp_column columns[] = {
     {"name", XP_TEXT, "The events' name in the file"},
@@ -10,44 +11,24 @@ static const xp_column columns[] = {
     {0},
 };
 
-typedef struct {
-    int64_t count;
-    xp_sum total, self;
-} sum;
-
-static bool add_track(const xp_events *events, const xp_selection *selection, const uint32_t *group_of, sum *sums) {
-    int64_t *self = xp_events_self_times(events, selection->window);
-    if (!self) return false;
-    for (uint32_t i = 0; i < events->count; i++) {
-        if (!xp_selects_event(selection, events, i)) continue;
-        sum *to = &sums[group_of[events->symbol[i]]];
-        *to = (sum){to->count + 1, to->total + xp_span_overlap(xp_event_span(events, i), selection->window),
-                    to->self + self[i]};
-    }
-    free(self);
-    return true;
-}
-
-/* Maps each symbol to the first that looks the same. */
-static bool group_symbols(const xp_run *run, uint32_t *group_of) {
-    xp_map first = {0};
+/* Moves each symbol's sum to the first that looks the same. */
+static bool join_lookalikes(const xp_run *run, xp_event_sum *sums) {
+    xp_map firsts = {0};
     bool ok = true;
     for (uint32_t i = 0; ok && i < run->symbols.count; i++) {
         const xp_symbol *symbol = &run->symbols.items[i];
         uint64_t key = xp_hash_pair(xp_hash_pair((uintptr_t)symbol->name, (uintptr_t)symbol->label), symbol->kind);
-        if ((group_of[i] = xp_map_get(&first, key)) == XP_NONE) ok = xp_map_put(&first, key, group_of[i] = i);
+        uint32_t first = xp_map_get(&firsts, key);
+        if (first == XP_NONE) ok = xp_map_put(&firsts, key, i);
+        else xp_event_sum_add(&sums[first], &sums[i]), sums[i].count = 0;
     }
-    xp_map_free(&first);
+    xp_map_free(&firsts);
     return ok;
 }
 
 static bool run_totals(const xp_run *run, const xp_selection *selection, xp_table *out) {
-    sum *sums = calloc(run->symbols.count + 1, sizeof *sums);
-    uint32_t *group_of = calloc(run->symbols.count + 1, sizeof *group_of);
-    bool ok = sums && group_of && group_symbols(run, group_of);
-    for (size_t i = 0; ok && i < run->tracks.count; i++)
-        if (xp_selects_track(selection, run->tracks.items[i]))
-            ok = add_track(&run->tracks.items[i]->events, selection, group_of, sums);
+    xp_event_sum *sums = xp_sum_events(run, selection, selection->window, true);
+    bool ok = sums && join_lookalikes(run, sums);
     for (size_t i = 0; ok && i < run->symbols.count; i++) {
         const xp_symbol *symbol = &run->symbols.items[i];
         if (sums[i].count)
@@ -55,7 +36,6 @@ static bool run_totals(const xp_run *run, const xp_selection *selection, xp_tabl
                          xp_integer(sums[i].count), xp_microseconds(sums[i].total), xp_microseconds(sums[i].self));
     }
     xp_table_sort(out, "self_us");
-    free(group_of);
     free(sums);
     return ok;
 }

@@ -2,6 +2,7 @@
 
 #include "analysis/render.h"
 #include "cli/progress.h"
+#include "logdir/budget.h"
 
 #include <stdio.h>
 #include <sys/resource.h>
@@ -56,6 +57,7 @@ void xp_say(const char *format, ...) {
 }
 
 bool xp_open_root(xp_root *root, xp_error *err) {
+    if (!xp_keep_within_memory(err)) return false;
     if (xp_is_url(root->path)) return xp_remote_attach(root, err) && xp_remote_list(root, false, err);
     return access(root->path, R_OK) == 0 || xp_fail_errno(err, "%s", root->path);
 }

@@ -1,6 +1,7 @@
 #include "cli/commands.h"
 
 #include "base/spelling.h"
+#include "logdir/budget.h"
 
 #include <stdio.h>
 
@@ -141,6 +142,7 @@ int main(int argc, char **argv) {
     xp_error err;
     int status = 0;
     if (dispatch(argv + 1, &status, &err)) return status;
+    xp_explain_shortage(&err);
     xp_say("%s", err.message);
     return EXIT_USAGE_OR_UNREADABLE;
 }

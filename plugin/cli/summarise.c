@@ -1,5 +1,6 @@
 /* The private command that runs the map step for another machine: see logdir/summaries.h. */
 #include "cli/command.h"
+#include "logdir/budget.h"
 #include "logdir/summaries.h"
 
 #include <stdio.h>
@@ -41,7 +42,7 @@ bool xp_summarise_command(char **words, xp_error *err) {
         return xp_fail(err, XP_INVALID, "usage: summarise [--steps STEPS] -- ROOT NAME...");
     share self = {0};
     xp_buffer summary = {0};
-    bool ok = true;
+    bool ok = xp_keep_within_memory(err);
     for (char **name = words + 2; ok && *name; name++) ok = add_file(&self, words[1], *name) || xp_fail_memory(err);
     ok = ok && xp_summarise(self.files.items, self.files.count, steps, &summary, err) &&
          ((fwrite(summary.data, 1, summary.size, stdout) == summary.size && fflush(stdout) == 0) ||

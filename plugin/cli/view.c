@@ -4,6 +4,7 @@
  * it. */
 #include "analysis/code/source_root.h"
 #include "cli/answer.h"
+#include "logdir/budget.h"
 #include "server/server.h"
 
 #include <errno.h>
@@ -58,7 +59,8 @@ static bool run_view(const xp_arguments *arguments, xp_error *err) {
         announce(server, logdir, root.path);
         if (options.is_embedded) wait_for_end_of_stdin(), _exit(0);
         sigwait(&stops, &(int){0});
-        pthread_sigmask(SIG_UNBLOCK, &stops, NULL); /* a second one need not wait for a load to end */
+        pthread_sigmask(SIG_UNBLOCK, &stops, NULL); /* a second one need not wait for a reply */
+        xp_shelf_cancel(xp_logdir_shelf(logdir), NULL);
         xp_server_stop(server);
     }
     xp_logdir_free(logdir);
@@ -115,7 +117,7 @@ bool xp_serve(char **words, xp_error *err) {
     xp_logdir *logdir = NULL;
     signal(SIGPIPE, SIG_IGN);
     signal(SIGINT, SIG_IGN); /* Ctrl-C is for TensorBoard, whose end is ours */
-    bool ok = read_serve_words(words, &socket_path, &options, &roots, err) &&
+    bool ok = xp_keep_within_memory(err) && read_serve_words(words, &socket_path, &options, &roots, err) &&
               ((logdir = xp_logdir_new(roots.items, roots.count)) || xp_fail_memory(err));
     int socket = ok ? xp_listen_unix(socket_path, err) : -1;
     if (socket >= 0 && xp_server_start(logdir, socket, options, err)) {

@@ -1,5 +1,6 @@
 #include "formats/input.h"
 
+#include "base/task.h"
 #include "base/vec.h"
 #include "formats/riegeli/riegeli.h"
 
@@ -48,11 +49,13 @@ static bool inflate_all(const xp_input *packed, z_stream *stream, uint8_t *block
     xp_window window = {.input = packed};
     bool ok = true;
     plain->cut_short = true;
+    xp_task_begin_stage("unpacking", packed->size);
     for (uint64_t offset = 0; ok;) {
         if (!stream->avail_in && offset < packed->size) {
             stream->avail_in = (uInt)XP_MIN(GZIP_BLOCK, packed->size - offset);
             stream->next_in = (Bytef *)xp_window_at(&window, offset, stream->avail_in, err);
             offset += stream->avail_in;
+            xp_task_advance(stream->avail_in);
             if (!(ok = stream->next_in != NULL)) break;
         }
         stream->next_out = block;
@@ -135,6 +138,7 @@ static bool fail_changed(xp_error *err) {
 }
 
 bool xp_input_read(const xp_input *input, uint64_t offset, void *bytes, size_t size, xp_error *err) {
+    if (!xp_task_goes_on(err)) return false;
     for (size_t done = 0; done < size;) {
         for (; input->next && offset + done >= xp_input_own_size(input); input = input->next)
             offset -= xp_input_own_size(input);

@@ -36,7 +36,7 @@ bool xp_input_append(xp_input *scratch, const void *bytes, size_t size, xp_error
 /* Takes over an open file that is complete. Close it after failure too. */
 bool xp_input_adopt(xp_input *input, int fd, xp_error *err);
 
-/* All of `size` bytes, or an error. */
+/* All of `size` bytes, or an error, as when the thread's task has been cancelled. */
 bool xp_input_read(const xp_input *input, uint64_t offset, void *bytes, size_t size, xp_error *err);
 /* Fails if the file has been written to since it was opened. */
 bool xp_input_check_unchanged(const xp_input *input, xp_error *err);

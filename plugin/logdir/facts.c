@@ -2,18 +2,15 @@
 
 #include "analysis/analysis.h"
 #include "base/json.h"
+#include "logdir/answers.h"
 #include "logdir/budget.h"
-#include "logdir/home.h"
 #include "logdir/remote.h"
-#include "logdir/shares.h"
 #include "logdir/summaries.h"
 
-#include <fcntl.h>
-#include <inttypes.h>
 #include <pthread.h>
 #include <unistd.h>
 
-enum { MOST_UNASKED_BYTES = 512 << 20, NICENESS = 10, MOST_CACHED_BYTES = 1 << 20 };
+enum { MOST_UNASKED_BYTES = 512 << 20, NICENESS = 10 };
 
 static pthread_mutex_t reading = PTHREAD_MUTEX_INITIALIZER;
 
@@ -72,12 +69,15 @@ typedef struct {
 static void *read_nicely(void *argument) {
     errand *self = argument;
     xp_lease lease = {0};
+    xp_task task = {.make_room = xp_check_budget};
+    xp_task_adopt(&task);
     (void)!nice(NICENESS);
     xp_run *run = xp_is_large(self->listing) ? xp_read_summaries(self->listing, NULL, self->err)
                                              : xp_read_whole(self->listing, &lease, self->err);
     self->ok = run && describe(self->out, run, self->err);
     xp_run_free(run);
     xp_lease_close(&lease);
+    xp_task_adopt(NULL);
     return NULL;
 }
 
@@ -89,30 +89,6 @@ static bool read_in_turn(xp_buffer *out, const xp_listing *run, xp_error *err) {
     else pthread_join(thread, NULL);
     pthread_mutex_unlock(&reading);
     return job.ok;
-}
-
-/* A cached file ends in this, which holds only for these facts, these files and this program. */
-static uint64_t seal_of(const xp_listing *run, xp_text facts) {
-    return xp_hash_pair(xp_hash_pair(run->signature, xp_text_hash(xp_text_of(XPLAINER_VERSION))), xp_text_hash(facts));
-}
-
-static bool recall(xp_buffer *facts, const xp_listing *run, const char *path) {
-    uint64_t seal;
-    if (xp_read_small_file(AT_FDCWD, path, MOST_CACHED_BYTES, facts) && facts->size > sizeof seal) {
-        memcpy(&seal, facts->data + (facts->size -= sizeof seal), sizeof seal);
-        if (seal == seal_of(run, xp_buffer_text(facts))) return true;
-    }
-    xp_buffer_free(facts);
-    return false;
-}
-
-/* Without a cache, the run is only read again. */
-static void remember(xp_buffer *facts, const xp_listing *run, const char *path) {
-    uint64_t seal = seal_of(run, xp_buffer_text(facts));
-    xp_buffer_append(facts, &seal, sizeof seal);
-    if (facts->failed) return;
-    xp_replace_file(path, xp_buffer_text(facts));
-    facts->size -= sizeof seal;
 }
 
 static const char *reason_to_wait(const xp_listing *run) {
@@ -127,22 +103,21 @@ static void write_excuse(xp_buffer *out, const char *key, const char *text) {
     xp_buffer_putc(out, '}');
 }
 
-void xp_write_facts(xp_buffer *out, xp_logdir *logdir, const xp_listing *run, bool insists) {
-    char below[32], path[PATH_MAX];
-    xp_buffer facts = {0};
-    xp_error err;
-    snprintf(below, sizeof below, "facts/%016" PRIx64, xp_text_hash(xp_text_of(run->place)));
-    bool has_cache = xp_home_path(XP_CACHE, below, path, &err);
-    if (!has_cache || !recall(&facts, run, path)) {
-        xp_loaded *loaded = xp_logdir_borrow(logdir, run);
-        const char *reason = loaded || insists ? NULL : reason_to_wait(run);
-        if (reason) write_excuse(&facts, "unread", reason);
-        else if (loaded ? !describe(&facts, xp_loaded_run(loaded), &err) : !read_in_turn(&facts, run, &err))
-            write_excuse(&facts, "problem", err.message);
-        else if (has_cache) remember(&facts, run, path);
-        xp_loaded_release(loaded);
-    }
-    xp_json_raw(out, xp_buffer_string(&facts));
-    out->failed |= facts.failed;
-    xp_buffer_free(&facts);
+static bool find_out(xp_buffer *facts, xp_logdir *logdir, const xp_listing *run, uint64_t key, bool insists,
+                     double patience_seconds, xp_error *err) {
+    xp_loaded *loaded = xp_shelf_borrow(xp_logdir_shelf(logdir), run);
+    const char *reason = loaded || insists ? NULL : reason_to_wait(run);
+    if (reason) return write_excuse(facts, "unread", reason), true;
+    bool ok = loaded ? xp_loaded_wait(loaded, patience_seconds, err) && describe(facts, xp_loaded_run(loaded), err)
+                     : read_in_turn(facts, run, err);
+    xp_loaded_release(loaded);
+    if (ok) xp_keep_answer(key, facts);
+    else write_excuse(facts, "problem", err->message);
+    return ok || err->code != XP_NOT_YET;
+}
+
+bool xp_write_facts(xp_buffer *out, xp_logdir *logdir, const xp_listing *run, bool insists, double patience_seconds,
+                    xp_error *err) {
+    uint64_t key = xp_answer_key(run, xp_text_of("facts"));
+    return xp_recall_answer(key, out) || find_out(out, logdir, run, key, insists, patience_seconds, err);
 }

@@ -5,6 +5,7 @@
 #include "base/buffer.h"
 #include "logdir/logdir.h"
 
-/* Appends a JSON object, which docs/page-api.md describes. A run that is large or in a store is read only if the caller
- * `insists`, or if it is loaded already. */
-void xp_write_facts(xp_buffer *out, xp_logdir *logdir, const xp_listing *run, bool insists);
+/* Fills the empty buffer with a JSON object, which docs/page-api.md describes. A run that is large or in a store is
+ * read only if the caller `insists`, or if it is loaded already. Fails only with XP_NOT_YET. */
+bool xp_write_facts(xp_buffer *out, xp_logdir *logdir, const xp_listing *run, bool insists, double patience_seconds,
+                    xp_error *err);

@@ -63,18 +63,18 @@ bool xp_read_small_file(int folder, const char *path, size_t most, xp_buffer *ou
     return ok;
 }
 
-static bool write_through(int file, xp_text rest) {
+static bool write_all(int file, xp_text rest) {
     for (ssize_t written; rest.size; rest = xp_text_from(rest, (size_t)written))
         if ((written = write(file, rest.data, rest.size)) < 0) return false;
-    return fsync(file) == 0;
+    return true;
 }
 
-bool xp_replace_file(const char *path, xp_text contents) {
+bool xp_replace_file(xp_home home, const char *path, xp_text contents) {
     char draft[PATH_MAX];
     if (snprintf(draft, sizeof draft, "%s.XXXXXX", path) >= PATH_MAX) return errno = ENAMETOOLONG, false;
     int file = xp_make_parents(draft) ? mkostemp(draft, O_CLOEXEC) : -1;
     if (file < 0) return false;
-    bool ok = write_through(file, contents) && rename(draft, path) == 0;
+    bool ok = write_all(file, contents) && (home == XP_CACHE || fsync(file) == 0) && rename(draft, path) == 0;
     int cause = errno;
     if (!ok) unlink(draft);
     close(file);

@@ -19,5 +19,5 @@ bool xp_cache_limit(int64_t *bytes, xp_error *err);
 bool xp_make_parents(char *path);
 /* Appends a plain file of at most `most` bytes. `path` is relative to the open `folder`, or AT_FDCWD, and no link. */
 bool xp_read_small_file(int folder, const char *path, size_t most, xp_buffer *out);
-/* A reader sees the old contents or the new, even after a crash. */
-bool xp_replace_file(const char *path, xp_text contents);
+/* A reader sees the old contents or the new; outside the cache, even after a power cut. */
+bool xp_replace_file(xp_home home, const char *path, xp_text contents);

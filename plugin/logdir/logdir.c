@@ -1,30 +1,13 @@
 #include "logdir/logdir.h"
 
-#include "logdir/budget.h"
 #include "logdir/remote.h"
 #include "logdir/summaries.h"
-#include "model/selection.h"
-
-struct xp_loaded {
-    xp_logdir *logdir;
-    char *name;
-    char *hosts; /* NULL for the whole run, and empty for its summaries */
-    uint64_t signature;
-    size_t users, bytes; /* these and the next are guarded by the logdir's lock */
-    uint64_t last_use;   /* 0 once it is out of date */
-    pthread_mutex_t making, making_timeline;
-    xp_lease lease;
-    xp_run *run;
-    xp_error failure;
-    xp_timeline *timeline;
-};
 
 struct xp_logdir {
-    size_t root_count, budget;
-    pthread_mutex_t catalog_lock, lock;
+    size_t root_count;
+    pthread_mutex_t catalog_lock;
     xp_catalog catalog; /* where runs were last seen */
-    XP_VEC(xp_loaded *) loaded;
-    uint64_t uses;
+    xp_shelf shelf;
     xp_drops drops;
     xp_root roots[]; /* the user's, and then one more for the drops */
 };
@@ -32,30 +15,21 @@ struct xp_logdir {
 xp_logdir *xp_logdir_new(const xp_root *roots, size_t count) {
     xp_logdir *logdir = malloc(sizeof *logdir + (count + 1) * sizeof *roots);
     if (!logdir) return NULL;
-    *logdir = (xp_logdir){count, xp_memory_budget(), PTHREAD_MUTEX_INITIALIZER, .lock = PTHREAD_MUTEX_INITIALIZER};
+    *logdir = (xp_logdir){count, .catalog_lock = PTHREAD_MUTEX_INITIALIZER};
+    xp_shelf_init(&logdir->shelf);
     for (size_t i = 0; i < count; i++) logdir->roots[i] = roots[i];
     logdir->roots[count] = xp_drops_init(&logdir->drops, roots, count);
     return logdir;
 }
 
-static void unload(xp_logdir *logdir, size_t index) {
-    xp_loaded *loaded = logdir->loaded.items[index];
-    logdir->loaded.items[index] = logdir->loaded.items[--logdir->loaded.count];
-    xp_timeline_free(loaded->timeline);
-    xp_run_free(loaded->run);
-    xp_lease_close(&loaded->lease);
-    free(loaded->name);
-    free(loaded->hosts);
-    free(loaded);
-}
-
 void xp_logdir_free(xp_logdir *logdir) {
     if (!logdir) return;
-    while (logdir->loaded.count) unload(logdir, 0);
-    free((void *)logdir->loaded.items);
+    xp_shelf_free(&logdir->shelf);
     xp_catalog_free(&logdir->catalog);
     free(logdir);
 }
+
+xp_shelf *xp_logdir_shelf(xp_logdir *logdir) { return &logdir->shelf; }
 
 const xp_root *xp_logdir_roots(const xp_logdir *logdir, size_t *count) {
     *count = logdir->root_count;
@@ -115,151 +89,27 @@ bool xp_logdir_find(xp_logdir *logdir, const char *name, xp_catalog *out, xp_err
            (out->runs.count || xp_fail(err, XP_NOT_FOUND, "there is no run named \"%s\"", name));
 }
 
-/* Unloads idle runs: those that are out of date, then the least recently used until the rest fit. The latest stays. */
-static void evict(xp_logdir *logdir) {
-    for (;;) {
-        size_t bytes = 0, victim = SIZE_MAX;
-        for (size_t i = 0; i < logdir->loaded.count; i++) {
-            const xp_loaded *loaded = logdir->loaded.items[i];
-            bytes += loaded->bytes;
-            if (loaded->users || loaded->last_use == logdir->uses) continue;
-            if (victim == SIZE_MAX || loaded->last_use < logdir->loaded.items[victim]->last_use) victim = i;
-        }
-        if (victim == SIZE_MAX || (logdir->loaded.items[victim]->last_use && bytes <= logdir->budget)) return;
-        unload(logdir, victim);
+static xp_loaded *acquire(xp_logdir *logdir, const char *name, xp_wish wish, xp_loaded *merged, xp_error *err) {
+    xp_catalog current = {0};
+    xp_loaded *loaded = NULL;
+    if (xp_logdir_find(logdir, name, &current, err)) {
+        if (merged && xp_loaded_version(merged) != current.runs.items->signature) merged = NULL;
+        const char *hosts = merged ? wish.hosts : wish.is_for_page && xp_is_large(current.runs.items) ? "" : NULL;
+        loaded = xp_shelf_take(&logdir->shelf, &current, hosts, merged, err);
     }
-}
-
-static xp_loaded *add_entry(xp_logdir *logdir, const xp_listing *listing, const char *hosts) {
-    xp_loaded *loaded = malloc(sizeof *loaded);
-    char *name = strdup(listing->name), *own_hosts = hosts ? strdup(hosts) : NULL;
-    if (loaded && name && (own_hosts || !hosts) && xp_vec_push(&logdir->loaded, loaded)) {
-        /* Until it is loaded, a guess at its size makes room for it. */
-        *loaded = (xp_loaded){logdir,
-                              name,
-                              own_hosts,
-                              listing->signature,
-                              .bytes = hosts ? 0 : 2 * listing->size,
-                              .making = PTHREAD_MUTEX_INITIALIZER,
-                              .making_timeline = PTHREAD_MUTEX_INITIALIZER};
-        return loaded;
-    }
-    free(own_hosts);
-    free(name);
-    free(loaded);
-    return NULL;
-}
-
-/* One that is out of date is never found again, and goes once it is idle. */
-static void retire(xp_loaded *loaded) { loaded->last_use = 0; }
-
-static xp_loaded *use_entry(xp_logdir *logdir, const xp_listing *listing, const char *hosts) {
-    pthread_mutex_lock(&logdir->lock);
-    xp_loaded *found = NULL;
-    for (size_t i = 0; i < logdir->loaded.count; i++) {
-        xp_loaded *loaded = logdir->loaded.items[i];
-        if (!loaded->last_use || strcmp(loaded->name, listing->name) != 0) continue;
-        if (loaded->signature != listing->signature) retire(loaded);
-        else if (hosts && loaded->hosts ? strcmp(hosts, loaded->hosts) == 0 : hosts == loaded->hosts) found = loaded;
-    }
-    if (found || (found = add_entry(logdir, listing, hosts))) {
-        found->users++;
-        found->last_use = ++logdir->uses;
-    }
-    evict(logdir);
-    pthread_mutex_unlock(&logdir->lock);
-    return found;
-}
-
-static xp_run *read_entry(const xp_listing *listing, const char *hosts, const xp_run *merged, xp_lease *lease,
-                          xp_error *err) {
-    if (!hosts) return xp_read_whole(listing, lease, err);
-    if (!merged) return xp_read_summaries(listing, NULL, err);
-    xp_selection chosen;
-    bool ok = xp_selection_parse(&chosen, merged, &(xp_selection_text){.hosts = hosts}, err);
-    xp_run *run = ok ? xp_read_chosen(listing, merged, chosen.hosts, lease, err) : NULL;
-    xp_selection_free(&chosen);
-    return run;
-}
-
-static bool load(xp_loaded *loaded, const xp_listing *listing, const xp_run *merged, xp_error *err) {
-    pthread_mutex_lock(&loaded->making);
-    if (!loaded->run && !loaded->failure.code) {
-        loaded->run = read_entry(listing, loaded->hosts, merged, &loaded->lease, &loaded->failure);
-        size_t bytes = loaded->run ? xp_run_bytes(loaded->run) : 0;
-        pthread_mutex_lock(&loaded->logdir->lock);
-        loaded->bytes = bytes;
-        if (!loaded->run) retire(loaded); /* the cause may pass, so a later request tries again */
-        pthread_mutex_unlock(&loaded->logdir->lock);
-    }
-    pthread_mutex_unlock(&loaded->making);
-    if (!loaded->run) *err = loaded->failure;
-    return loaded->run;
-}
-
-static xp_loaded *acquire(xp_logdir *logdir, const xp_listing *listing, const char *hosts, const xp_run *merged,
-                          xp_error *err) {
-    xp_loaded *loaded = use_entry(logdir, listing, hosts);
-    if (loaded ? load(loaded, listing, merged, err) : xp_fail_memory(err)) return loaded;
+    xp_catalog_free(&current);
+    if (loaded && wish.is_for_page) xp_loaded_expect_page(loaded);
+    if (!loaded || xp_loaded_wait(loaded, wish.patience_seconds, err)) return loaded;
     xp_loaded_release(loaded);
     return NULL;
 }
 
-xp_loaded *xp_logdir_acquire(xp_logdir *logdir, const char *name, xp_error *err) {
-    xp_catalog current = {0};
-    xp_loaded *loaded =
-        xp_logdir_find(logdir, name, &current, err) ? acquire(logdir, current.runs.items, NULL, NULL, err) : NULL;
-    xp_catalog_free(&current);
-    return loaded;
-}
-
-xp_loaded *xp_logdir_acquire_light(xp_logdir *logdir, const char *name, const char *hosts, xp_error *err) {
-    xp_catalog current = {0};
-    xp_loaded *loaded = NULL;
-    if (xp_logdir_find(logdir, name, &current, err))
-        loaded = acquire(logdir, current.runs.items, xp_is_large(current.runs.items) ? "" : NULL, NULL, err);
-    if (loaded && loaded->hosts && hosts) {
+xp_loaded *xp_logdir_acquire(xp_logdir *logdir, const char *name, xp_wish wish, xp_error *err) {
+    xp_loaded *loaded = acquire(logdir, name, wish, NULL, err);
+    while (loaded && wish.hosts && xp_loaded_run(loaded)->summaries) {
         xp_loaded *merged = loaded;
-        loaded = acquire(logdir, current.runs.items, hosts, merged->run, err);
+        loaded = acquire(logdir, name, wish, merged, err);
         xp_loaded_release(merged);
     }
-    xp_catalog_free(&current);
     return loaded;
-}
-
-xp_loaded *xp_logdir_borrow(xp_logdir *logdir, const xp_listing *listing) {
-    pthread_mutex_lock(&logdir->lock);
-    xp_loaded *found = NULL;
-    for (size_t i = 0; i < logdir->loaded.count; i++) {
-        xp_loaded *loaded = logdir->loaded.items[i];
-        bool has_all_hosts = !loaded->hosts || !*loaded->hosts;
-        if (has_all_hosts && loaded->signature == listing->signature && strcmp(loaded->name, listing->name) == 0)
-            found = loaded;
-    }
-    if (found) found->users++;
-    pthread_mutex_unlock(&logdir->lock);
-    if (!found || load(found, listing, NULL, &(xp_error){0})) return found;
-    xp_loaded_release(found);
-    return NULL;
-}
-
-void xp_loaded_release(xp_loaded *loaded) {
-    if (!loaded) return;
-    xp_logdir *logdir = loaded->logdir;
-    pthread_mutex_lock(&logdir->lock);
-    loaded->users--;
-    evict(logdir);
-    pthread_mutex_unlock(&logdir->lock);
-}
-
-const xp_run *xp_loaded_run(const xp_loaded *loaded) { return loaded->run; }
-
-uint64_t xp_loaded_version(const xp_loaded *loaded) { return loaded->signature; }
-
-xp_timeline *xp_loaded_timeline(xp_loaded *loaded, xp_error *err) {
-    pthread_mutex_lock(&loaded->making_timeline);
-    if (!loaded->timeline) loaded->timeline = xp_timeline_new(loaded->run, err);
-    xp_timeline *timeline = loaded->timeline;
-    pthread_mutex_unlock(&loaded->making_timeline);
-    return timeline;
 }

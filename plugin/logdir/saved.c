@@ -148,7 +148,7 @@ static bool copy_aside(const char *path, xp_text json, xp_error *err) {
     unsigned number = 0;
     do snprintf(aside, sizeof aside, "%s.damaged-%u", path, ++number);
     while (access(aside, F_OK) == 0);
-    return xp_replace_file(aside, json) || xp_fail_errno(err, "cannot write %s", aside);
+    return xp_replace_file(XP_DATA, aside, json) || xp_fail_errno(err, "cannot write %s", aside);
 }
 
 static bool rewrite(const char *path, xp_saved_entry change, xp_error *err) {
@@ -160,7 +160,7 @@ static bool rewrite(const char *path, xp_saved_entry change, xp_error *err) {
     print_settings(&new, &settings);
     ok = ok && (!new.failed || xp_fail_memory(err)) &&
          (new.size <= MOST_BYTES || xp_fail(err, XP_LIMIT, "%s would pass %d MiB", path, MOST_BYTES >> 20)) &&
-         (xp_replace_file(path, xp_buffer_text(&new)) || xp_fail_errno(err, "cannot write %s", path));
+         (xp_replace_file(XP_DATA, path, xp_buffer_text(&new)) || xp_fail_errno(err, "cannot write %s", path));
     xp_saved_free(&settings);
     xp_buffer_free(&old);
     xp_buffer_free(&new);

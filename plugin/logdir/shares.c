@@ -26,8 +26,3 @@ void xp_shares_free(xp_shares *shares) {
     free(shares->all.items);
     free(shares->files);
 }
-
-uint64_t xp_loaded_size(const xp_listing *listing) {
-    xp_text name = xp_text_of(listing->files.count ? listing->files.items->name : "");
-    return listing->size * (xp_text_ends(name, ".gz") ? 12 : xp_text_ends(name, ".json") ? 1 : 2);
-}

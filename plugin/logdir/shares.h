@@ -11,6 +11,3 @@ typedef struct {
 /* False when out of memory. Free them either way. */
 bool xp_cut_into_shares(const xp_listing *run, xp_shares *out);
 void xp_shares_free(xp_shares *shares);
-
-/* A guess at the memory that it takes once loaded. */
-uint64_t xp_loaded_size(const xp_listing *listing);

@@ -3,6 +3,7 @@
 
 #include "analysis/cluster/record.h"
 #include "base/parallel.h"
+#include "base/task.h"
 #include "logdir/budget.h"
 #include "logdir/dask.h"
 #include "logdir/remote.h"
@@ -76,9 +77,14 @@ static bool map_shares(void *context, size_t index, unsigned worker, xp_error *e
     const xp_map_job *job = self->job;
     xp_buffer summary = {0};
     bool ok = true;
-    for (size_t at; ok && (at = self->next++) < self->end; summary.size = 0)
+    for (size_t at; ok && (at = self->next++) < self->end; summary.size = 0) {
+        xp_task *task = xp_task_adopt(NULL); /* one host's stages say little, and its memory is soon free again */
         ok = xp_summarise(job->shares[at].files.items, job->shares[at].files.count, job->steps, &summary, err) &&
              xp_gather(job->gathering, at, xp_buffer_text(&summary), err);
+        xp_task_adopt(task);
+        xp_task_advance(1);
+        ok = ok && xp_task_goes_on(err);
+    }
     self->next = self->end;
     xp_buffer_free(&summary);
     return ok;
@@ -88,6 +94,7 @@ static bool map_shares(void *context, size_t index, unsigned worker, xp_error *e
 static bool map_here(const xp_map_job *job, xp_error *err) {
     size_t fitting = job->count ? xp_memory_budget() / (xp_loaded_size(job->shares) + 1) : 0;
     bool ok = true;
+    xp_task_begin_stage("summarising hosts", job->count);
     for (size_t first = 0, end; ok && first < job->count; first = end) {
         end = first + xp_remote_turn(&job->shares[first], job->count - first);
         xp_listing turn = job->shares[first]; /* the others' files follow its own */
@@ -276,6 +283,11 @@ static int64_t count_shares(const xp_listing *run) {
     return (int64_t)count;
 }
 
+uint64_t xp_loaded_size(const xp_listing *listing) {
+    xp_text name = xp_text_of(listing->files.count ? listing->files.items->name : "");
+    return listing->size * (xp_text_ends(name, ".gz") ? 12 : xp_text_ends(name, ".json") ? 1 : 2);
+}
+
 bool xp_is_large(const xp_listing *run) {
     int64_t most = 32, count = count_shares(run);
     const char *setting = getenv("XPLAINER_WHOLE_HOSTS"); // NOLINT(concurrency-mt-unsafe)
@@ -283,7 +295,7 @@ bool xp_is_large(const xp_listing *run) {
     return count > most || (count > 1 && xp_loaded_size(run) > xp_memory_budget());
 }
 
-/* The size is a guess, so it gets all of the memory, of which the budget is half. */
+/* The size is a guess, so this refuses only what is far too large. Readers refuse the rest, once they know. */
 bool xp_check_fits(const xp_listing *run, xp_error *err) {
     if (xp_loaded_size(run) / 2 <= xp_memory_budget() || count_shares(run) < 2) return true;
     return xp_fail(err, XP_LIMIT,

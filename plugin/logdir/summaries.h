@@ -35,6 +35,9 @@ bool xp_gather_failure(xp_gathering *gathering, size_t share, const char *messag
 /* The map step, on local files: appends their summary. Fails only when out of memory or on a malformed `steps`. */
 bool xp_summarise(const xp_trace_file *files, size_t count, const char *steps, xp_buffer *out, xp_error *err);
 
+/* A guess at the memory that it takes once loaded. */
+uint64_t xp_loaded_size(const xp_listing *listing);
+
 /* Whether the run is better read as summaries: it has more than 32 hosts, or several that do not fit in memory.
  * XPLAINER_WHOLE_HOSTS replaces the 32. */
 bool xp_is_large(const xp_listing *run);

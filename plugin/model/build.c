@@ -1,5 +1,6 @@
 #include "model/build.h"
 
+#include "base/task.h"
 #include "model/finish.h"
 
 /* The index of the item just pushed, or XP_NONE. */
@@ -231,9 +232,10 @@ static bool number_tracks(xp_run *run, xp_error *err) {
 }
 
 bool xp_run_finish(xp_run *run, xp_error *err) {
-    if (!xp_sort_tracks(run, err) || !number_tracks(run, err) || !xp_align_clocks(run, err) ||
-        !xp_nest_tracks(run, err) || !xp_join_links(run, err) || !xp_find_steps(run, err))
-        return false;
+    static bool (*const stages[])(xp_run *, xp_error *) = {xp_sort_tracks, number_tracks, xp_align_clocks,
+                                                           xp_nest_tracks, xp_join_links, xp_find_steps};
+    for (size_t i = 0; i < XP_COUNT(stages); i++)
+        if (!xp_task_goes_on(err) || !stages[i](run, err)) return false;
     for (size_t i = 0; i < run->tracks.count; i++) free_notes(run->tracks.items[i]);
     xp_map_free(&run->op_ids);
     xp_map_free(&run->symbol_ids);

@@ -1,6 +1,6 @@
 /* Lining files up by the wall clock. */
-#include "base/parallel.h"
 #include "model/finish.h"
+#include "model/stretches.h"
 
 typedef struct {
     int64_t earliest; /* in the file's own time; INT64_MAX if it has none */
@@ -72,12 +72,11 @@ static bool choose_shifts(const alignment *self) {
     return true;
 }
 
-static bool shift_track(void *context, size_t index, unsigned worker, xp_error *err) {
+static bool shift_events(void *context, xp_stretch stretch, unsigned worker, xp_error *err) {
     (void)worker, (void)err;
     const alignment *self = context;
-    xp_track *track = self->run->tracks.items[index];
-    int64_t shift = self->clocks[track->file].shift, *start = track->events.start;
-    for (size_t i = 0, count = shift ? track->events.count : 0; i < count; i++) start[i] += shift;
+    int64_t shift = self->clocks[stretch.track->file].shift, *start = stretch.track->events.start;
+    for (size_t i = stretch.first; shift && i < stretch.end; i++) start[i] += shift;
     return true;
 }
 
@@ -112,7 +111,7 @@ bool xp_align_clocks(xp_run *run, xp_error *err) {
     find_earliest(&self);
     bool ok = choose_shifts(&self) || xp_fail_memory(err);
     if (ok) shift_samples(&self);
-    ok = ok && xp_parallel(run->tracks.count, shift_track, &self, err);
+    ok = ok && xp_for_stretches(run, shift_events, &self, err);
     free(self.clocks);
     return ok;
 }

@@ -44,16 +44,11 @@ void xp_events_free(xp_events *events) {
     *events = (xp_events){0};
 }
 
-/* The part of a child that its elder siblings, which reached `covered`, left open. */
-static xp_span uncovered(const xp_events *events, uint32_t child, int64_t covered) {
-    return (xp_span){XP_MAX(events->start[child], covered), xp_event_end(events, child)};
-}
-
 int64_t xp_event_self_time(const xp_events *events, uint32_t i) {
     int64_t self = events->duration[i], covered = 0;
     for (uint32_t child = i + 1; xp_event_continues(events, i, child); child++) {
         if (xp_event_parent(events, child) != i) continue;
-        self -= xp_span_overlap(uncovered(events, child, covered), XP_ALL_TIME);
+        self -= xp_span_overlap(xp_event_span(events, child), (xp_span){covered, INT64_MAX});
         covered = XP_MAX(covered, xp_event_end(events, child));
     }
     return self;
@@ -62,15 +57,10 @@ int64_t xp_event_self_time(const xp_events *events, uint32_t i) {
 int64_t *xp_events_self_times(const xp_events *events, xp_span window) {
     int64_t *self = xp_column_alloc(events->count, sizeof *self);
     if (!self) return NULL;
-    uint32_t last = XP_NONE; /* the latest event that takes part in nesting */
-    for (uint32_t i = 0; i < events->count; i++) {
+    for (uint32_t i = 0, last = XP_NONE; i < events->count; i++) {
         self[i] = xp_span_overlap(xp_event_span(events, i), window);
-        if (events->nesting[i].detached) continue;
-        uint32_t parent = xp_event_parent(events, i);
-        int64_t covered = 0;
-        for (; last != parent; last = xp_event_parent(events, last)) covered = xp_event_end(events, last);
-        if (parent != XP_NONE) self[parent] -= xp_span_overlap(uncovered(events, i, covered), window);
-        last = i;
+        xp_span part = xp_event_part_of_parent(events, i, &last);
+        if (xp_event_parent(events, i) != XP_NONE) self[xp_event_parent(events, i)] -= xp_span_overlap(part, window);
     }
     return self;
 }

@@ -67,6 +67,23 @@ static inline bool xp_event_continues(const xp_events *events, uint32_t root, ui
     return i < events->count && events->nesting[i].distance && events->nesting[i].distance <= i - root;
 }
 
+/* The latest event before `i` that takes part in nesting, or XP_NONE. */
+static inline uint32_t xp_event_nested_before(const xp_events *events, uint32_t i) {
+    while (i && events->nesting[i - 1].detached) i--;
+    return i - 1;
+}
+
+/* For a pass in order: what event `i` covers of its parent, and its elder siblings did not. `*last` starts as the event
+ * nested before the first, and is kept up. */
+static inline xp_span xp_event_part_of_parent(const xp_events *events, uint32_t i, uint32_t *last) {
+    if (events->nesting[i].detached) return (xp_span){0};
+    uint32_t parent = xp_event_parent(events, i), sibling = XP_NONE;
+    for (; *last != parent; *last = xp_event_parent(events, *last)) sibling = *last;
+    *last = i;
+    return (xp_span){XP_MAX(events->start[i], sibling == XP_NONE ? 0 : xp_event_end(events, sibling)),
+                     xp_event_end(events, i)};
+}
+
 /* The event's time that no child covers. Linear in its descendants. */
 int64_t xp_event_self_time(const xp_events *events, uint32_t i);
 /* The same for every event at once, counting only time inside `window`. The caller frees it; NULL when out of memory.

@@ -93,39 +93,51 @@ static bool join_shard(void *context, size_t shard, unsigned worker, xp_error *e
     return true;
 }
 
-typedef struct {
-    xp_pair *pairs;
-    size_t count;
-    xp_link *links;
-    bool reversed;
-} link_order;
+static int by_source(const void *left, const void *right) {
+    const xp_link *a = left, *b = right;
+    return a->from != b->from ? XP_ORDER(a->from, b->from) : XP_ORDER(a->to, b->to);
+}
 
-static bool order_links(void *context, size_t index, unsigned worker, xp_error *err) {
-    (void)worker, (void)err;
-    const link_order *order = (link_order *)context + index;
-    xp_sort_pairs(order->pairs, order->count);
-    for (size_t i = 0; i < order->count; i++) {
-        uint32_t key = (uint32_t)order->pairs[i].key, value = (uint32_t)order->pairs[i].value;
-        order->links[i] = order->reversed ? (xp_link){value, key} : (xp_link){key, value};
+static void sort_block(xp_link *links, size_t count) {
+    enum { FEW = 64 };
+    if (count > FEW) qsort(links, count, sizeof *links, by_source);
+    for (size_t i = 1; i < count; i++) {
+        xp_link moving = links[i];
+        size_t at = i;
+        for (; at && by_source(&moving, &links[at - 1]) < 0; at--) links[at] = links[at - 1];
+        links[at] = moving;
     }
+}
+
+/* A counting sort by block, which yields the index too. Links by target are turned round meanwhile. */
+static bool index_links(void *context, size_t by_target, unsigned worker, xp_error *err) {
+    (void)worker;
+    const join *self = context;
+    xp_link_index *index = by_target ? &self->run->causes : &self->run->links;
+    size_t count = self->link_count[0], blocks = self->run->event_count / XP_LINK_BLOCK + 1;
+    uint32_t *firsts = index->first_of_block = calloc(blocks + 1, sizeof *firsts);
+    xp_link *links = index->items = xp_column_alloc(count, sizeof *links);
+    if (!firsts || !links) return xp_fail_memory(err);
+    for (size_t i = 0; i < count; i++) firsts[(by_target ? self->ends[i].value : self->ends[i].key) / XP_LINK_BLOCK]++;
+    for (size_t block = 0; block < blocks; block++) firsts[block + 1] += firsts[block];
+    for (size_t i = count; i--;) {
+        uint32_t from = (uint32_t)self->ends[i].key, to = (uint32_t)self->ends[i].value;
+        xp_link link = by_target ? (xp_link){to, from} : (xp_link){from, to};
+        links[--firsts[link.from / XP_LINK_BLOCK]] = link;
+    }
+    for (size_t block = 0; block < blocks; block++)
+        sort_block(links + firsts[block], firsts[block + 1] - firsts[block]);
+    for (size_t i = 0; by_target && i < count; i++) links[i] = (xp_link){links[i].to, links[i].from};
+    index->count = count;
     return true;
 }
 
 static bool store_links(join *self, xp_error *err) {
-    xp_run *run = self->run;
-    size_t count = 0;
-    for (size_t shard = 0; shard < SHARDS; count += self->link_count[shard++])
-        memmove(self->ends + count, self->ends + self->shard_start[shard],
+    for (size_t shard = 1; shard < SHARDS; self->link_count[0] += self->link_count[shard++])
+        memmove(self->ends + self->link_count[0], self->ends + self->shard_start[shard],
                 self->link_count[shard] * sizeof *self->ends);
-    if (!count) return true;
-    xp_pair *both = 2 * count > self->shard_start[SHARDS] ? realloc(self->ends, 2 * count * sizeof *both) : self->ends;
-    if (both) self->ends = both;
-    if (!both || !xp_vec_reserve(&run->links, count) || !xp_vec_reserve(&run->causes, count))
-        return xp_fail_memory(err);
-    for (size_t i = 0; i < count; i++) both[count + i] = (xp_pair){both[i].value, both[i].key};
-    run->links.count = run->causes.count = count;
-    link_order orders[] = {{both, count, run->links.items, false}, {both + count, count, run->causes.items, true}};
-    return xp_parallel(XP_COUNT(orders), order_links, orders, err);
+    if (self->link_count[0] >= XP_NONE) return xp_fail(err, XP_LIMIT, "a run can hold at most %u links", XP_NONE - 1);
+    return !self->link_count[0] || xp_parallel(2, index_links, self, err);
 }
 
 bool xp_join_links(xp_run *run, xp_error *err) {

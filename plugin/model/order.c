@@ -1,4 +1,4 @@
-/* Sorting and nesting each track. */
+/* Sorting each track. */
 #include "base/parallel.h"
 #include "model/finish.h"
 
@@ -141,54 +141,4 @@ bool xp_sort_tracks(xp_run *run, xp_error *err) {
     for (size_t i = 0; i < run->counters.count; i++) sort_counter(&run->counters.items[i]);
     for (size_t i = 0; i < run->allocators.count; i++) sort_allocator(&run->allocators.items[i]);
     return xp_sort_tracks_from(run, 0, err);
-}
-
-typedef struct {
-    int64_t end;
-    bool has_work;
-} track_extent;
-
-typedef struct {
-    const xp_run *run;
-    track_extent *extents;
-} nesting_job;
-
-/* A parent is the latest event to enclose its child, ends included. The chain of parents serves as the stack. */
-static bool nest_track(void *context, size_t index, unsigned worker, xp_error *err) {
-    (void)worker, (void)err;
-    const nesting_job *job = context;
-    xp_events *events = &job->run->tracks.items[index]->events;
-    track_extent extent = {0};
-    uint32_t open = XP_NONE;
-    for (uint32_t i = 0; i < events->count; i++) {
-        const xp_symbol *symbol = xp_symbol_at(job->run, events, i);
-        int64_t end = xp_event_end(events, i), must_reach = symbol->detached ? events->start[i] : end;
-        while (open != XP_NONE && xp_event_end(events, open) < must_reach) open = xp_event_enclosing(events, open);
-        events->nesting[i] = (xp_nesting){open == XP_NONE ? 0 : i - open, symbol->detached};
-        if (!symbol->detached && events->duration[i]) open = i;
-        extent.end = XP_MAX(extent.end, end);
-        extent.has_work |= xp_kind_is_work(symbol->kind);
-    }
-    job->extents[index] = extent;
-    return true;
-}
-
-bool xp_nest_tracks(xp_run *run, xp_error *err) {
-    nesting_job job = {run, calloc(run->tracks.count + 1, sizeof *job.extents)};
-    if (!job.extents) return xp_fail_memory(err);
-    xp_parallel(run->tracks.count, nest_track, &job, err);
-    for (size_t i = 0; i < run->hosts.count; i++) run->hosts.items[i].span = (xp_span){INT64_MAX, 0};
-    for (size_t i = 0; i < run->tracks.count; i++) {
-        const xp_track *track = run->tracks.items[i];
-        xp_host *host = &run->hosts.items[track->host];
-        if (!track->events.count) continue;
-        host->span =
-            (xp_span){XP_MIN(host->span.start, track->events.start[0]), XP_MAX(host->span.end, job.extents[i].end)};
-        host->has_device_work |= track->device != XP_NONE && job.extents[i].has_work;
-        run->duration = XP_MAX(run->duration, host->span.end);
-    }
-    for (size_t i = 0; i < run->hosts.count; i++)
-        run->hosts.items[i].span.start = XP_MIN(run->hosts.items[i].span.start, run->hosts.items[i].span.end);
-    free(job.extents);
-    return true;
 }

@@ -54,7 +54,9 @@ void xp_run_free(xp_run *run) {
     free(run->allocators.items);
     free(run->units.items);
     free(run->links.items);
+    free(run->links.first_of_block);
     free(run->causes.items);
+    free(run->causes.first_of_block);
     free(run->steps.items);
     free(run->facts.items);
     free(run->problems.items);
@@ -98,33 +100,29 @@ bool xp_event_args(const xp_run *run, xp_event event, xp_arg_visitor *visit, voi
     return xp_context(err, "%s", file->name);
 }
 
-static size_t first_link(xp_links sorted, bool by_target, uint32_t id) {
-    size_t low = 0, high = sorted.count;
+static inline size_t first_link(const xp_link_index *index, bool by_target, uint32_t id) {
+    size_t low = index->first_of_block[id / XP_LINK_BLOCK], high = index->first_of_block[id / XP_LINK_BLOCK + 1];
     while (low < high) {
         size_t middle = low + (high - low) / 2;
-        if ((by_target ? sorted.items[middle].to : sorted.items[middle].from) < id) low = middle + 1;
+        if ((by_target ? index->items[middle].to : index->items[middle].from) < id) low = middle + 1;
         else high = middle;
     }
     return low;
 }
 
-/* The end is found by galloping, since it is usually close. */
-static xp_links links_between(xp_links links, bool by_target, uint32_t first, uint32_t end) {
-    if (!links.count) return links;
-    size_t skipped = first_link(links, by_target, first), reach = 2;
-    links = (xp_links){links.items + skipped, links.count - skipped};
-    if (end == XP_NONE) return links;
-    while (reach < links.count && (by_target ? links.items[reach].to : links.items[reach].from) < end) reach *= 2;
-    return (xp_links){links.items, first_link((xp_links){links.items, XP_MIN(reach, links.count)}, by_target, end)};
+static inline xp_links links_between(const xp_run *run, bool by_target, uint32_t first, uint32_t end) {
+    const xp_link_index *index = by_target ? &run->causes : &run->links;
+    if (!index->count || first >= XP_MIN(end, run->event_count)) return (xp_links){index->items, 0};
+    size_t skipped = first_link(index, by_target, first);
+    return (xp_links){index->items + skipped,
+                      (end < run->event_count ? first_link(index, by_target, end) : index->count) - skipped};
 }
 
 xp_links xp_links_from(const xp_run *run, uint32_t first, uint32_t end) {
-    return links_between((xp_links){run->links.items, run->links.count}, false, first, end);
+    return links_between(run, false, first, end);
 }
 
-xp_links xp_links_to(const xp_run *run, uint32_t first, uint32_t end) {
-    return links_between((xp_links){run->causes.items, run->causes.count}, true, first, end);
-}
+xp_links xp_links_to(const xp_run *run, uint32_t first, uint32_t end) { return links_between(run, true, first, end); }
 
 size_t xp_samples_from(const xp_counter *counter, int64_t time) {
     size_t low = 0, high = counter->samples.count;

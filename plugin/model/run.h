@@ -237,6 +237,15 @@ typedef struct {
     uint32_t from, to;
 } xp_link;
 
+enum { XP_LINK_BLOCK = 32 };
+
+/* Links in the order of one of their ends. */
+typedef struct {
+    xp_link *items;
+    size_t count;
+    uint32_t *first_of_block; /* for each XP_LINK_BLOCK ids, and one more: the first link whose end is there or later */
+} xp_link_index;
+
 /* One allocation or free, and the allocator's state after it. Integers may be XP_UNKNOWN. */
 typedef struct {
     int64_t time;
@@ -325,8 +334,8 @@ typedef struct xp_run {
     XP_VEC(xp_counter) counters;
     XP_VEC(xp_allocator) allocators;
     XP_VEC(xp_unit) units;
-    XP_VEC(xp_link) links;  /* by `from` */
-    XP_VEC(xp_link) causes; /* the same, by `to` */
+    xp_link_index links;  /* by `from` */
+    xp_link_index causes; /* the same, by `to` */
     XP_VEC(xp_step) steps;
     XP_VEC(xp_fact) facts;
     XP_VEC(xp_problem) problems;
@@ -343,6 +352,8 @@ typedef struct xp_run {
 } xp_run;
 
 void xp_run_free(xp_run *run); /* Accepts NULL. */
+/* An event's columns, its place in the timeline's index, and what loading needs beside those for a while. */
+enum { XP_BYTES_TO_LOAD_AN_EVENT = 48 };
 /* Roughly the memory that it holds. */
 size_t xp_run_bytes(const xp_run *run);
 

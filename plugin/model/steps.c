@@ -1,7 +1,7 @@
 /* Steps: markers become steps, and each step spreads to what its marker encloses and to what that caused. Events that
  * no step reaches take the one during which they start. */
-#include "base/parallel.h"
 #include "model/finish.h"
+#include "model/stretches.h"
 
 #include <inttypes.h>
 
@@ -304,14 +304,14 @@ static bool find_host_steps(finder *self) {
     return whole.name && xp_vec_push(&run->steps, whole);
 }
 
-static bool place_by_time(void *context, size_t index, unsigned worker, xp_error *err) {
+static bool place_by_time(void *context, xp_stretch stretch, unsigned worker, xp_error *err) {
     (void)worker, (void)err;
     const xp_run *run = context;
-    xp_track *track = run->tracks.items[index];
+    xp_track *track = stretch.track;
     const xp_host *host = &run->hosts.items[track->host];
     const xp_step *steps = run->steps.items;
     uint32_t next = host->first_step, end = next + host->step_count;
-    for (uint32_t i = 0; i < track->events.count; i++) {
+    for (uint32_t i = stretch.first; i < stretch.end; i++) {
         int64_t start = track->events.start[i];
         while (next < end && steps[next].span.start <= start) next++;
         if (track->events.origin[i].step == XP_NO_STEP && next > host->first_step && start <= steps[next - 1].span.end)
@@ -327,5 +327,5 @@ bool xp_find_steps(xp_run *run, xp_error *err) {
     free(self.candidates.items);
     free(self.pending.items);
     xp_map_free(&self.step_of_key);
-    return (ok || xp_fail_memory(err)) && xp_parallel(run->tracks.count, place_by_time, run, err);
+    return (ok || xp_fail_memory(err)) && xp_for_stretches(run, place_by_time, run, err);
 }

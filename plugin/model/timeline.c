@@ -75,6 +75,7 @@ static int compare_for_display(const void *left, const void *right) {
 
 static xp_row *add_row(xp_timeline *timeline, xp_row row) {
     row.id = (uint32_t)timeline->rows.count;
+    row.deriving = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     return xp_vec_push(&timeline->rows, row) ? xp_vec_last(&timeline->rows) : NULL;
 }
 
@@ -227,9 +228,9 @@ const xp_row *xp_timeline_row(xp_timeline *timeline, int64_t id, xp_error *err) 
         return xp_fail(err, XP_NOT_FOUND, "there is no row %" PRId64, id), NULL;
     xp_row *row = &timeline->rows.items[id];
     if (row->type < XP_ROW_MODULES) return row;
-    pthread_mutex_lock(&timeline->lock);
+    pthread_mutex_lock(&row->deriving);
     bool ok = row->derived || xp_derive(timeline->run, row) || xp_fail_memory(err);
-    pthread_mutex_unlock(&timeline->lock);
+    pthread_mutex_unlock(&row->deriving);
     return ok ? row : NULL;
 }
 

@@ -19,6 +19,7 @@ typedef struct {
     const xp_symbol *symbols;
     xp_lanes lanes;
     struct xp_derived *derived;
+    pthread_mutex_t deriving;
 } xp_row;
 
 typedef struct {
@@ -27,7 +28,7 @@ typedef struct {
     uint32_t *row_of_track; /* of its events */
     xp_counter *memory;     /* each allocator's use */
     xp_sites sites;         /* see xp_timeline_sites */
-    pthread_mutex_t lock;   /* for deriving */
+    pthread_mutex_t lock;   /* for the sites */
 } xp_timeline;
 
 extern const char *const xp_row_type_names[];

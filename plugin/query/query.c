@@ -1,19 +1,19 @@
 #include "query/source.h"
 
 #include "analysis/cluster/merging.h"
-
-#include <time.h>
+#include "base/stopwatch.h"
+#include "query/sums.h"
 
 enum { ROWS_IN_A_PART = 8192, BYTES_IN_A_PART = 16 << 20, LONGEST_VALUE = 64 << 20, STEPS_BETWEEN_CHECKS = 1000 };
 
-static double now(void) {
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC_COARSE, &time);
-    return (double)time.tv_sec + (double)time.tv_nsec / 1e9;
-}
-
 bool xp_session_in_time(xp_session *session) {
-    return now() < session->deadline ||
+    double now = xp_seconds();
+    if (session->is_abandoned && now > session->next_asking) {
+        session->next_asking = now + 0.1;
+        if (session->is_abandoned(session->context))
+            return xp_fail(session->err, XP_CANCELLED, "nobody waits for the query");
+    }
+    return now < session->deadline ||
            xp_fail(session->err, XP_LIMIT, "the query ran past its time limit; see --timeout");
 }
 
@@ -72,6 +72,27 @@ static bool compile(sqlite3 *db, const char *sql, sqlite3_stmt **out, xp_error *
     return (sqlite3_stmt_readonly(*out) && sqlite3_column_count(*out)) || fail_sql(db, SQLITE_AUTH, err);
 }
 
+static int authorize_sums(void *unused, int action, const char *table, const char *column, const char *database,
+                          const char *view) {
+    (void)unused, (void)table, (void)database, (void)view;
+    return action != SQLITE_READ || xp_sums_have(column) ? SQLITE_OK : SQLITE_DENY;
+}
+
+/* A quicker statement with the same result as one that has been checked, or NULL. */
+static sqlite3_stmt *shortcut_for(sqlite3 *db, xp_session *session, const char *sql) {
+    xp_buffer rewritten = {0};
+    sqlite3_stmt *statement = NULL;
+    const xp_analysis *table = xp_rewrite_sums(sql, &rewritten);
+    if (table) sqlite3_set_authorizer(db, NULL, NULL);
+    if (table && xp_declare_table(db, session, table, &xp_analysis_source) == SQLITE_OK) {
+        sqlite3_set_authorizer(db, authorize_sums, NULL);
+        sqlite3_prepare_v2(db, xp_buffer_string(&rewritten), -1, &statement, NULL);
+    }
+    if (table && !statement) sqlite3_set_authorizer(db, authorize, session);
+    xp_buffer_free(&rewritten);
+    return statement;
+}
+
 static xp_value read_value(sqlite3_stmt *statement, int column, xp_table *part, size_t *bytes) {
     switch (sqlite3_column_type(statement, column)) {
     case SQLITE_NULL: return xp_null();
@@ -90,9 +111,9 @@ typedef struct {
 } receiver;
 
 static bool send_part(xp_session *session, xp_table *part, receiver to) {
-    double began = now();
+    double began = xp_seconds();
     bool ok = part->failed ? xp_fail_memory(session->err) : to.sink(to.context, part, session->err);
-    session->deadline += now() - began;
+    session->deadline += xp_seconds() - began;
     xp_table_free(part);
     return ok;
 }
@@ -114,7 +135,7 @@ static bool send_rows(xp_session *session, sqlite3_stmt *statement, const xp_col
     return ok;
 }
 
-static bool execute(xp_session *session, sqlite3_stmt *statement, receiver to) {
+static bool execute(xp_session *session, sqlite3_stmt *statement, const char *sql, receiver to) {
     size_t count = (size_t)sqlite3_column_count(statement);
     xp_column *columns = calloc(count + 1, sizeof *columns);
     xp_value *row = calloc(count, sizeof *row);
@@ -123,8 +144,10 @@ static bool execute(xp_session *session, sqlite3_stmt *statement, receiver to) {
         const char *name = sqlite3_column_name(statement, (int)c);
         columns[c].name = xp_table_text(&names, xp_text_of(name ? name : "")).text;
     }
-    bool ok = columns && row && !names.failed ? send_rows(session, statement, columns, row, to)
+    sqlite3_stmt *shortcut = shortcut_for(sqlite3_db_handle(statement), session, sql);
+    bool ok = columns && row && !names.failed ? send_rows(session, shortcut ? shortcut : statement, columns, row, to)
                                               : xp_fail_memory(session->err);
+    sqlite3_finalize(shortcut);
     xp_table_free(&names);
     free(row);
     free(columns);
@@ -133,7 +156,11 @@ static bool execute(xp_session *session, sqlite3_stmt *statement, receiver to) {
 
 bool xp_query(const xp_run *run, const xp_selection *selection, const char *sql, xp_query_limits limits,
               xp_rows_sink *sink, void *context, xp_error *err) {
-    xp_session session = {run, selection, .deadline = limits.seconds > 0 ? now() + limits.seconds : INFINITY,
+    xp_session session = {run,
+                          selection,
+                          .deadline = limits.seconds > 0 ? xp_seconds() + limits.seconds : INFINITY,
+                          .is_abandoned = limits.is_abandoned,
+                          .context = context,
                           .err = err};
     sqlite3 *db = NULL;
     sqlite3_stmt *statement = NULL;
@@ -142,7 +169,7 @@ bool xp_query(const xp_run *run, const xp_selection *selection, const char *sql,
     int status = sqlite3_open_v2(":memory:", &db, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, NULL);
     if (status == SQLITE_OK) status = prepare_database(db, &session);
     bool ok = (status == SQLITE_OK || fail_sql(db, status, err)) && compile(db, sql, &statement, err) &&
-              execute(&session, statement, (receiver){sink, context});
+              execute(&session, statement, sql, (receiver){sink, context});
     sqlite3_finalize(statement);
     sqlite3_close(db);
     for (size_t i = 0; i < session.tables.count; i++) {

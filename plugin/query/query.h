@@ -7,8 +7,9 @@
 typedef bool xp_rows_sink(void *context, const xp_table *part, xp_error *err);
 
 typedef struct {
-    double seconds;       /* not counting the sink's time; 0 for no limit */
-    int64_t memory_bytes; /* for sorting and grouping; shared by all queries of the process */
+    double seconds;                      /* not counting the sink's time; 0 for no limit */
+    int64_t memory_bytes;                /* for sorting and grouping; shared by all queries of the process */
+    bool (*is_abandoned)(void *context); /* asked now and then, with the sink's context; may be NULL */
 } xp_query_limits;
 
 /* Runs one SELECT. */

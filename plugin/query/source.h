@@ -11,11 +11,14 @@ typedef struct {
     const xp_selection *selection;
     struct xp_track_cache *tracks; /* by track; see events.c */
     XP_VEC(xp_table *) tables;     /* the analyses run so far */
-    double deadline;
+    double deadline, next_asking;
+    bool (*is_abandoned)(void *context);
+    void *context;
     xp_error *err; /* set when a source fails */
 } xp_session;
 
-/* Fails once the query's time is up. SQLite cannot check inside our loops, so long ones call this. */
+/* Fails once the query's time is up, or nobody waits for it. SQLite cannot check inside our loops, so long ones call
+ * this. */
 bool xp_session_in_time(xp_session *session);
 void xp_session_free_tracks(xp_session *session);
 

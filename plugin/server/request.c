@@ -1,6 +1,7 @@
 #include "server/request.h"
 
 #include <microhttpd.h>
+#include <poll.h>
 
 const char *xp_parameter(const xp_request *request, const char *name) {
     const char *value = MHD_lookup_connection_value(request->connection, MHD_GET_ARGUMENT_KIND, name);
@@ -25,13 +26,20 @@ bool xp_real_parameter(const xp_request *request, const char *name, double *out,
            xp_fail(err, XP_INVALID, "the parameter \"%s\" should be a number", name);
 }
 
+bool xp_has_hung_up(const xp_request *request) {
+    const union MHD_ConnectionInfo *info =
+        MHD_get_connection_info(request->connection, MHD_CONNECTION_INFO_CONNECTION_FD);
+    return poll(&(struct pollfd){info->connect_fd, .events = POLLRDHUP}, 1, 0) > 0;
+}
+
 bool xp_request_open(xp_request *request, const xp_selection_text *part, xp_error *err) {
     const char *name;
     return xp_required(request, "run", &name, err) && xp_request_open_run(request, name, part, err);
 }
 
 bool xp_request_open_run(xp_request *request, const char *name, const xp_selection_text *part, xp_error *err) {
-    if (!(request->loaded = xp_logdir_acquire(request->logdir, name, err))) return false;
+    xp_wish wish = {.patience_seconds = request->patience_seconds};
+    if (!(request->loaded = xp_logdir_acquire(request->logdir, name, wish, err))) return false;
     request->run = xp_loaded_run(request->loaded);
     return xp_selection_parse(&request->selection, request->run, part, err);
 }

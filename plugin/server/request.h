@@ -5,6 +5,9 @@
 #include "logdir/logdir.h"
 #include "model/selection.h"
 
+#define XP_JSON_TYPE "application/json"
+#define XP_BINARY_TYPE "application/octet-stream"
+
 /* The rest of a reply that is too large to hold. */
 typedef struct {
     void *state;
@@ -28,7 +31,8 @@ typedef struct {
     struct MHD_Connection *connection;
     const xp_server_options *options;
     bool is_post;
-    xp_text upload; /* the request's body, with a NUL after it; gone once the route returns */
+    double patience_seconds; /* for its run to be read */
+    xp_text upload;          /* the request's body, with a NUL after it; gone once the route returns */
 
     /* Set by xp_request_open, and kept until the reply has been sent: */
     xp_loaded *loaded;
@@ -40,6 +44,7 @@ typedef struct {
     char own_attachment[100]; /* room for one that is put together */
     xp_buffer file_name;      /* or any name at all, with its suffix */
     unsigned status;          /* HTTP's, if it is not the usual one for success or for the error */
+    bool is_fleeting;         /* not to be kept on disk, though its route's others are: see kept.h */
     xp_buffer body;
     xp_stream stream;
 } xp_request;
@@ -59,6 +64,9 @@ bool xp_required(const xp_request *request, const char *name, const char **out, 
 /* These leave `*out` if the parameter is absent. */
 bool xp_integer_parameter(const xp_request *request, const char *name, int64_t *out, xp_error *err);
 bool xp_real_parameter(const xp_request *request, const char *name, double *out, xp_error *err);
+
+/* Also true once the server is stopping. */
+bool xp_has_hung_up(const xp_request *request);
 
 /* Loads the run that the request names, and selects that part of it. */
 bool xp_request_open(xp_request *request, const xp_selection_text *part, xp_error *err);

@@ -1,8 +1,9 @@
 #include "server/server.h"
 
+#include "logdir/budget.h"
 #include "server/access.h"
 #include "server/assets.h"
-#include "server/request.h"
+#include "server/kept.h"
 
 #include <stdio.h>
 #include <unistd.h>
@@ -81,7 +82,7 @@ static bool answer(xp_request *request, const char *path, xp_error *err) {
     const xp_route *const tables[] = {xp_page_routes, xp_xprof_routes, xp_acting_routes, xp_writing_routes};
     for (size_t i = 0; i < XP_COUNT(tables); i++) {
         const xp_route *route = find_route(tables[i], path);
-        if (route) return route->answer(request, err);
+        if (route) return xp_answer_or_recall(request, route, err);
     }
     return answer_asset(request, path, err);
 }
@@ -90,24 +91,30 @@ static unsigned status_of(xp_code code) {
     switch (code) {
     case XP_INVALID: return MHD_HTTP_BAD_REQUEST;
     case XP_NOT_FOUND: return MHD_HTTP_NOT_FOUND;
+    case XP_CANCELLED: return MHD_HTTP_CONFLICT;
+    case XP_NOT_YET: return MHD_HTTP_ACCEPTED;
     default: return MHD_HTTP_INTERNAL_SERVER_ERROR;
     }
 }
 
 /* The page reads errors as JSON. XProf's clients read them as text, but for a capture's. */
-static void describe_failure(xp_request *request, const char *path, const xp_error *err) {
+static void describe_failure(xp_request *request, const char *path, xp_error *err) {
+    xp_explain_shortage(err);
     if (request->stream.close) request->stream.close(request->stream.state);
     request->stream = (xp_stream){0};
     request->attachment = NULL;
     xp_buffer_free(&request->body);
     bool for_page = xp_text_starts(xp_text_of(path), "api/") || xp_text_starts(xp_text_of(path), "capture_profile");
-    request->content_type = for_page ? "application/json" : TEXT_TYPE;
+    request->content_type = for_page ? XP_JSON_TYPE : TEXT_TYPE;
     if (!for_page) {
         xp_buffer_utf8(&request->body, xp_text_of(err->message));
         return;
     }
     xp_json_open(&request->body, '{');
-    xp_json_member(&request->body, "error", string, err->message);
+    xp_json_member(&request->body, err->code == XP_NOT_YET ? "progress" : "error", string, err->message);
+    /* A comparison reads its baseline second. */
+    if (err->code == XP_NOT_YET)
+        xp_json_member(&request->body, "run", string, xp_parameter(request, request->run ? "base" : "run"));
     xp_buffer_putc(&request->body, '}');
 }
 
@@ -152,6 +159,13 @@ static const char *path_in(const char *url) {
     return url + (*url == '/');
 }
 
+/* A browser has six connections, so our page would rather ask again than have them all wait for one run. */
+static double patience_of(struct MHD_Connection *connection, const char *path) {
+    const char *preference = MHD_lookup_connection_value(connection, MHD_HEADER_KIND, "Prefer");
+    return preference && strstr(preference, "respond-async") && xp_text_starts(xp_text_of(path), "api/") ? 0.25
+                                                                                                         : INFINITY;
+}
+
 static bool is_too_large(struct MHD_Connection *connection) {
     const char *length = MHD_lookup_connection_value(connection, MHD_HEADER_KIND, MHD_HTTP_HEADER_CONTENT_LENGTH);
     return length && strtoull(length, NULL, 10) > UPLOAD_BYTES;
@@ -191,7 +205,8 @@ static enum MHD_Result handle(void *argument, struct MHD_Connection *connection,
     exchange *self = calloc(1, sizeof *self);
     if (!self) return MHD_NO;
     xp_request *request = &self->request;
-    *request = (xp_request){server->logdir, connection, &server->options, .content_type = "application/json"};
+    *request = (xp_request){server->logdir, connection, &server->options, .content_type = XP_JSON_TYPE};
+    request->patience_seconds = patience_of(connection, path_in(url));
     if (*state) request->upload = xp_buffer_text(*state);
     request->is_post = strcmp(method, MHD_HTTP_METHOD_POST) == 0;
     unsigned status = MHD_HTTP_OK;

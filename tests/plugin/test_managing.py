@@ -108,7 +108,7 @@ def test_a_run_is_read_once_for_its_facts_and_never_for_the_list(xplainer, logs,
         assert [reads_it(server, f"api/{route}") for route in ("runs", "facts", "run")] == [False, True, True]
     with xplainer.view(logs) as server:
         assert not reads_it(server, "api/facts")
-        (cached,) = (home / "cache/xplainer/facts").iterdir()
+        (cached,) = (home / "cache/xplainer/answers").iterdir()
         cached.write_bytes(cached.read_bytes().replace(b'"step_us":4', b'"step_us":5'))
         assert reads_it(server, "api/run") and not reads_it(server, "api/facts")
         assert server.json("api/facts", run="big")["step_us"] == 4

@@ -1,4 +1,5 @@
 #include "analysis/advice/rule.h"
+#include "base/parallel.h"
 
 #include <math.h>
 
@@ -23,7 +24,8 @@ static const xp_column columns[] = {
 };
 
 typedef struct {
-    const xp_rule *rule;
+    const xp_case *subject;
+    const xp_rule *rule; /* NULL if it found nothing */
     size_t place;
     xp_finding finding;
 } item;
@@ -48,12 +50,17 @@ static void add_item(xp_table *out, const xp_case *subject, const item *found) {
                  xp_integer(length ? length : XP_UNKNOWN));
 }
 
+static bool apply_rule(void *items, size_t index, unsigned worker, xp_error *err) {
+    (void)worker, (void)err;
+    item *own = (item *)items + index;
+    if (!own->rule->finds(own->subject, &own->finding)) own->rule = NULL;
+    return true;
+}
+
 static void apply_rules(const xp_case *subject, xp_table *out) {
     item items[XP_COUNT(rules)];
-    for (size_t i = 0; i < XP_COUNT(rules); i++) {
-        items[i] = (item){rules[i], i, {.saving_percent = NAN}};
-        if (!rules[i]->finds(subject, &items[i].finding)) items[i].rule = NULL;
-    }
+    for (size_t i = 0; i < XP_COUNT(rules); i++) items[i] = (item){subject, rules[i], i, {.saving_percent = NAN}};
+    xp_parallel(XP_COUNT(items), apply_rule, items, &(xp_error){0});
     qsort(items, XP_COUNT(items), sizeof *items, best_first);
     for (item *next = items; next < items + XP_COUNT(items); next++) {
         if (next->rule) add_item(out, subject, next);

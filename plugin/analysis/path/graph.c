@@ -45,7 +45,8 @@ static bool find_work(builder *self, xp_track *track) {
     uint32_t i = xp_events_open_at(events, window.start);
     while (i && xp_event_end(events, i - 1) > window.start) i--;
     for (; i < events->count && events->start[i] < window.end; i++)
-        if (xp_span_overlap(xp_event_span(events, i), window) &&
+        if ((track->device != XP_NONE || xp_kind_is_work(xp_symbol_at(self->graph->run, events, i)->kind)) &&
+            xp_span_overlap(xp_event_span(events, i), window) &&
             xp_runs_apart(self->graph->run, (xp_event){track, i}) &&
             !xp_vec_push(&self->found, (xp_pair){(uint64_t)events->start[i], track->first_event + i}))
             return false;
@@ -124,19 +125,19 @@ static uint32_t awaited_by(const builder *self, const xp_dag_node *node) {
 /* Splits each wait in two: idle until the work ends, and then what it takes to go on. */
 static bool find_waits(const builder *self) {
     xp_dag *graph = self->graph;
-    XP_VEC(xp_dag_node) split = {0};
-    bool ok = xp_vec_reserve(&split, graph->nodes.count);
-    for (size_t i = 0; ok && i < graph->nodes.count; i++) {
-        xp_dag_node node = graph->nodes.items[i], idle = node;
-        node.awaited = awaited_by(self, &node);
-        idle.is_idle = true;
+    size_t count = graph->nodes.count, waits = 0;
+    for (xp_dag_node *node = graph->nodes.items; node < graph->nodes.items + count; node++)
+        waits += end_of(graph, node->awaited = awaited_by(self, node)) > node->span.start;
+    if (!xp_vec_reserve(&graph->nodes, count + waits)) return false;
+    graph->nodes.count += waits;
+    for (xp_dag_node *nodes = graph->nodes.items; waits && count--;) {
+        xp_dag_node node = nodes[count],
+                    idle = {node.span, node.event, node.symbol, XP_NONE, node.cause, .is_idle = true};
         idle.span.end = node.span.start = XP_MAX(node.span.start, end_of(graph, node.awaited));
-        ok = (!xp_dag_length(&idle) || xp_vec_push(&split, idle)) && xp_vec_push(&split, node);
+        nodes[count + waits] = node;
+        if (xp_dag_length(&idle)) nodes[count + --waits] = idle;
     }
-    graph->nodes.count = 0;
-    ok = ok && xp_vec_take(&graph->nodes, &split);
-    free(split.items);
-    return ok;
+    return true;
 }
 
 /* A pool may be handed a program before it is compiled. Returns the end of any compiling in the work's wait. */
@@ -152,6 +153,7 @@ static int64_t after_compiling(const xp_dag *graph, xp_span wait, int64_t otherw
 static void find_launcher(xp_dag *graph, xp_work *work) {
     xp_event event = xp_run_event(graph->run, work->node.event), call = xp_launch_of(graph->run, event);
     int64_t start = work->node.span.start, launched = start;
+    work->call = call.track ? xp_event_id(call) : XP_NONE;
     if (call.track) launched = XP_MIN(xp_event_end(&call.track->events, call.index), start);
     else if (end_of(graph, work->previous) > start - XP_TURNAROUND_PS) return;
     if (event.track->device == XP_NONE)
@@ -192,7 +194,9 @@ static void link_work(const builder *self) {
 
 bool xp_dag_build(xp_dag *graph, const xp_run *run, xp_span window, uint32_t last_step) {
     const xp_step *last = &run->steps.items[last_step];
-    *graph = (xp_dag){run, last->host, window, .host_end = XP_MIN(last->span.end - last->run_on, window.end)};
+    *graph = (xp_dag){run,          last->host,         window, XP_MIN(last->span.end - last->run_on, window.end),
+                      graph->nodes, .work = graph->work};
+    graph->nodes.count = graph->work.count = 0;
     builder self = {.graph = graph};
     bool ok = xp_merge_threads(graph);
     for (size_t i = 0; ok && i < run->tracks.count; i++)

@@ -18,12 +18,14 @@ typedef struct {
 } xp_dag_node;
 
 typedef struct {
-    xp_dag_node node;
-    uint32_t previous;     /* in its lane, or XP_NONE */
-    uint32_t launcher;     /* the host's node, or XP_NONE if it was queued before the window */
+    xp_dag_node node;  /* first, so that it leads back here */
+    uint32_t previous; /* in its lane, or XP_NONE */
+    uint32_t call;     /* the event that launched it, or XP_NONE */
+    uint32_t launcher; /* the host's node, or XP_NONE if it was queued before the window */
+    uint32_t
+        holder; /* a collective that ran all the while that it was held, and so is taken to be the reason; or XP_NONE */
     int64_t launch_offset; /* into that node */
     int64_t held;          /* how long it waited for something that the trace does not show */
-    uint32_t holder;       /* a collective that ran all that while, and so is taken to be the reason; or XP_NONE */
 } xp_work;
 
 typedef struct {
@@ -37,7 +39,8 @@ typedef struct {
     int64_t launch_delay, turnaround;
 } xp_dag;
 
-/* `last_step` is the one that the window ends with. False when out of memory; free it either way. */
+/* Replaces `graph`, which may be all zeros. `last_step` is the one that the window ends with. False when out of memory;
+ * free it either way. */
 bool xp_dag_build(xp_dag *graph, const xp_run *run, xp_span window, uint32_t last_step);
 void xp_dag_free(xp_dag *graph);
 

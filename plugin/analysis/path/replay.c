@@ -10,20 +10,23 @@ typedef struct {
     double host_now, end;
 } replay;
 
-static double share_of(const replay *self, const xp_dag_node *node) {
+/* fmax is a call. */
+static inline double later(double a, double b) { return a > b ? a : b; }
+
+static inline double share_of(const replay *self, const xp_dag_node *node) {
     if (node->is_idle || self->change->removed_causes >> node->cause & 1) return 0;
     return self->change->remains ? self->change->remains(self->change, self->graph, node) : 1;
 }
 
-static void run_node(replay *self, size_t index) {
+static inline void run_node(replay *self, size_t index) {
     const xp_change *change = self->change;
     const xp_dag_node *node = &self->graph->nodes.items[index];
     if (node->awaited != XP_NONE && !(change->skips_wait && change->skips_wait(change, self->graph, node)))
-        self->host_now = fmax(self->host_now, self->work_ends[node->awaited]);
-    self->node_starts[index] = self->host_now;
+        self->host_now = later(self->host_now, self->work_ends[node->awaited]);
+    if (self->graph->work.count) self->node_starts[index] = self->host_now;
     double share = share_of(self, node);
     int64_t in_steps = XP_MIN(node->span.end, self->graph->host_end) - node->span.start;
-    if (in_steps >= 0) self->end = fmax(self->end, self->host_now + share * (double)in_steps);
+    if (in_steps >= 0) self->end = later(self->end, self->host_now + share * (double)in_steps);
     self->host_now += share * (double)xp_dag_length(node);
 }
 
@@ -35,12 +38,12 @@ static void run_work(replay *self, size_t index) {
     if (work->launcher != XP_NONE)
         start = self->node_starts[work->launcher] + (is_usual ? (double)graph->launch_delay : 0) +
                 share_of(self, &graph->nodes.items[work->launcher]) * (double)work->launch_offset;
-    if (work->previous != XP_NONE) start = fmax(start, self->work_ends[work->previous] + turnaround);
-    if (work->node.awaited != XP_NONE) start = fmax(start, self->work_ends[work->node.awaited] + turnaround);
+    if (work->previous != XP_NONE) start = later(start, self->work_ends[work->previous] + turnaround);
+    if (work->node.awaited != XP_NONE) start = later(start, self->work_ends[work->node.awaited] + turnaround);
     if (work->holder != XP_NONE) start += (double)work->held * share_of(self, &graph->work.items[work->holder].node);
     else if (!(self->change->removed_causes >> XP_CAUSE_OTHER & 1)) start += (double)work->held;
     self->work_ends[index] = start + share_of(self, &work->node) * (double)xp_dag_length(&work->node);
-    self->end = fmax(self->end, self->work_ends[index]);
+    self->end = later(self->end, self->work_ends[index]);
 }
 
 double xp_dag_replay(const xp_dag *graph, const xp_change *change) {

@@ -14,10 +14,19 @@ typedef struct {
 typedef XP_VEC(contender) contenders;
 
 typedef struct {
+    xp_track *thread;
+    bool drives;
+    uint32_t next;
+    int64_t hidden_until, start;
+    contender current;
+} cursor;
+
+typedef struct {
     xp_dag *graph;
     bool has_device;
-    contenders all, open[RANKS];
-    xp_pairs by_start;
+    contenders open[RANKS];
+    XP_VEC(cursor) cursors;
+    xp_pairs by_start; /* a heap of the cursors */
 } merger;
 
 uint32_t xp_events_open_at(const xp_events *events, int64_t time) {
@@ -75,26 +84,33 @@ static bool drives_steps(const merger *self, xp_track *thread) {
     return thread->marks_steps;
 }
 
-static bool gather(merger *self, xp_track *thread, bool drives) {
+/* Moves to the thread's next event that can hold the job up. False if the window has no more. */
+static bool advance(const merger *self, cursor *at) {
     const xp_run *run = self->graph->run;
-    const xp_events *events = &thread->events;
+    const xp_events *events = &at->thread->events;
     xp_span window = self->graph->window;
-    int64_t hidden_until = window.start;
-    for (uint32_t i = xp_events_open_at(events, window.start); i < events->count && events->start[i] < window.end;
-         i++) {
-        const xp_symbol *symbol = xp_symbol_at(run, events, i);
+    while (at->next < events->count && events->start[at->next] < window.end) {
+        uint32_t i = at->next++;
         int64_t start = XP_MAX(events->start[i], window.start), end = xp_event_end(events, i);
-        if (end <= hidden_until || end <= start) continue;
+        if (end <= at->hidden_until || end <= start) continue;
+        const xp_symbol *symbol = xp_symbol_at(run, events, i);
         xp_cause cause = cause_of(self, symbol->kind);
-        rank ranked = rank_of(symbol, cause, thread, drives);
-        bool is_apart = xp_runs_apart(run, (xp_event){thread, i});
-        if ((is_apart || ranked == BLOCKS || ranked == BACKGROUND) && !symbol->detached) hidden_until = end;
+        rank ranked = rank_of(symbol, cause, at->thread, at->drives);
+        bool is_apart = xp_kind_is_work(symbol->kind) && xp_runs_apart(run, (xp_event){at->thread, i});
+        if ((is_apart || ranked == BLOCKS || ranked == BACKGROUND) && !symbol->detached) at->hidden_until = end;
         if (is_apart || ranked >= RANKS) continue;
-        if (!xp_vec_push(&self->by_start, (xp_pair){(uint64_t)start, self->all.count}) ||
-            !xp_vec_push(&self->all, (contender){end, thread->first_event + i, events->symbol[i], ranked, cause}))
-            return false;
+        at->start = start;
+        at->current = (contender){end, at->thread->first_event + i, events->symbol[i], ranked, cause};
+        return true;
     }
-    return true;
+    return false;
+}
+
+static bool add_thread(merger *self, xp_track *thread, bool drives) {
+    int64_t start = self->graph->window.start;
+    cursor at = {thread, drives, xp_events_open_at(&thread->events, start), .hidden_until = start};
+    return !advance(self, &at) || (xp_heap_push(&self->by_start, (xp_pair){(uint64_t)at.start, self->cursors.count}) &&
+                                   xp_vec_push(&self->cursors, at));
 }
 
 static contender holder_at(merger *self, int64_t time) {
@@ -120,13 +136,14 @@ static bool cover(merger *self, int64_t now, int64_t until) {
 }
 
 static bool sweep(merger *self) {
-    xp_sort_pairs(self->by_start.items, self->by_start.count);
     int64_t now = self->graph->window.start;
-    for (size_t i = 0; i < self->by_start.count; i++) {
-        xp_pair next = self->by_start.items[i];
-        contender begun = self->all.items[next.value];
-        if (!cover(self, now, (int64_t)next.key) || !xp_vec_push(&self->open[begun.rank], begun)) return false;
-        now = (int64_t)next.key;
+    while (self->by_start.count) {
+        size_t index = self->by_start.items[0].value;
+        cursor *at = &self->cursors.items[index];
+        if (!cover(self, now, at->start) || !xp_vec_push(&self->open[at->current.rank], at->current)) return false;
+        now = at->start;
+        if (advance(self, at)) xp_heap_replace_first(&self->by_start, (xp_pair){(uint64_t)at->start, index});
+        else xp_heap_pop(&self->by_start);
     }
     return cover(self, now, self->graph->window.end);
 }
@@ -140,11 +157,11 @@ bool xp_merge_threads(xp_dag *graph) {
     for (size_t i = 0; ok && i < run->tracks.count; i++) {
         xp_track *track = run->tracks.items[i];
         if (track->host == graph->host && track->device == XP_NONE)
-            ok = gather(&self, track, !has_marks || drives_steps(&self, track));
+            ok = add_thread(&self, track, !has_marks || drives_steps(&self, track));
     }
     ok = ok && sweep(&self);
     for (size_t i = 0; i < RANKS; i++) free(self.open[i].items);
-    free(self.all.items);
+    free(self.cursors.items);
     free(self.by_start.items);
     return ok;
 }

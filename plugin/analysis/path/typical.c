@@ -2,18 +2,18 @@
 
 #include "analysis/windows.h"
 
-enum { MOST_EVENTS = 1 << 20 };
+enum { MOST_EVENTS = 1 << 20, AMPLE_EVENTS = 1 << 18, AMPLE_STEPS = 20 };
 
 static int64_t length_of(xp_span span) { return span.end - span.start; }
 
-bool xp_is_crowded(const xp_run *run, uint32_t host, xp_span window) {
+bool xp_is_crowded(const xp_run *run, uint32_t host, xp_span window, uint32_t steps) {
     size_t count = 0;
     for (size_t i = 0; i < run->tracks.count; i++) {
         const xp_events *events = &run->tracks.items[i]->events;
         if (run->tracks.items[i]->host == host)
             count += xp_events_from(events, window.end) - xp_events_from(events, window.start);
     }
-    return count > MOST_EVENTS;
+    return count > (steps > AMPLE_STEPS ? AMPLE_EVENTS : MOST_EVENTS);
 }
 
 static int compare_times(const void *left, const void *right) {
@@ -46,13 +46,13 @@ static xp_span window_of(const xp_run *run, xp_step_range range) {
 }
 
 static void thin_out(const xp_run *run, uint32_t host, xp_step_range *range) {
-    while (range->count > 1 && xp_is_crowded(run, host, window_of(run, *range))) {
+    while (range->count > 1 && xp_is_crowded(run, host, window_of(run, *range), range->count)) {
         uint32_t dropped = (range->count + 3) / 4;
         range->first += dropped;
         range->count -= dropped;
     }
     range->window = window_of(run, *range);
-    for (; length_of(range->window) > 1 && xp_is_crowded(run, host, range->window); range->is_partial = true)
+    for (; length_of(range->window) > 1 && xp_is_crowded(run, host, range->window, 1); range->is_partial = true)
         range->window.end -= length_of(range->window) / 2;
 }
 

@@ -11,8 +11,8 @@ typedef struct {
     bool is_partial; /* its one step has too many events, so the window ends early */
 } xp_step_range;
 
-/* Whether a graph of this window would be too large to build while someone waits. */
-bool xp_is_crowded(const xp_run *run, uint32_t host, xp_span window);
+/* Whether a graph of this window would be too large to build while someone waits. Few steps get more room than many. */
+bool xp_is_crowded(const xp_run *run, uint32_t host, xp_span window, uint32_t steps);
 
 /* The host's longest series of selected steps whose ops were recorded, without a first one that looks like warm-up, and
  * cut to its last steps if it is crowded. Its count is 0 if there are none. False when out of memory. */

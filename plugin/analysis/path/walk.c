@@ -60,9 +60,10 @@ static void follow_wait(walker *self, const xp_dag_node *idle) {
 bool xp_dag_path(const xp_dag *graph, xp_span span, bool ends_with_work, xp_path *path) {
     walker self = {graph, path, span.start, span.end, false};
     path->count = 0;
+    if (span.start >= span.end) return true;
     if (ends_with_work) follow_work(&self, last_work(graph, span.end));
-    while (self.now > self.start) {
-        const xp_dag_node *node = &graph->nodes.items[xp_dag_at(graph, self.now - 1)];
+    for (const xp_dag_node *node = &graph->nodes.items[xp_dag_at(graph, self.now - 1)]; self.now > self.start;) {
+        while (node > graph->nodes.items && node[-1].span.end >= self.now) node--;
         int64_t before = self.now;
         if (node->is_idle) follow_wait(&self, node);
         if (self.now == before) go_back(&self, node->span.start, node, node->cause, false);

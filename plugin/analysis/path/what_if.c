@@ -1,6 +1,6 @@
 #include "analysis/analysis.h"
-#include "analysis/gaps.h"
 #include "analysis/path/typical.h"
+#include "base/parallel.h"
 
 #include <math.h>
 
@@ -20,20 +20,36 @@ static const xp_column columns[] = {
 };
 
 typedef struct {
-    xp_table *out;
+    const char *kind;
+    xp_text name;
+    double speedup; /* NaN unless it is an op's */
+    xp_change change;
+    double length; /* replayed; NaN if nothing has that name */
+} attempt;
+
+typedef struct {
     xp_dag graph;
     xp_step_range steps;
-    double unchanged;
+    attempt attempts[1 + XP_CAUSE_COUNT + 1 + TRIED_OPS]; /* the first changes nothing */
+    size_t count;
 } trial;
 
-static void add_row(trial *self, const char *kind, xp_value name, double speedup, const xp_change *change) {
+static void add_change(trial *self, const char *kind, const char *name, xp_change change) {
+    self->attempts[self->count++] = (attempt){kind, xp_text_of(name), NAN, .change = change};
+}
+
+static void add_speedup(trial *self, xp_text name, double factor) {
+    self->attempts[self->count++] = (attempt){"faster", name, .speedup = factor};
+}
+
+static void add_row(xp_table *out, const trial *self, const attempt *tried) {
     const xp_run *run = self->graph.run;
     const xp_step *first = &run->steps.items[self->steps.first];
-    double length = xp_dag_replay(&self->graph, change), count = xp_steps_covered(run, self->steps);
+    double unchanged = self->attempts->length, count = xp_steps_covered(run, self->steps);
     double measured = (double)(self->graph.window.end - self->graph.window.start);
-    self->out->failed |= isnan(length);
-    xp_table_add(self->out, XP_HOST_CELLS(run, first->host), xp_string(kind), name, xp_real(speedup),
-                 xp_real(length / count / 1e6), xp_percent(self->unchanged - length, self->unchanged),
+    xp_table_add(out, XP_HOST_CELLS(run, first->host), xp_string(tried->kind),
+                 tried == self->attempts ? xp_null() : xp_table_text(out, tried->name), xp_real(tried->speedup),
+                 xp_real(tried->length / count / 1e6), xp_percent(unchanged - tried->length, unchanged),
                  xp_real(measured / count / 1e6), xp_integer(first->number), xp_real(count));
 }
 
@@ -42,7 +58,7 @@ static bool skips_any_wait(const xp_change *change, const xp_dag *graph, const x
     return node->cause != XP_CAUSE_LAUNCH; /* a full queue still blocks */
 }
 
-static void try_causes(trial *self) {
+static void add_causes(trial *self) {
     const xp_dag *graph = &self->graph;
     bool occurs[XP_CAUSE_COUNT] = {0}, has_waits = false;
     for (size_t i = 0; i < graph->nodes.count; i++) {
@@ -53,11 +69,10 @@ static void try_causes(trial *self) {
         occurs[work->node.cause] = true;
         occurs[XP_CAUSE_OTHER] |= work->held && work->holder == XP_NONE;
     }
-    for (xp_cause cause = XP_CAUSE_COMPUTE; cause < XP_CAUSE_COUNT; cause++) {
-        xp_change change = {.removed_causes = 1U << cause};
-        if (occurs[cause]) add_row(self, "without", xp_string(xp_cause_names[cause]), NAN, &change);
-    }
-    if (has_waits) add_row(self, "without", xp_string("sync"), NAN, &(xp_change){.skips_wait = skips_any_wait});
+    for (xp_cause cause = XP_CAUSE_COMPUTE; cause < XP_CAUSE_COUNT; cause++)
+        if (occurs[cause])
+            add_change(self, "without", xp_cause_names[cause], (xp_change){.removed_causes = 1U << cause});
+    if (has_waits) add_change(self, "without", "sync", (xp_change){.skips_wait = skips_any_wait});
 }
 
 typedef struct {
@@ -66,16 +81,16 @@ typedef struct {
     double factor;
 } speedup;
 
-static bool is_inside(const speedup *faster, const xp_run *run, const xp_dag_node *node) {
-    if (faster->inside[node->event]) return true;
-    xp_event call = node->is_work ? xp_launch_of(run, xp_run_event(run, node->event)) : (xp_event){0};
-    return call.track && faster->inside[call.track->first_event + call.index];
+static bool is_inside(const speedup *faster, const xp_dag_node *node) {
+    uint32_t call = node->is_work ? ((const xp_work *)node)->call : XP_NONE;
+    return faster->inside[node->event] || (call != XP_NONE && faster->inside[call]);
 }
 
 static double remains_when_faster(const xp_change *change, const xp_dag *graph, const xp_dag_node *node) {
+    (void)graph;
     const speedup *faster = change->context;
     if (node->symbol == XP_NONE) return 1;
-    return faster->symbols[node->symbol] || is_inside(faster, graph->run, node) ? 1 / faster->factor : 1;
+    return faster->symbols[node->symbol] || is_inside(faster, node) ? 1 / faster->factor : 1;
 }
 
 static void mark_insides(speedup *faster, const xp_dag *graph, const xp_track *track) {
@@ -99,21 +114,29 @@ static bool is_called(const xp_run *run, const xp_symbol *symbol, xp_text name) 
     return false;
 }
 
-/* Adds no row if nothing has that name. */
-static void try_op(trial *self, xp_text name, double factor) {
-    const xp_run *run = self->graph.run;
-    speedup faster = {calloc(run->symbols.count + 1, sizeof(bool)), calloc(run->event_count + 1, sizeof(bool)), factor};
+static bool replay_faster(const xp_dag *graph, attempt *tried) {
+    const xp_run *run = graph->run;
+    speedup faster = {calloc(run->symbols.count + 1, sizeof(bool)), calloc(run->event_count + 1, sizeof(bool)),
+                      tried->speedup};
     bool ok = faster.symbols && faster.inside, is_known = false;
-    self->out->failed |= !ok;
     for (size_t i = 0; ok && i < run->symbols.count; i++)
-        is_known |= faster.symbols[i] = is_called(run, &run->symbols.items[i], name);
+        is_known |= faster.symbols[i] = is_called(run, &run->symbols.items[i], tried->name);
     for (size_t i = 0; is_known && i < run->tracks.count; i++)
-        if (run->tracks.items[i]->host == self->graph.host) mark_insides(&faster, &self->graph, run->tracks.items[i]);
-    if (is_known)
-        add_row(self, "faster", xp_table_text(self->out, name), factor,
-                &(xp_change){.remains = remains_when_faster, .context = &faster});
+        if (run->tracks.items[i]->host == graph->host) mark_insides(&faster, graph, run->tracks.items[i]);
+    tried->length =
+        is_known ? xp_dag_replay(graph, &(xp_change){.remains = remains_when_faster, .context = &faster}) : NAN;
     free(faster.symbols);
     free(faster.inside);
+    return ok && (!is_known || !isnan(tried->length));
+}
+
+static bool replay(void *context, size_t index, unsigned worker, xp_error *err) {
+    (void)worker;
+    trial *self = context;
+    attempt *tried = &self->attempts[index];
+    bool ok = isnan(tried->speedup) ? !isnan(tried->length = xp_dag_replay(&self->graph, &tried->change))
+                                    : replay_faster(&self->graph, tried);
+    return ok || xp_fail_memory(err);
 }
 
 /* Keyed so that the longest sorts first. */
@@ -138,30 +161,36 @@ static bool rank_ops(const trial *self, xp_pairs *ops) {
     return ok;
 }
 
-static bool try_changes(trial *self, const char *asked) {
-    xp_text name;
-    double factor;
-    self->unchanged = xp_dag_replay(&self->graph, &(xp_change){0});
-    if (isnan(self->unchanged)) return false;
-    if (asked && xp_parse_speedup(asked, &name, &factor)) return try_op(self, name, factor), true;
-    add_row(self, "none", xp_null(), NAN, &(xp_change){0});
-    try_causes(self);
+static bool add_longest_ops(trial *self) {
     xp_pairs ops = {0};
     bool ok = rank_ops(self, &ops);
     for (size_t i = 0; ok && i < XP_MIN(ops.count, TRIED_OPS); i++)
-        try_op(self, xp_text_of(xp_dag_name(&self->graph, &(xp_dag_node){.symbol = (uint32_t)ops.items[i].value})),
-               TRIED_SPEEDUP);
+        add_speedup(self, xp_text_of(xp_dag_name(&self->graph, &(xp_dag_node){.symbol = (uint32_t)ops.items[i].value})),
+                    TRIED_SPEEDUP);
     free(ops.items);
     return ok;
+}
+
+static bool try_changes(trial *self, const char *asked, xp_table *out) {
+    xp_text name;
+    double factor;
+    bool is_asked = asked && xp_parse_speedup(asked, &name, &factor);
+    add_change(self, "none", "", (xp_change){0});
+    if (is_asked) add_speedup(self, name, factor);
+    else add_causes(self);
+    if (!(is_asked || add_longest_ops(self)) || !xp_parallel(self->count, replay, self, &(xp_error){0})) return false;
+    for (size_t i = is_asked; i < self->count; i++)
+        if (!isnan(self->attempts[i].length)) add_row(out, self, &self->attempts[i]);
+    return true;
 }
 
 static bool run_what_if(const xp_run *run, const xp_selection *selection, xp_table *out) {
     bool ok = true;
     for (uint32_t host = 0; ok && host < run->hosts.count; host++) {
-        trial self = {.out = out};
+        trial self = {0};
         ok = !xp_selects_host(selection, host) || xp_find_typical_steps(run, selection, host, &self.steps);
         if (!ok || !self.steps.count) continue;
-        ok = xp_dag_of_steps(&self.graph, run, self.steps) && try_changes(&self, selection->faster);
+        ok = xp_dag_of_steps(&self.graph, run, self.steps) && try_changes(&self, selection->faster, out);
         xp_dag_free(&self.graph);
     }
     return ok;

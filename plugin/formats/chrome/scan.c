@@ -2,6 +2,7 @@
  *
  * Where a chunk starts is a guess, since "},{" can also stand in a string or a nested array. The guess is right if the
  * chunk before stops there; if not, the chunk is scanned again from where that one did stop. */
+#include "base/task.h"
 #include "formats/chrome/reader.h"
 #include "formats/json/fields.h"
 #include "formats/json/repeats.h"
@@ -147,33 +148,46 @@ static bool scan_chunk(void *context, size_t index, unsigned worker, xp_error *e
     }
     chunk->stop = xj_offset(json);
     chunk->repairs = json->repairs;
+    xp_task_advance(chunk->stop - chunk->start);
     /* Whether the array may be left open is for whoever opened it to say. */
     chunk->repairs.count[XJ_CUT_OFF] = cut_event;
-    return true;
+    return xp_task_goes_on(err);
 }
 
-/* The offset of the opening brace in the first "},{" from `offset` on, if that is near; else 0. */
-static uint64_t guess_start(const xp_input *input, uint64_t offset) {
-    char bytes[GUESS_BYTES], before[2] = {0};
-    size_t size = XP_MIN(sizeof bytes, input->size - offset);
-    xp_error unused; /* scanning will meet it too */
-    if (!xp_input_read(input, offset, bytes, size, &unused)) return 0;
-    for (size_t i = 0; i < size; i++) {
-        if (bytes[i] == '{' && before[0] == '}' && before[1] == ',') return offset + i;
-        if (!xj_is_space(bytes[i])) before[0] = before[1], before[1] = bytes[i];
+/* The place of the opening brace in the first "},{"; 0 if there is none. */
+static size_t guess_start(xp_text sample) {
+    char before[2] = {0};
+    for (size_t i = 0; i < sample.size; i++) {
+        if (sample.data[i] == '{' && before[0] == '}' && before[1] == ',') return i;
+        if (!xj_is_space(sample.data[i])) before[0] = before[1], before[1] = sample.data[i];
     }
     return 0;
 }
 
-static bool cut_chunks(xc_reader *reader, uint64_t start) {
+static size_t guess_events(xp_text sample) {
+    static const char key[] = "\"ph\"";
+    size_t count = 0;
+    for (const char *at; (at = memmem(sample.data, sample.size, key, strlen(key))); count++)
+        sample = xp_text_from(sample, (size_t)(at - sample.data) + strlen(key));
+    return count;
+}
+
+/* The samples that it looks at also tell about how much memory the file will take. */
+static bool cut_chunks(xc_reader *reader, uint64_t start, xp_error *err) {
     const xp_input *input = &reader->file->input;
+    size_t events = 0;
     for (uint64_t offset = start + CHUNK_BYTES; offset < input->size; offset += CHUNK_BYTES) {
-        uint64_t next = guess_start(input, offset);
-        if (!next) continue;
-        if (!xp_vec_push(&reader->chunks, (xc_chunk){.start = start, .limit = next})) return false;
+        char bytes[GUESS_BYTES];
+        xp_text sample = {bytes, XP_MIN(sizeof bytes, input->size - offset)};
+        if (!xp_input_read(input, offset, bytes, sample.size, err)) return false;
+        events += guess_events(sample) * (CHUNK_BYTES / GUESS_BYTES);
+        uint64_t next = offset + guess_start(sample);
+        if (next == offset) continue;
+        if (!xp_vec_push(&reader->chunks, (xc_chunk){.start = start, .limit = next})) return xp_fail_memory(err);
         start = next;
     }
-    return xp_vec_push(&reader->chunks, (xc_chunk){.start = start, .limit = UINT64_MAX});
+    return (xp_vec_push(&reader->chunks, (xc_chunk){.start = start, .limit = UINT64_MAX}) || xp_fail_memory(err)) &&
+           xp_task_reserve(events * (XP_BYTES_TO_LOAD_AN_EVENT + sizeof(xc_record)), err);
 }
 
 void xc_chunk_clear(xc_chunk *chunk) {
@@ -206,7 +220,8 @@ bool xc_scan(xc_reader *reader, xj_scanner *json, xp_error *err) {
     list_args(&self, reader->dialect->numbers);
     self.number_count = self.arg_count;
     list_args(&self, reader->dialect->telling);
-    if (!cut_chunks(reader, xj_offset(json))) return xp_fail_memory(err);
+    if (!cut_chunks(reader, xj_offset(json), err)) return false;
+    xp_task_begin_stage("decoding events", reader->file->input.size);
     self.chunks = reader->chunks.items;
     bool ok = xp_parallel(reader->chunks.count, scan_chunk, &self, err) && join_chunks(&self, err);
     for (size_t i = 0; i < XP_MAX_WORKERS; i++) {

@@ -1,5 +1,6 @@
 #include "formats/sqlite/database.h"
 
+#include "base/stopwatch.h"
 #include "formats/sqlite/vfs.h"
 
 #include <inttypes.h>
@@ -19,16 +20,10 @@ struct xd_database {
 /* Of the query that this thread is running: several share a connection and its one progress handler. */
 static _Thread_local int64_t deadline;
 
-static int64_t seconds(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return now.tv_sec;
-}
-
-static int is_overdue(void *unused) { return (void)unused, seconds() > deadline; }
+static int is_overdue(void *unused) { return (void)unused, (int64_t)xp_seconds() > deadline; }
 
 static int64_t set_deadline(const xd_database *self) {
-    return deadline = seconds() + PATIENCE_SECONDS + (int64_t)(self->input.size / BYTES_A_SECOND);
+    return deadline = (int64_t)xp_seconds() + PATIENCE_SECONDS + (int64_t)(self->input.size / BYTES_A_SECOND);
 }
 
 static int connect_to(xd_database *self) {

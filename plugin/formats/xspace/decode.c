@@ -1,5 +1,6 @@
 /* The scanner: events from the wire straight into columns, a chunk at a time on each core. */
 #include "base/parallel.h"
+#include "base/task.h"
 #include "formats/xspace/reader.h"
 
 typedef struct {
@@ -15,6 +16,7 @@ typedef struct {
     xp_note_list notes;
     XP_VEC(xs_execution) executions, dispatches;
     xp_pairs runs;
+    xs_allocations allocations;
     int64_t damaged, unnamed, mistimed, summed;
 } worker_state;
 
@@ -127,11 +129,12 @@ static bool do_duty(xs_reader *reader, worker_state *own, const xs_line *line, c
     uint64_t call = (uint64_t)xs_integer(&event->stats, XS_ID);
     if (duty == XS_EXECUTION) return xp_vec_push(&own->executions, (xs_execution){line->track, index, call});
     if (duty == XS_DISPATCH) return xp_vec_push(&own->dispatches, (xs_execution){line->track, index, call});
+    if (duty == XS_ALLOCATION || duty == XS_FREE)
+        return xs_note_allocation(reader, &own->allocations, &event->stats, duty == XS_FREE, events->start[index],
+                                  events->origin[index].source);
     pthread_mutex_lock(&reader->lock);
-    bool ok = duty == XS_MARKER          ? xs_add_marker(reader, line, event, index)
-              : duty == XS_PIPELINE_CALL ? xp_map_put(&reader->pipeline_calls, call, 0)
-                                         : xs_add_allocation(reader, &event->stats, duty == XS_FREE,
-                                                             events->start[index], events->origin[index].source);
+    bool ok =
+        duty == XS_MARKER ? xs_add_marker(reader, line, event, index) : xp_map_put(&reader->pipeline_calls, call, 0);
     pthread_mutex_unlock(&reader->lock);
     return ok;
 }
@@ -178,7 +181,8 @@ static inline bool decode_event(xs_reader *reader, worker_state *own, const xs_l
 static bool hand_over(xs_reader *reader, worker_state *own, xp_track *track) {
     pthread_mutex_lock(&reader->lock);
     bool ok = xp_vec_take(&track->notes->notes, &own->notes) && xp_vec_take(&reader->executions, &own->executions) &&
-              xp_vec_take(&reader->dispatches, &own->dispatches) && xp_vec_take(&reader->runs, &own->runs);
+              xp_vec_take(&reader->dispatches, &own->dispatches) && xp_vec_take(&reader->runs, &own->runs) &&
+              xs_add_allocations(reader, &own->allocations);
     pthread_mutex_unlock(&reader->lock);
     return ok;
 }
@@ -199,6 +203,7 @@ static bool decode_chunk(void *context, size_t task_index, unsigned worker, xp_e
         line->track->events.origin[index] = (xp_origin){source, XP_NO_STEP};
         if (!decode_event(self->reader, own, line, f.bytes, index++, err)) return false;
     }
+    xp_task_advance(chunk->extent.size);
     return hand_over(self->reader, own, line->track) || xp_fail_memory(err);
 }
 
@@ -216,6 +221,7 @@ static bool list_tasks(decoder *self) {
 bool xs_decode_events(xs_reader *reader, xp_error *err) {
     decoder self = {.reader = reader};
     for (size_t i = 0; i < XP_MAX_WORKERS; i++) self.workers[i].window.input = &reader->layout->input;
+    xp_task_begin_stage("decoding events", reader->layout->input.size);
     bool ok = list_tasks(&self) ? xp_parallel(self.tasks.count, decode_chunk, &self, err) : xp_fail_memory(err);
     for (worker_state *own = self.workers; own < self.workers + XP_MAX_WORKERS; own++) {
         reader->damaged_events += own->damaged;
@@ -228,6 +234,7 @@ bool xs_decode_events(xs_reader *reader, xp_error *err) {
         free(own->executions.items);
         free(own->dispatches.items);
         free(own->runs.items);
+        xs_allocations_free(&own->allocations);
         xp_map_free(&own->class_ids);
     }
     free(self.tasks.items);

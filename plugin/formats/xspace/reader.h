@@ -61,10 +61,26 @@ typedef struct {
 /* Events with equal keys have the same class. */
 uint64_t xs_class_key(const xs_line *line, const xs_event *event);
 
+/* One worker's allocations. They are many, so it takes the lock only for a new text, and to hand them over. */
+typedef struct {
+    XP_VEC(xp_allocation) records;
+    XP_VEC(const char *) allocators; /* of each record */
+    XP_VEC(const char *) texts;
+    xp_map text_ids; /* by hash */
+    int64_t unsized;
+} xs_allocations;
+
+/* False when out of memory. */
+bool xs_note_allocation(xs_reader *reader, xs_allocations *own, const xs_stats *stats, bool is_free, int64_t time,
+                        uint64_t source);
+/* Those from `first` on, which came in whatever order the workers met them. */
+void xs_order_allocators(xs_reader *reader, size_t first);
+void xs_allocations_free(xs_allocations *own);
+
 /* The rest need the lock, and are false when out of memory unless they take `err`. */
 bool xs_classify(xs_reader *reader, const xs_line *line, const xs_event *event, xs_class *out, xp_error *err);
 bool xs_add_marker(xs_reader *reader, const xs_line *line, const xs_event *event, uint32_t index);
-bool xs_add_allocation(xs_reader *reader, const xs_stats *stats, bool is_free, int64_t time, uint64_t source);
+bool xs_add_allocations(xs_reader *reader, xs_allocations *own);
 /* `message` is the event's. */
 bool xs_add_samples(xs_reader *reader, const xs_line *line, xp_wire message, uint32_t symbol, int64_t time);
 bool xs_add_uses(xs_reader *reader, const xs_line *line, xp_wire message, uint32_t index);

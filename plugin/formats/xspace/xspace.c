@@ -132,6 +132,7 @@ static bool read_xspace(xp_run *run, xp_input *input, const xp_trace_file *file,
               (xs_hlo_open(&self.hlo, run, layout, file) || xp_fail_memory(err)) && xs_decode_events(&self, err) &&
               ((xs_match_executions(&self) && xs_hlo_finish(&self.hlo, self.file)) || xp_fail_memory(err)) &&
               xp_input_check_unchanged(&layout->input, err) && report_faults(&self, &before, err);
+    xs_order_allocators(&self, before.allocators);
     free_reader(&self);
     return ok;
 }

@@ -38,8 +38,8 @@ static bool open_drop(xp_request *request, const char *folder, xp_error *err) {
     if (is_listed) xp_error_set(err, XP_INVALID, "no trace was found in it");
     for (size_t i = 0; is_listed && !request->loaded && i < catalog.runs.count; i++) {
         const xp_listing *run = &catalog.runs.items[i];
-        if (is_in_drop(run, folder) &&
-            (request->loaded = xp_logdir_acquire_light(request->logdir, run->name, NULL, err)))
+        if (is_in_drop(run, folder) && (request->loaded = xp_logdir_acquire(
+                                            request->logdir, run->name, (xp_wish){INFINITY, .is_for_page = true}, err)))
             xp_json_string(&request->body, run->name);
     }
     xp_catalog_free(&catalog);

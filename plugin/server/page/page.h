@@ -20,6 +20,7 @@ void xp_page_write_columns(xp_buffer *out, const xp_column *columns);
 
 bool xp_answer_runs(xp_request *request, xp_error *err);
 bool xp_answer_facts(xp_request *request, xp_error *err);
+bool xp_answer_cancel(xp_request *request, xp_error *err);
 bool xp_answer_download(xp_request *request, xp_error *err);
 bool xp_answer_save(xp_request *request, xp_error *err);
 bool xp_answer_delete(xp_request *request, xp_error *err);

@@ -4,6 +4,7 @@
 enum { MOST_ROWS = 100000, MOST_BYTES = 64 << 20, SECONDS = 30, MEMORY_BYTES = 1 << 30 };
 
 typedef struct {
+    const xp_request *request;
     xp_buffer *out;
     size_t rows;
     bool has_begun, is_cut;
@@ -28,13 +29,15 @@ static bool add_part(void *context, const xp_table *part, xp_error *err) {
     return true;
 }
 
+static bool is_abandoned(void *self) { return xp_has_hung_up(((result *)self)->request); }
+
 bool xp_answer_query(xp_request *request, xp_error *err) {
     const char *sql;
-    result self = {.out = &request->body};
+    result self = {request, .out = &request->body};
     xp_json_open(self.out, '{');
     if (!xp_required(request, "sql", &sql, err) || !xp_page_open(request, err)) return false;
-    if (!xp_query(request->run, &request->selection, sql, (xp_query_limits){SECONDS, MEMORY_BYTES}, add_part, &self,
-                  err) &&
+    if (!xp_query(request->run, &request->selection, sql, (xp_query_limits){SECONDS, MEMORY_BYTES, is_abandoned},
+                  add_part, &self, err) &&
         !self.is_cut)
         return err->code == XP_LIMIT ? xp_context(err, "this needs `xplainer query`") : false;
     xp_buffer_putc(self.out, ']');

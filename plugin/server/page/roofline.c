@@ -1,25 +1,23 @@
 /* The roofline with its ceilings, which for a CPU are measured when the user asks. */
 #include "analysis/roofline.h"
 
+#include "base/stopwatch.h"
 #include "server/page/page.h"
 
 #include <pthread.h>
-#include <time.h>
 
 /* A measurement takes all cores, so one serves every request, and however often it is asked for, it is seldom made. */
 static bool measured_cpu(xp_device *out, bool anew, xp_error *err) {
     enum { FRESH_SECONDS = 10 };
     static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
     static xp_device latest;
-    static struct timespec made;
-    struct timespec now;
+    static double made;
     pthread_mutex_lock(&lock);
-    clock_gettime(CLOCK_MONOTONIC, &now);
     bool ok = true;
     *out = latest;
-    if ((!latest.name || (anew && now.tv_sec - made.tv_sec > FRESH_SECONDS)) && (ok = xp_measure_cpu(out, err))) {
+    if ((!latest.name || (anew && xp_seconds() - made > FRESH_SECONDS)) && (ok = xp_measure_cpu(out, err))) {
         latest = *out;
-        clock_gettime(CLOCK_MONOTONIC, &made);
+        made = xp_seconds();
     }
     pthread_mutex_unlock(&lock);
     return ok;

@@ -15,9 +15,10 @@ bool xp_page_open(xp_request *request, xp_error *err) {
                               .end_ps = xp_parameter(request, "end_ps"),
                               .program = xp_parameter(request, "program"),
                               .faster = xp_parameter(request, "faster")};
+    xp_wish wish = {request->patience_seconds, true, xp_parameter(request, "load")};
     const char *name;
     if (!xp_required(request, "run", &name, err) ||
-        !(request->loaded = xp_logdir_acquire_light(request->logdir, name, xp_parameter(request, "load"), err)))
+        !(request->loaded = xp_logdir_acquire(request->logdir, name, wish, err)))
         return false;
     request->run = xp_loaded_run(request->loaded);
     if (!xp_selection_parse(&request->selection, request->run, &part, err)) return false;
@@ -102,6 +103,7 @@ static bool answer_table(xp_request *request, xp_error *err) {
     if (!analysis) return xp_fail(err, XP_NOT_FOUND, "there is no table named \"%s\"", name);
     xp_table table = {0};
     xp_error refusal;
+    request->is_fleeting = analysis == &xp_lines || analysis == &xp_line_parts_table; /* they read the user's code */
     bool ok = xp_page_open(request, err);
     if (ok && !xp_check_answerable(analysis, request->run, &request->selection, &refusal)) {
         table = xp_table_new(analysis->columns);
@@ -149,6 +151,7 @@ const xp_route xp_page_routes[] = {
 };
 
 const xp_route xp_writing_routes[] = {
+    {"api/cancel", xp_answer_cancel},
     {"api/save", xp_answer_save},
     {"api/delete", xp_answer_delete},
     {"api/restore", xp_answer_restore},

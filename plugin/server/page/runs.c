@@ -86,9 +86,18 @@ const xp_listing *xp_page_find(xp_request *request, xp_catalog *catalog, xp_erro
 bool xp_answer_facts(xp_request *request, xp_error *err) {
     xp_catalog catalog = {0};
     const xp_listing *run = xp_page_find(request, &catalog, err);
-    if (run) xp_write_facts(&request->body, request->logdir, run, xp_parameter(request, "insist"));
+    bool ok = run && xp_write_facts(&request->body, request->logdir, run, xp_parameter(request, "insist"),
+                                    request->patience_seconds, err);
     xp_catalog_free(&catalog);
-    return run;
+    return ok;
+}
+
+bool xp_answer_cancel(xp_request *request, xp_error *err) {
+    const char *name;
+    if (!xp_required(request, "run", &name, err)) return false;
+    xp_shelf_cancel(xp_logdir_shelf(request->logdir), name);
+    xp_json_raw(&request->body, "{}");
+    return true;
 }
 
 static bool check_deleting(xp_request *request, xp_error *err) {

@@ -1,7 +1,8 @@
 /* What the timeline draws: its rows, and their tiles. */
+#include "base/parallel.h"
 #include "server/page/page.h"
 
-enum { BUCKETS = 512, BAND_LANES = 16, MAX_BANDS = 256, MAX_LEVEL = 53 };
+enum { BUCKETS = 512, BAND_LANES = 16, MAX_BANDS = 256, MAX_LEVEL = 53, TILES_ON_A_SCREEN = 16 };
 
 static void write_counter_range(xp_buffer *out, const xp_counter *counter) {
     double least = INFINITY, most = -INFINITY;
@@ -73,14 +74,16 @@ typedef struct {
     int64_t bucket;
 } tile;
 
-static bool read_tile(const xp_request *request, tile *out, xp_error *err) {
+static xp_timeline *open_tile(xp_request *request, tile *out, xp_error *err) {
     int64_t level = -1, index = -1;
     if (!xp_integer_parameter(request, "level", &level, err) || !xp_integer_parameter(request, "index", &index, err))
-        return false;
+        return NULL;
     if (level < 0 || level > MAX_LEVEL || index < 0 || index >= INT64_MAX / BUCKETS >> level)
-        return xp_fail(err, XP_INVALID, "there is no tile at that level and index");
+        return xp_fail(err, XP_INVALID, "there is no tile at that level and index"), NULL;
     *out = (tile){{index * BUCKETS << level, (index + 1) * BUCKETS << level}, INT64_C(1) << level};
-    return true;
+    xp_timeline *timeline = xp_page_timeline(request, err);
+    request->is_fleeting = timeline && out->bucket < request->run->duration / BUCKETS / TILES_ON_A_SCREEN;
+    return timeline;
 }
 
 typedef struct {
@@ -94,13 +97,48 @@ _Static_assert(sizeof(wire_mark) == 32 && __BYTE_ORDER__ == __ORDER_LITTLE_ENDIA
                "marks are sent as they lie in memory");
 
 typedef struct {
+    int64_t row_id, number;
+    const xp_row *row;
+    xp_marks marks;
+    size_t lane_ends[BAND_LANES]; /* in the marks */
+} band;
+
+typedef struct {
     tile place;
+    xp_timeline *timeline;
+    XP_VEC(band) bands;
     xp_buffer *out, labels;
     xp_map label_ids;
-    xp_marks marks;
 } painter;
 
-static bool write_mark(painter *self, const xp_row *row, const xp_mark *mark, uint16_t band, uint8_t lane) {
+static bool read_bands(painter *self, xp_text list, xp_error *err) {
+    while (list.size) {
+        band next = {0};
+        xp_text name = xp_text_cut(&list, ',');
+        if (self->bands.count == MAX_BANDS) return xp_fail(err, XP_INVALID, "a tile holds at most %d bands", MAX_BANDS);
+        if (!xp_text_to_i64(xp_text_cut(&name, '.'), &next.row_id) || !xp_text_to_i64(name, &next.number) ||
+            next.number < 0 || next.number > UINT32_MAX)
+            return xp_fail(err, XP_INVALID, "a band should be a row and a number, as in 3.0");
+        if (!xp_vec_push(&self->bands, next)) return xp_fail_memory(err);
+    }
+    return true;
+}
+
+static bool find_marks(void *context, size_t index, unsigned worker, xp_error *err) {
+    (void)worker;
+    const painter *self = context;
+    band *own = &self->bands.items[index];
+    const xp_row *row = own->row = xp_timeline_row(self->timeline, own->row_id, err);
+    for (size_t i = 0, lane = (size_t)own->number * BAND_LANES; row && i < BAND_LANES; i++, lane++) {
+        if (lane < row->lanes.count &&
+            !xp_lane_marks(&row->lanes.items[lane], row->events, self->place.span, self->place.bucket, &own->marks))
+            return xp_fail_memory(err);
+        own->lane_ends[i] = own->marks.count;
+    }
+    return row;
+}
+
+static bool write_mark(painter *self, const xp_row *row, const xp_mark *mark, uint16_t slot, uint8_t lane) {
     const xp_symbol *symbol = xp_row_symbol(row, mark->longest);
     uint32_t label = xp_map_get(&self->label_ids, (uintptr_t)symbol->label);
     if (label == XP_NONE) {
@@ -114,55 +152,40 @@ static bool write_mark(painter *self, const xp_row *row, const xp_mark *mark, ui
                       mark->longest,
                       mark->count,
                       label,
-                      band,
+                      slot,
                       lane,
                       symbol->kind};
     xp_buffer_append(self->out, &sent, sizeof sent);
     return true;
 }
 
-static bool write_band(painter *self, xp_timeline *timeline, xp_text name, uint16_t slot, xp_error *err) {
-    int64_t id, band;
-    if (!xp_text_to_i64(xp_text_cut(&name, '.'), &id) || !xp_text_to_i64(name, &band) || band < 0 || band > UINT32_MAX)
-        return xp_fail(err, XP_INVALID, "a band should be a row and a number, as in 3.0");
-    const xp_row *row = xp_timeline_row(timeline, id, err);
-    if (!row) return false;
-    for (size_t first = (size_t)band * BAND_LANES, lane = first; lane < XP_MIN(first + BAND_LANES, row->lanes.count);
-         lane++) {
-        self->marks.count = 0;
-        bool ok =
-            xp_lane_marks(&row->lanes.items[lane], row->events, self->place.span, self->place.bucket, &self->marks);
-        for (size_t i = 0; ok && i < self->marks.count; i++)
-            ok = write_mark(self, row, &self->marks.items[i], slot, (uint8_t)(lane - first));
-        if (!ok) return xp_fail_memory(err);
+static bool write_tile(painter *self) {
+    uint64_t count = 0;
+    for (size_t slot = 0; slot < self->bands.count; slot++) count += self->bands.items[slot].marks.count;
+    xp_buffer_append(self->out, &count, sizeof count);
+    xp_json_open(&self->labels, '[');
+    for (size_t slot = 0; slot < self->bands.count; slot++) {
+        const band *next = &self->bands.items[slot];
+        for (size_t lane = 0, i = 0; lane < BAND_LANES; lane++)
+            for (; i < next->lane_ends[lane]; i++)
+                if (!write_mark(self, next->row, &next->marks.items[i], (uint16_t)slot, (uint8_t)lane)) return false;
     }
-    return true;
+    xp_buffer_putc(&self->labels, ']');
+    if (!self->labels.failed) xp_buffer_append(self->out, self->labels.data, self->labels.size);
+    return !self->labels.failed;
 }
 
 bool xp_answer_tile(xp_request *request, xp_error *err) {
     painter self = {.out = &request->body};
     const char *bands;
-    if (!xp_required(request, "bands", &bands, err) || !read_tile(request, &self.place, err)) return false;
-    xp_timeline *timeline = xp_page_timeline(request, err);
-    uint64_t count = 0;
-    xp_buffer_append(self.out, &count, sizeof count);
-    xp_json_open(&self.labels, '[');
-    bool ok = timeline;
-    xp_text rest = xp_text_of(bands);
-    for (uint16_t slot = 0; ok && rest.size; slot++)
-        ok = slot < MAX_BANDS ? write_band(&self, timeline, xp_text_cut(&rest, ','), slot, err)
-                              : xp_fail(err, XP_INVALID, "a tile holds at most %d bands", MAX_BANDS);
-    xp_buffer_putc(&self.labels, ']');
-    self.out->failed |= self.labels.failed;
-    if (ok && !self.out->failed) {
-        count = (self.out->size - sizeof count) / sizeof(wire_mark);
-        memcpy(self.out->data, &count, sizeof count);
-        xp_buffer_append(self.out, self.labels.data, self.labels.size);
-    }
-    request->content_type = "application/octet-stream";
+    bool ok = xp_required(request, "bands", &bands, err) && read_bands(&self, xp_text_of(bands), err) &&
+              (self.timeline = open_tile(request, &self.place, err)) &&
+              xp_parallel(self.bands.count, find_marks, &self, err) && (write_tile(&self) || xp_fail_memory(err));
+    request->content_type = XP_BINARY_TYPE;
+    for (size_t i = 0; i < self.bands.count; i++) free(self.bands.items[i].marks.items);
+    free(self.bands.items);
     xp_buffer_free(&self.labels);
     xp_map_free(&self.label_ids);
-    free(self.marks.items);
     return ok;
 }
 
@@ -186,8 +209,8 @@ static void write_points(xp_buffer *out, const xp_sample *sample, const xp_sampl
 bool xp_answer_samples(xp_request *request, xp_error *err) {
     tile place;
     int64_t id = -1;
-    if (!read_tile(request, &place, err) || !xp_integer_parameter(request, "row", &id, err)) return false;
-    xp_timeline *timeline = xp_page_timeline(request, err);
+    if (!xp_integer_parameter(request, "row", &id, err)) return false;
+    xp_timeline *timeline = open_tile(request, &place, err);
     const xp_row *row = timeline ? xp_timeline_row(timeline, id, err) : NULL;
     if (!row) return false;
     if (!row->counter) return xp_fail(err, XP_INVALID, "that row is no counter");

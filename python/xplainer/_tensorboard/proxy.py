@@ -22,6 +22,7 @@ _FORWARDED = {
     "Accept-Encoding": "HTTP_ACCEPT_ENCODING",
     "Content-Type": "CONTENT_TYPE",
     "If-None-Match": "HTTP_IF_NONE_MATCH",
+    "Prefer": "HTTP_PREFER",
     # By these the server tells whether another site's page is asking.
     "Host": "HTTP_HOST",
     "Origin": "HTTP_ORIGIN",

@@ -1,3 +1,4 @@
+import { signal } from "@preact/signals";
 import { param } from "../state/url";
 
 export type Params = Record<string, string | number | null | undefined>;
@@ -11,9 +12,29 @@ export function apiUrl(route: string, params: Params = {}): string {
   return `api/${route}?${query}`;
 }
 
+const NOT_YET = 202;
+
+/** One for each request that waits for its run to be read. */
+export const readings = signal<{ run: string; progress: string; id: symbol }[]>([]);
+
+async function fetchWhenRead(url: string, init: RequestInit): Promise<Response> {
+  const id = Symbol();
+  const others = () => readings.peek().filter((reading) => reading.id !== id);
+  try {
+    for (;;) {
+      const response = await fetch(url, { ...init, headers: { Prefer: "respond-async" } });
+      if (response.status !== NOT_YET) return response;
+      const { run, progress } = await response.json();
+      readings.value = [...others(), { run, progress, id }];
+    }
+  } finally {
+    if (others().length < readings.peek().length) readings.value = others();
+  }
+}
+
 /** Fetches `url`, and throws the server's own message if it refuses. */
 export async function request(url: string, signal?: AbortSignal, init?: RequestInit): Promise<Response> {
-  const response = await fetch(url, { ...init, signal }).catch(() => {
+  const response = await fetchWhenRead(url, { ...init, signal }).catch(() => {
     throw new Error("The server does not answer.");
   });
   if (response.ok) return response;

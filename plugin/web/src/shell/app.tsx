@@ -11,6 +11,7 @@ import { Failure, Waiting } from "../widgets/loaded";
 import { hideTip, Tooltip } from "../widgets/tooltip";
 import { Header } from "./header";
 import { Problems } from "./problems";
+import { Readings } from "./reading";
 import { DropTarget } from "./runs/drop";
 import { RunList } from "./runs/list";
 import { Tabs } from "./tabs";
@@ -64,6 +65,7 @@ export function App() {
       <Header runs={listing?.runs ?? []} name={name} run={run} />
       <Tabs />
       <DropTarget />
+      <Readings />
       {error && (
         <p class="strip error" role="alert">
           {error} Trying again…

@@ -1,0 +1,9 @@
+/* memory_cap.h: makes allocations fail, which we can report, before the kernel would kill the process. */
+#pragma once
+
+#include <sys/types.h>
+
+/* Call it before any thread starts. It never raises a limit. */
+void xp_cap_memory(size_t bytes);
+/* For a child, or 0 for this process before an exec: other programs reserve far more than they use. */
+void xp_uncap_memory(pid_t process);
