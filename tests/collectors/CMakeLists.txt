@@ -26,3 +26,7 @@ target_link_libraries(unmodified PRIVATE Threads::Threads)
 xp_add_test(test_control SOURCES test_control.c LIBRARIES collector_harness xplainer_collector xp_collector)
 target_compile_definitions(test_control PRIVATE LOOPING="$<TARGET_FILE:looping>")
 add_dependencies(test_control looping)
+
+# With link-time optimisation, the linker would otherwise drop the shared library for the static one.
+target_link_options(test_sampler PRIVATE LINKER:--no-as-needed)
+target_link_options(test_control PRIVATE LINKER:--no-as-needed)
