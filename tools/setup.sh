@@ -11,12 +11,14 @@ fail() {
     exit 1
 }
 
+# Installs those that the given files list, and those that all commands need.
+# shellcheck disable=SC2120 # most callers need no more
 install_system_packages() {
     local package missing=() sudo=()
     command -v dpkg-query >/dev/null || fail "this needs Debian or Ubuntu; elsewhere, see docs/install.md"
     while read -r package; do
         [[ $(dpkg-query -Wf '${db:Status-Status}\n' "$package" 2>/dev/null) == installed* ]] || missing+=("$package")
-    done <tools/debian-packages.txt
+    done < <(cat tools/debian-packages.txt "$@")
     ((${#missing[@]})) || return 0
     ((EUID == 0)) || sudo=(sudo)
     say "Installing ${missing[*]}"

@@ -40,14 +40,18 @@ static inline xj_block xj_load(const char *at) {
 }
 
 /* A bit for each byte that a comparison found true. */
-static inline uint32_t xj_bits(xj_block found) {
-#ifdef __SSE2__
-    return (uint32_t)_mm_movemask_epi8((__m128i)found);
-#else
+static inline uint32_t xj_bits_portably(xj_block found) {
     uint64_t half[2];
     memcpy(half, &found, sizeof half);
     for (size_t i = 0; i < 2; i++) half[i] = (half[i] & 0x8080808080808080U) * 0x0002040810204081U >> 56;
     return (uint32_t)(half[0] | half[1] << 8);
+}
+
+static inline uint32_t xj_bits(xj_block found) {
+#ifdef __SSE2__
+    return (uint32_t)_mm_movemask_epi8((__m128i)found);
+#else
+    return xj_bits_portably(found);
 #endif
 }
 
