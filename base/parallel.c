@@ -1,6 +1,6 @@
 #include "base/parallel.h"
 
-#include "base/task.h"
+#include "base/loading.h"
 #include "base/vec.h"
 
 #include <pthread.h>
@@ -12,7 +12,7 @@ typedef struct {
     xp_job *job;
     void *context;
     size_t count;
-    xp_task *task;
+    xp_loading *loading;
     atomic_size_t next;
     atomic_uint workers;
     pthread_mutex_t lock; /* guards the two below */
@@ -38,7 +38,7 @@ static void *work(void *argument) {
     loop *self = argument;
     unsigned worker = self->workers++;
     xp_error err;
-    xp_task_adopt(self->task);
+    xp_loading_adopt(self->loading);
     for (size_t index; (index = self->next++) < self->count;) {
         if (self->job(self->context, index, worker, &err)) continue;
         self->next = self->count;
@@ -54,7 +54,7 @@ static void *work(void *argument) {
 
 bool xp_parallel(size_t count, xp_job *job, void *context, xp_error *err) {
     loop self = {
-        job,       context, count, xp_task_current(), .lock = PTHREAD_MUTEX_INITIALIZER, .failed_index = SIZE_MAX,
+        job,       context, count, xp_loading_current(), .lock = PTHREAD_MUTEX_INITIALIZER, .failed_index = SIZE_MAX,
         .err = err};
     pthread_t helpers[XP_MAX_WORKERS];
     size_t started = 0, wanted = XP_MIN(count, xp_worker_count());

@@ -158,12 +158,12 @@ bool xp_open_run(xp_opened_run *out, const xp_arguments *arguments, size_t opera
     const xp_listing *listing = choose_run(&out->catalog, path, xp_flag_value(arguments, run_flag), run_flag, err);
     if (!listing || !check_output(xp_flag_value(arguments, "output"), listing, err)) return false;
     out->name = listing->name;
-    xp_task task = {.make_room = xp_check_budget};
-    xp_task_adopt(&task);
+    xp_loading loading = {.make_room = xp_check_budget};
+    xp_loading_adopt(&loading);
     xp_progress_begin("Reading", listing->name, (int64_t)listing->size);
     out->run = read_run(arguments, listing, &part, &out->catalog.lease, err);
     xp_progress_end();
-    xp_task_adopt(NULL);
+    xp_loading_adopt(NULL);
     if (!out->run) return false;
     report_problems(out->run);
     return xp_selection_parse(&out->selection, out->run, &part, err);

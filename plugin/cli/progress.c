@@ -1,7 +1,7 @@
 #include "cli/progress.h"
 
 #include "analysis/render.h"
-#include "base/task.h"
+#include "base/loading.h"
 #include "logdir/errand.h"
 
 #include <pthread.h>
@@ -12,7 +12,7 @@
 static struct {
     const char *doing, *name;
     int64_t bytes;
-    const xp_task *task;
+    const xp_loading *loading;
     pthread_t thread;
     sem_t done;
     bool is_running;
@@ -37,9 +37,9 @@ static void describe(xp_buffer *out, int seconds) {
         xp_render_cell(out, "_bytes", xp_integer(progress.bytes));
     }
     xp_buffer_printf(out, ": %d s", seconds);
-    if (!progress.task) return;
+    if (!progress.loading) return;
     xp_buffer_puts(out, ", ");
-    xp_task_describe(progress.task, out);
+    xp_loading_describe(progress.loading, out);
 }
 
 static void show(int seconds) {
@@ -74,7 +74,7 @@ void xp_progress_begin(const char *doing, const char *name, int64_t bytes) {
     progress.doing = doing;
     progress.name = name;
     progress.bytes = bytes;
-    progress.task = xp_task_current();
+    progress.loading = xp_loading_current();
     progress.is_running = pthread_create(&progress.thread, NULL, count_seconds, NULL) == 0;
 }
 

@@ -3,7 +3,7 @@
 
 #include <stdint.h>
 
-/* One at a time. The texts and the thread's task are borrowed until its end; the size may be XP_UNKNOWN. */
+/* One at a time. The texts and the thread's loading are borrowed until its end; the size may be XP_UNKNOWN. */
 void xp_progress_begin(const char *doing, const char *name, int64_t bytes);
 /* Does nothing if none has begun. */
 void xp_progress_end(void);

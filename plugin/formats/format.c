@@ -1,6 +1,6 @@
 #include "formats/format.h"
 
-#include "base/task.h"
+#include "base/loading.h"
 #include "formats/ascend/ascend.h"
 #include "formats/ascend/service.h"
 #include "formats/chrome/chrome.h"
@@ -182,9 +182,11 @@ static bool read_files(xp_run *run, const xp_trace_file *files, size_t count, xp
             bool is_twin = unpacked_twin_was_read(run, file);
             if (!xp_add_problem(run, XP_INFO, file->name, is_twin, "is not read, since it is also there unpacked"))
                 return xp_fail_memory(err);
-            xp_task_begin_file((size_t)(file - files), count);
-            xp_task_begin_stage("decoding events", 0);
+            xp_loading_begin_file((size_t)(file - files), count);
+            xp_loading_begin_stage("decoding events", 0);
+            run->excess = NULL;
             if (is_twin || read_file(run, file, &cause)) continue;
+            if (run->excess) xp_error_set(&cause, XP_LIMIT, "is past a limit: it has %s", run->excess);
             xp_error earlier = *err;
             xp_error_set(err, cause.code, "%s%s%s: %s", failures ? earlier.message : "", failures ? ". " : "",
                          file->name, cause.message);
@@ -192,8 +194,8 @@ static bool read_files(xp_run *run, const xp_trace_file *files, size_t count, xp
             if (cause.code == XP_NO_MEMORY || cause.code == XP_CANCELLED) return false;
             if (!xp_add_problem(run, XP_ERROR, file->name, 1, "%s", cause.message)) return xp_fail_memory(err);
         }
-    xp_task_begin_file(0, 0);
-    xp_task_begin_stage("linking events and finding steps", 0);
+    xp_loading_begin_file(0, 0);
+    xp_loading_begin_stage("linking events and finding steps", 0);
     return run->files.count;
 }
 

@@ -1,6 +1,6 @@
 #include "formats/input.h"
 
-#include "base/task.h"
+#include "base/loading.h"
 #include "base/vec.h"
 #include "formats/riegeli/riegeli.h"
 
@@ -44,24 +44,32 @@ bool xp_input_append(xp_input *scratch, const void *bytes, size_t size, xp_error
     return true;
 }
 
+bool xp_check_packing(uint64_t packed_bytes, uint64_t plain_bytes, xp_error *err) {
+    enum { UNCHECKED_BYTES = 64 << 20, MOST_RATIO = 300 };
+    return plain_bytes <= UNCHECKED_BYTES + MOST_RATIO * packed_bytes ||
+           xp_fail(err, XP_LIMIT, "is past a limit: it unpacks to over %d times its size", MOST_RATIO);
+}
+
 /* Copies out what inflates. Several gzip members in a row are one file, and what else follows one is ignored. */
 static bool inflate_all(const xp_input *packed, z_stream *stream, uint8_t *block, xp_input *plain, xp_error *err) {
     xp_window window = {.input = packed};
     bool ok = true;
     plain->cut_short = true;
-    xp_task_begin_stage("unpacking", packed->size);
-    for (uint64_t offset = 0; ok;) {
+    xp_loading_begin_stage("unpacking", packed->size);
+    for (uint64_t offset = 0, written = 0; ok;) {
         if (!stream->avail_in && offset < packed->size) {
             stream->avail_in = (uInt)XP_MIN(GZIP_BLOCK, packed->size - offset);
             stream->next_in = (Bytef *)xp_window_at(&window, offset, stream->avail_in, err);
             offset += stream->avail_in;
-            xp_task_advance(stream->avail_in);
+            xp_loading_advance(stream->avail_in);
             if (!(ok = stream->next_in != NULL)) break;
         }
         stream->next_out = block;
         stream->avail_out = GZIP_BLOCK;
         int status = inflate(stream, Z_NO_FLUSH);
-        ok = xp_input_append(plain, block, GZIP_BLOCK - stream->avail_out, err);
+        written += GZIP_BLOCK - stream->avail_out;
+        ok = xp_check_packing(offset - stream->avail_in, written, err) &&
+             xp_input_append(plain, block, GZIP_BLOCK - stream->avail_out, err);
         if (status == Z_STREAM_END || stream->total_out) plain->cut_short = status != Z_STREAM_END;
         if (status == Z_STREAM_END) inflateReset(stream);
         else if (status != Z_OK) break;
@@ -138,7 +146,7 @@ static bool fail_changed(xp_error *err) {
 }
 
 bool xp_input_read(const xp_input *input, uint64_t offset, void *bytes, size_t size, xp_error *err) {
-    if (!xp_task_goes_on(err)) return false;
+    if (!xp_loading_goes_on(err)) return false;
     for (size_t done = 0; done < size;) {
         for (; input->next && offset + done >= xp_input_own_size(input); input = input->next)
             offset -= xp_input_own_size(input);

@@ -29,6 +29,9 @@ bool xp_input_open(xp_input *input, const char *path, xp_error *err);
 bool xp_input_continue(xp_input *input, const char *path, bool may_grow, xp_error *err);
 void xp_input_close(xp_input *input);
 
+/* Traces pack to no less than about a hundredth. What packs far better would only fill the disk. */
+bool xp_check_packing(uint64_t packed_bytes, uint64_t plain_bytes, xp_error *err);
+
 /* An unnamed temporary file, or -1 with errno set. */
 int xp_open_scratch(void);
 /* Writes to such a file. */
@@ -36,7 +39,7 @@ bool xp_input_append(xp_input *scratch, const void *bytes, size_t size, xp_error
 /* Takes over an open file that is complete. Close it after failure too. */
 bool xp_input_adopt(xp_input *input, int fd, xp_error *err);
 
-/* All of `size` bytes, or an error, as when the thread's task has been cancelled. */
+/* All of `size` bytes, or an error, as when the thread's loading has been cancelled. */
 bool xp_input_read(const xp_input *input, uint64_t offset, void *bytes, size_t size, xp_error *err);
 /* Fails if the file has been written to since it was opened. */
 bool xp_input_check_unchanged(const xp_input *input, xp_error *err);

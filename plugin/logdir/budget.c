@@ -69,18 +69,22 @@ bool xp_keep_within_memory(xp_error *err) {
 
 size_t xp_memory_budget(void) { return all_memory() / 3 * 2; }
 
-bool xp_check_budget(xp_task *task, xp_error *err) {
-    if (task->reserved <= xp_memory_budget()) return true;
+bool xp_check_budget(xp_loading *loading, xp_error *err) {
+    if (loading->reserved <= xp_memory_budget()) return true;
     return xp_fail(err, XP_NO_MEMORY,
                    "the run needs %s %zu MB of memory, and runs may take %zu MB: two thirds of the machine's, of the "
                    "container's or of " SETTING,
-                   task->file + 1 < task->file_count ? "over" : "about", task->reserved / MB, xp_memory_budget() / MB);
+                   loading->file + 1 < loading->file_count ? "over" : "about", loading->reserved / MB,
+                   xp_memory_budget() / MB);
 }
 
-bool xp_explain_shortage(xp_error *err) {
+bool xp_is_shortage(const xp_error *err) {
+    return err->code == XP_NO_MEMORY && xp_text_ends(xp_text_of(err->message), "out of memory");
+}
+
+void xp_explain_shortage(xp_error *err) {
     xp_error plain = *err;
-    if (plain.code != XP_NO_MEMORY || !xp_text_ends(xp_text_of(plain.message), "out of memory")) return false;
-    xp_error_set(err, plain.code, "%s; this needs more than the %zu MB of the machine, the container or " SETTING,
-                 plain.message, all_memory() / MB);
-    return true;
+    if (xp_is_shortage(err))
+        xp_error_set(err, plain.code, "%s; this needs more than the %zu MB of the machine, the container or " SETTING,
+                     plain.message, all_memory() / MB);
 }

@@ -4,13 +4,14 @@
  * of it, which leaves the rest for answers. */
 #pragma once
 
-#include "base/task.h"
+#include "base/loading.h"
 
 /* Makes allocations fail just short of all of it. Call it before any thread starts. */
 bool xp_keep_within_memory(xp_error *err);
 
 size_t xp_memory_budget(void);
-/* A task's `make_room`, if its run is the only one. */
-bool xp_check_budget(xp_task *task, xp_error *err);
-/* Whether `err` is that an allocation failed. If so, it adds how much memory there is. */
-bool xp_explain_shortage(xp_error *err);
+/* A loading's `make_room`, if its run is the only one. */
+bool xp_check_budget(xp_loading *loading, xp_error *err);
+/* Whether `err` is that an allocation failed. The second then adds how much memory there is, after which it is not. */
+bool xp_is_shortage(const xp_error *err);
+void xp_explain_shortage(xp_error *err);

@@ -69,15 +69,15 @@ typedef struct {
 static void *read_nicely(void *argument) {
     errand *self = argument;
     xp_lease lease = {0};
-    xp_task task = {.make_room = xp_check_budget};
-    xp_task_adopt(&task);
+    xp_loading loading = {.make_room = xp_check_budget};
+    xp_loading_adopt(&loading);
     (void)!nice(NICENESS);
     xp_run *run = xp_is_large(self->listing) ? xp_read_summaries(self->listing, NULL, self->err)
                                              : xp_read_whole(self->listing, &lease, self->err);
     self->ok = run && describe(self->out, run, self->err);
     xp_run_free(run);
     xp_lease_close(&lease);
-    xp_task_adopt(NULL);
+    xp_loading_adopt(NULL);
     return NULL;
 }
 

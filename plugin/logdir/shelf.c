@@ -15,7 +15,7 @@
 #define ROOM_SECONDS 60.0
 
 struct xp_loaded {
-    xp_task task; /* first, so that its hook leads back here */
+    xp_loading loading; /* first, so that its hook leads back here */
     xp_shelf *shelf;
     xp_catalog catalog;
     char *hosts;
@@ -93,19 +93,19 @@ static bool fit_into(xp_shelf *shelf, size_t budget) {
     }
 }
 
-static bool make_room(xp_task *task, xp_error *err) {
-    xp_loaded *loaded = (xp_loaded *)task;
+static bool make_room(xp_loading *loading, xp_error *err) {
+    xp_loaded *loaded = (xp_loaded *)loading;
     xp_shelf *shelf = loaded->shelf;
-    if (!xp_check_budget(task, err)) return false;
+    if (!xp_check_budget(loading, err)) return false;
     double deadline = xp_seconds() + ROOM_SECONDS;
     bool fits;
     pthread_mutex_lock(&shelf->lock);
-    size_t more = task->reserved - loaded->bytes;
-    while (!(fits = fit_into(shelf, xp_memory_budget() - more)) && !task->is_cancelled) {
-        xp_task_begin_stage("waiting for the memory of other runs", 0);
+    size_t more = loading->reserved - loaded->bytes;
+    while (!(fits = fit_into(shelf, xp_memory_budget() - more)) && !loading->is_cancelled) {
+        xp_loading_begin_stage("waiting for the memory of other runs", 0);
         if (!await_change(shelf, deadline)) break;
     }
-    if (fits) loaded->bytes = task->reserved;
+    if (fits) loaded->bytes = loading->reserved;
     pthread_mutex_unlock(&shelf->lock);
     return fits || xp_fail(err, XP_NO_MEMORY, "other runs that are in use hold the memory that this one needs");
 }
@@ -133,18 +133,19 @@ static void prepare_timeline(xp_loaded *loaded) {
 static void *load(void *argument) {
     xp_loaded *loaded = argument;
     xp_shelf *shelf = loaded->shelf;
-    xp_task_adopt(&loaded->task);
+    xp_loading_adopt(&loaded->loading);
     loaded->run = read_run(loaded, &loaded->failure);
     size_t bytes = loaded->run ? xp_run_bytes(loaded->run) : 0;
     /* A reader that cannot tell its need beforehand gets more room the next time. */
-    bool ran_out = !loaded->run && xp_explain_shortage(&loaded->failure);
+    bool ran_out = !loaded->run && xp_is_shortage(&loaded->failure);
+    if (ran_out) xp_explain_shortage(&loaded->failure);
     pthread_mutex_lock(&shelf->lock);
     loaded->bytes = bytes;
     if (loaded->merged) loaded->merged->users--;
     fit_into(shelf, ran_out ? 0 : xp_memory_budget());
     loaded->is_done = true;
     pthread_cond_broadcast(&shelf->changed);
-    if (loaded->run && loaded->wants_timeline && !loaded->task.is_cancelled) prepare_timeline(loaded);
+    if (loaded->run && loaded->wants_timeline && !loaded->loading.is_cancelled) prepare_timeline(loaded);
     loaded->has_reader = false;
     pthread_cond_broadcast(&shelf->changed);
     pthread_mutex_unlock(&shelf->lock);
@@ -177,7 +178,7 @@ static xp_loaded *start(xp_shelf *shelf, xp_catalog *run, const char *hosts, xp_
 static bool is_current(xp_loaded *loaded, const xp_listing *run) {
     if (!loaded->last_use || strcmp(listing_of(loaded)->name, run->name) != 0) return false;
     if (listing_of(loaded)->signature != run->signature ||
-        (loaded->task.is_cancelled && xp_seconds() > loaded->cancelled_at + CANCEL_SECONDS))
+        (loaded->loading.is_cancelled && xp_seconds() > loaded->cancelled_at + CANCEL_SECONDS))
         loaded->last_use = 0;
     return loaded->last_use;
 }
@@ -205,11 +206,17 @@ xp_loaded *xp_shelf_borrow(xp_shelf *shelf, const xp_listing *run) {
     for (size_t i = 0; i < shelf->loaded.count; i++) {
         xp_loaded *loaded = shelf->loaded.items[i];
         bool has_all_hosts = !loaded->hosts || !*loaded->hosts;
-        if (has_all_hosts && is_current(loaded, run) && !loaded->task.is_cancelled) found = loaded;
+        if (has_all_hosts && is_current(loaded, run) && !loaded->loading.is_cancelled) found = loaded;
     }
     if (found) found->users++;
     pthread_mutex_unlock(&shelf->lock);
     return found;
+}
+
+void xp_shelf_unload_idle(xp_shelf *shelf) {
+    pthread_mutex_lock(&shelf->lock);
+    fit_into(shelf, 0);
+    pthread_mutex_unlock(&shelf->lock);
 }
 
 void xp_shelf_cancel(xp_shelf *shelf, const char *name) {
@@ -218,7 +225,7 @@ void xp_shelf_cancel(xp_shelf *shelf, const char *name) {
         xp_loaded *loaded = shelf->loaded.items[i];
         if (loaded->is_done || (name && strcmp(listing_of(loaded)->name, name) != 0)) continue;
         loaded->cancelled_at = xp_seconds();
-        loaded->task.is_cancelled = true;
+        loaded->loading.is_cancelled = true;
     }
     pthread_cond_broadcast(&shelf->changed);
     pthread_mutex_unlock(&shelf->lock);
@@ -232,8 +239,8 @@ void xp_loaded_expect_page(xp_loaded *loaded) {
 
 static bool tell_progress(const xp_loaded *loaded, xp_error *err) {
     xp_buffer text = {0};
-    if (!loaded->task.total) xp_errand_progress(&text);
-    if (!text.size) xp_task_describe(&loaded->task, &text);
+    if (!loaded->loading.total) xp_errand_progress(&text);
+    if (!text.size) xp_loading_describe(&loaded->loading, &text);
     xp_error_set(err, XP_NOT_YET, "%s", xp_buffer_string(&text));
     xp_buffer_free(&text);
     return false;
@@ -243,8 +250,8 @@ bool xp_loaded_wait(xp_loaded *loaded, double seconds, xp_error *err) {
     xp_shelf *shelf = loaded->shelf;
     double deadline = xp_seconds() + seconds;
     pthread_mutex_lock(&shelf->lock);
-    while (!loaded->is_done && !loaded->task.is_cancelled && await_change(shelf, deadline)) continue;
-    bool is_cancelled = loaded->task.is_cancelled, is_done = loaded->is_done;
+    while (!loaded->is_done && !loaded->loading.is_cancelled && await_change(shelf, deadline)) continue;
+    bool is_cancelled = loaded->loading.is_cancelled, is_done = loaded->is_done;
     if (!is_cancelled && is_done && !loaded->run) loaded->last_use = 0; /* the cause may pass */
     pthread_mutex_unlock(&shelf->lock);
     if (is_cancelled) return xp_fail(err, XP_CANCELLED, "Reading it was cancelled.");

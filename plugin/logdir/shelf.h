@@ -23,6 +23,7 @@ void xp_shelf_free(xp_shelf *shelf); /* All runs must have been released. */
 xp_loaded *xp_shelf_take(xp_shelf *shelf, xp_catalog *run, const char *hosts, xp_loaded *merged, xp_error *err);
 /* With all its hosts, if it is there, and without counting as a use. Otherwise NULL. */
 xp_loaded *xp_shelf_borrow(xp_shelf *shelf, const xp_listing *run);
+void xp_shelf_unload_idle(xp_shelf *shelf);
 /* Those who wait for the run are refused, and so are those who come in the next moment. NULL stands for all. */
 void xp_shelf_cancel(xp_shelf *shelf, const char *name);
 

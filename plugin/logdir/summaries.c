@@ -2,8 +2,8 @@
 #include "logdir/summaries.h"
 
 #include "analysis/cluster/record.h"
+#include "base/loading.h"
 #include "base/parallel.h"
-#include "base/task.h"
 #include "logdir/budget.h"
 #include "logdir/dask.h"
 #include "logdir/remote.h"
@@ -78,12 +78,13 @@ static bool map_shares(void *context, size_t index, unsigned worker, xp_error *e
     xp_buffer summary = {0};
     bool ok = true;
     for (size_t at; ok && (at = self->next++) < self->end; summary.size = 0) {
-        xp_task *task = xp_task_adopt(NULL); /* one host's stages say little, and its memory is soon free again */
+        xp_loading *loading =
+            xp_loading_adopt(NULL); /* one host's stages say little, and its memory is soon free again */
         ok = xp_summarise(job->shares[at].files.items, job->shares[at].files.count, job->steps, &summary, err) &&
              xp_gather(job->gathering, at, xp_buffer_text(&summary), err);
-        xp_task_adopt(task);
-        xp_task_advance(1);
-        ok = ok && xp_task_goes_on(err);
+        xp_loading_adopt(loading);
+        xp_loading_advance(1);
+        ok = ok && xp_loading_goes_on(err);
     }
     self->next = self->end;
     xp_buffer_free(&summary);
@@ -94,7 +95,7 @@ static bool map_shares(void *context, size_t index, unsigned worker, xp_error *e
 static bool map_here(const xp_map_job *job, xp_error *err) {
     size_t fitting = job->count ? xp_memory_budget() / (xp_loaded_size(job->shares) + 1) : 0;
     bool ok = true;
-    xp_task_begin_stage("summarising hosts", job->count);
+    xp_loading_begin_stage("summarising hosts", job->count);
     for (size_t first = 0, end; ok && first < job->count; first = end) {
         end = first + xp_remote_turn(&job->shares[first], job->count - first);
         xp_listing turn = job->shares[first]; /* the others' files follow its own */

@@ -1,14 +1,25 @@
 #include "model/build.h"
 
-#include "base/task.h"
+#include "base/loading.h"
 #include "model/finish.h"
 
 /* The index of the item just pushed, or XP_NONE. */
 #define PUSH(vec, ...) (xp_vec_push(vec, __VA_ARGS__) ? (uint32_t)(vec)->count - 1 : XP_NONE)
 
+/* Far above what jobs have. Some of them are searched one by one. */
+enum { LONGEST_TEXT = 16 << 20, MOST_TRACKS = 1000000, MOST_ON_A_HOST = 4096 };
+
+static bool is_within(xp_run *run, size_t count, size_t most, const char *excess) {
+    if (count > most) run->excess = excess;
+    return count <= most;
+}
+
 xp_run *xp_run_new(void) { return calloc(1, sizeof(xp_run)); }
 
-const char *xp_intern(xp_run *run, xp_text text) { return xp_strings_add(&run->strings, text); }
+const char *xp_intern(xp_run *run, xp_text text) {
+    return is_within(run, text.size, LONGEST_TEXT, "a name of over 16 MiB") ? xp_strings_add(&run->strings, text)
+                                                                            : NULL;
+}
 
 __attribute__((format(printf, 2, 0))) static const char *intern_list(xp_run *run, const char *format, va_list args) {
     xp_buffer text = {0};
@@ -39,9 +50,11 @@ uint32_t xp_add_host(xp_run *run, const char *name, int64_t rank) {
 }
 
 uint32_t xp_add_device(xp_run *run, xp_device device) {
-    for (uint32_t i = 0; i < run->devices.count; i++)
+    size_t count = 1;
+    for (uint32_t i = 0; i < run->devices.count; count += run->devices.items[i++].host == device.host)
         if (run->devices.items[i].host == device.host && run->devices.items[i].name == device.name) return i;
-    return device.name ? PUSH(&run->devices, device) : XP_NONE;
+    return device.name && is_within(run, count, MOST_ON_A_HOST, "over 4,096 devices") ? PUSH(&run->devices, device)
+                                                                                      : XP_NONE;
 }
 
 /* Pooled strings are equal if their pointers are, so these words identify an entry. */
@@ -101,12 +114,16 @@ bool xp_set_launch(xp_run *run, xp_symbol *symbol, const xp_launch *launch) {
 }
 
 uint32_t xp_add_allocator(xp_run *run, uint32_t host, uint32_t file, const char *name) {
-    for (size_t i = run->allocators.count; i-- && run->allocators.items[i].file == file;)
+    size_t count = 1;
+    for (size_t i = run->allocators.count; i-- && run->allocators.items[i].file == file; count++)
         if (run->allocators.items[i].host == host && run->allocators.items[i].name == name) return (uint32_t)i;
-    return name ? PUSH(&run->allocators, (xp_allocator){.host = host, .file = file, .name = name}) : XP_NONE;
+    return name && is_within(run, count, MOST_ON_A_HOST, "over 4,096 allocators")
+               ? PUSH(&run->allocators, (xp_allocator){.host = host, .file = file, .name = name})
+               : XP_NONE;
 }
 
 xp_track *xp_add_track(xp_run *run, xp_track description) {
+    if (!is_within(run, run->tracks.count + 1, MOST_TRACKS, "over a million tracks")) return NULL;
     xp_track *track = malloc(sizeof *track);
     description.id = (uint32_t)run->tracks.count;
     description.notes = calloc(1, sizeof *description.notes);
@@ -141,9 +158,11 @@ bool xp_names_environment(const char *key) {
 bool xp_add_fact(xp_run *run, uint32_t host, const char *key, const char *value) {
     if (xp_names_environment(key) || !*value) return true;
     xp_fact fact = {host, xp_intern(run, xp_text_of(key)), xp_intern(run, xp_text_of(value))};
-    for (size_t i = run->facts.count; i-- && run->facts.items[i].host == host;)
+    size_t count = 1;
+    for (size_t i = run->facts.count; i-- && run->facts.items[i].host == host; count++)
         if (run->facts.items[i].key == fact.key) return true;
-    return fact.key && fact.value && xp_vec_push(&run->facts, fact);
+    return fact.key && fact.value && is_within(run, count, MOST_ON_A_HOST, "over 4,096 facts about its host") &&
+           xp_vec_push(&run->facts, fact);
 }
 
 bool xp_add_problem(xp_run *run, xp_severity severity, const char *file, int64_t count, const char *format, ...) {
@@ -235,7 +254,7 @@ bool xp_run_finish(xp_run *run, xp_error *err) {
     static bool (*const stages[])(xp_run *, xp_error *) = {xp_sort_tracks, number_tracks, xp_align_clocks,
                                                            xp_nest_tracks, xp_join_links, xp_find_steps};
     for (size_t i = 0; i < XP_COUNT(stages); i++)
-        if (!xp_task_goes_on(err) || !stages[i](run, err)) return false;
+        if (!xp_loading_goes_on(err) || !stages[i](run, err)) return false;
     for (size_t i = 0; i < run->tracks.count; i++) free_notes(run->tracks.items[i]);
     xp_map_free(&run->op_ids);
     xp_map_free(&run->symbol_ids);

@@ -3,7 +3,7 @@
  * It adds a file, then tracks with events in any order, in the file's own time, and notes on events that link or mark
  * steps. xp_run_finish does the rest alike for every format. Strings in what is added must come from xp_intern.
  * One thread at a time may call these; different tracks' columns and notes may be filled at once.
- * All fail only when out of memory, with false, NULL or XP_NONE. */
+ * All fail with false, NULL or XP_NONE: when out of memory, or past a limit, which the run's `excess` then names. */
 #pragma once
 
 #include "model/run.h"

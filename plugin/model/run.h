@@ -348,6 +348,7 @@ typedef struct xp_run {
     int64_t duration;
     int64_t epoch_ns; /* the Unix time of zero, or XP_UNKNOWN */
     xp_strings strings;
+    const char *excess;                                           /* the limit that a file has passed: see build.h */
     xp_map op_ids, symbol_ids, launch_ids, unit_ids, problem_ids; /* only while it is built */
 } xp_run;
 

@@ -62,7 +62,16 @@ static bool fail_sql(sqlite3 *db, int status, xp_error *err) {
     return xp_fail(err, XP_INVALID, "SQL: %s", sqlite3_errmsg(db));
 }
 
+static size_t occurrences(const char *word, const char *sql) {
+    size_t count = 0;
+    for (; (sql = strcasestr(sql, word)); sql++) count++;
+    return count;
+}
+
 static bool compile(sqlite3 *db, const char *sql, sqlite3_stmt **out, xp_error *err) {
+    enum { MOST_SELECTS = 500 }; /* SQLite follows a chain of WITH clauses by recursion, however long */
+    if (occurrences("select", sql) + occurrences("values", sql) > MOST_SELECTS)
+        return xp_fail(err, XP_INVALID, "a statement may have at most %d SELECTs", MOST_SELECTS);
     sqlite3_stmt *second = NULL;
     int status = sqlite3_prepare_v2(db, sql, -1, out, &sql);
     if (status != SQLITE_OK) return fail_sql(db, status, err);

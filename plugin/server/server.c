@@ -25,13 +25,16 @@ typedef struct {
     bool ended;
 } exchange;
 
-static void close_exchange(void *argument) {
-    exchange *self = argument;
-    if (self->request.stream.close) self->request.stream.close(self->request.stream.state);
-    xp_buffer_free(&self->request.body);
-    xp_buffer_free(&self->request.file_name);
-    xp_selection_free(&self->request.selection);
-    xp_loaded_release(self->request.loaded);
+static void clear_request(xp_request *request) {
+    if (request->stream.close) request->stream.close(request->stream.state);
+    xp_buffer_free(&request->body);
+    xp_buffer_free(&request->file_name);
+    xp_selection_free(&request->selection);
+    xp_loaded_release(request->loaded);
+}
+
+static void close_exchange(void *self) {
+    clear_request(&((exchange *)self)->request);
     free(self);
 }
 
@@ -85,6 +88,25 @@ static bool answer(xp_request *request, const char *path, xp_error *err) {
         if (route) return xp_answer_or_recall(request, route, err);
     }
     return answer_asset(request, path, err);
+}
+
+static bool answer_whole(xp_request *request, const char *path, xp_error *err) {
+    return answer(request, path, err) && (!request->body.failed || xp_fail_memory(err));
+}
+
+/* Answers that ran out of memory side by side may each fit in turn, and once idle runs have gone. */
+static bool answer_within_memory(xp_request *request, const char *path, xp_error *err) {
+    static pthread_mutex_t turn = PTHREAD_MUTEX_INITIALIZER;
+    xp_request fresh = *request;
+    if (answer_whole(request, path, err)) return true;
+    if (!xp_is_shortage(err)) return false;
+    xp_shelf_unload_idle(xp_logdir_shelf(request->logdir));
+    clear_request(request);
+    *request = fresh;
+    pthread_mutex_lock(&turn);
+    bool ok = answer_whole(request, path, err);
+    pthread_mutex_unlock(&turn);
+    return ok;
 }
 
 static unsigned status_of(xp_code code) {
@@ -215,8 +237,7 @@ static enum MHD_Result handle(void *argument, struct MHD_Connection *connection,
     else if (too_large) status = 413, xp_error_set(&err, XP_LIMIT, "a request may hold at most 1 MiB");
     else if (!is_served)
         status = MHD_HTTP_METHOD_NOT_ALLOWED, xp_error_set(&err, XP_INVALID, "this route does not take %.16s", method);
-    else if (!answer(request, path_in(url), &err) || (request->body.failed && !xp_fail_memory(&err)))
-        status = status_of(err.code);
+    else if (!(acts ? answer_whole : answer_within_memory)(request, path_in(url), &err)) status = status_of(err.code);
     if (status != MHD_HTTP_OK) describe_failure(request, path_in(url), &err);
     if (request->status) status = request->status;
 

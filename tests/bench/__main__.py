@@ -9,7 +9,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from bench import advice, cluster, cold, collector, diff, huge, network, scaling, traces
+from bench import advice, cluster, cold, collector, diff, huge, network, scaling, soak, traces
 from bench.screens import XplainerScreens, XprofScreens
 from bench.trial import Loader, Tool, is_json, warm_up
 from support.checkout import ROOT, dev, env_prefix, env_python
@@ -23,13 +23,16 @@ SECTIONS = ["collector", "advice", "diff", "cluster", *READING]
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
-    parser.add_argument("--sections", nargs="+", choices=SECTIONS, help="default: all, or with --traces cold-start")
+    parser.add_argument(
+        "--sections", nargs="+", choices=[*SECTIONS, "soak"], help="default: all but soak, or with --traces cold-start"
+    )
     parser.add_argument("--small", action="store_true", help="run the collector's section at sizes too small to judge")
     parser.add_argument("--trials", type=int, default=3, help="cold starts of each tool on each trace (default 3)")
     parser.add_argument("--peers", nargs="*", choices=[*PEERS, *LOADERS], default=[*PEERS, *LOADERS])
     parser.add_argument("--traces", nargs="+", help=f"{', '.join(traces.NAMES)}, or a trace file")
     parser.add_argument("--program", type=Path, help="bin/xplainer in the build to time (default: the wheel's)")
     parser.add_argument("--faults", nargs="+", default=[], help="only these programs of the advice's suite")
+    parser.add_argument("--minutes", type=float, default=60, help="of the soak (default 60)")
     parser.add_argument("--keep", action="store_true", help="make the suite's captures the ones that the tests check")
     return parser.parse_args()
 
@@ -115,6 +118,7 @@ def main(scratch: Path) -> int:
     )
     met &= "diff" not in sections or diff.run(Xplainer(program), environment, scratch)
     met &= "cluster" not in sections or cluster.run(program, environment, scratch, arguments.trials)
+    met &= "soak" not in sections or soak.run(Xplainer(program), scratch, arguments.minutes)
     met &= not set(READING) & set(sections) or time_reading(program, sections, arguments, scratch)
     return 0 if met else 1
 

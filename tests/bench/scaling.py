@@ -46,7 +46,7 @@ def cores(ours: Tool, files: dict[str, Path], rounds: int) -> bool:
 def floor(ours: Tool, files: dict[str, Path], rounds: int, scratch: Path) -> bool:
     sources = [
         JOBS / "floor.c",
-        *(ROOT / f"base/{name}.c" for name in ("arena", "parallel", "task", "error", "buffer", "text", "vec")),
+        *(ROOT / f"base/{name}.c" for name in ("arena", "parallel", "loading", "error", "buffer", "text", "vec")),
     ]
     subprocess.run(["cc", "-O2", "-D_GNU_SOURCE", "-I", ROOT, *sources, "-lm", "-o", scratch / "floor"], check=True)
     rows = []

@@ -2,23 +2,20 @@
 
 import collections
 import concurrent.futures
-import contextlib
-import http.client
 import json
 import random
 import re
 import shutil
 from pathlib import Path
-from urllib.parse import urlencode, urlsplit
 
 import pytest
 
 from bench.traces import repeated
+from support.large import copies, endless_query, million_events
 from support.planted import US, event, host, step, write
 from support.servers import wait_for
 from support.web_client import get
 
-ENDLESS = "with recursive n(i) as (select 1 union all select i + 1 from n) select count(*) from n"
 MB = 10**6
 
 
@@ -30,33 +27,11 @@ def cache(tmp_path, monkeypatch):
 
 @pytest.fixture(scope="module")
 def million(tmp_path_factory):
-    """A million events in 1,000 steps."""
-    folder = tmp_path_factory.mktemp("million")
-    one_step = write(folder, host(main=[step(0, 0, 2000), *(event(f"op{i % 7}", 2 * i, 1) for i in range(999))]))
-    return repeated(one_step, 1000, folder)
+    return million_events(tmp_path_factory.mktemp("million"))
 
 
-def copies(trace: Path, folder: Path, names: str) -> Path:
-    for name in names:
-        (folder / "logs" / name).mkdir(parents=True)
-        shutil.copy(trace, folder / "logs" / name / "worker.xplane.pb")
-    return folder / "logs"
-
-
-def status_of(server, field: str, file: str = "status") -> int:
-    return int(re.search(rf"{field}:\s+(\d+)", Path(f"/proc/{server.process.pid}/{file}").read_text())[1])
-
-
-@contextlib.contextmanager
-def endless_query(server, run: str):
-    """It holds the run until the client hangs up."""
-    with contextlib.closing(http.client.HTTPConnection(urlsplit(server.url).netloc)) as connection:
-        server.json("api/query", run=run, sql="select 1")
-        stat = Path(f"/proc/{server.process.pid}/stat")
-        before = int(stat.read_text().split()[13])
-        connection.request("GET", f"/api/query?{urlencode({'run': run, 'sql': ENDLESS})}")
-        wait_for(lambda: int(stat.read_text().split()[13]) > before + 20, "the query to start")
-        yield
+def status_of(server, field: str) -> int:
+    return int(re.search(rf"{field}:\s+(\d+)", Path(f"/proc/{server.process.pid}/status").read_text())[1])
 
 
 def impatiently(server, route: str, **parameters):

@@ -1,5 +1,5 @@
 /* From records to tracks, counters and flow points, in the file's order. */
-#include "base/task.h"
+#include "base/loading.h"
 #include "formats/chrome/reader.h"
 
 typedef enum { UNKNOWN, IGNORED, SLICE, INSTANT, BEGIN, END, COUNTER, FLOW } action;
@@ -303,7 +303,7 @@ static bool place_chunk(placer *self, xc_chunk *chunk) {
         if (!of || !place(self, of, &record, chunk->words.items + at - record.number_count)) return false;
     }
     xc_chunk_clear(chunk);
-    xp_task_advance(1);
+    xp_loading_advance(1);
     return true;
 }
 

@@ -1,7 +1,7 @@
 /* The document around the events, the file's clock, and the order of the stages. */
 #include "formats/chrome/reader.h"
 
-#include "base/task.h"
+#include "base/loading.h"
 
 /* A `ts` after 1973 is on the wall clock. */
 #define WALL_CLOCK_US INT64_C(100000000000000)
@@ -77,7 +77,7 @@ static bool begin(xc_reader *self) {
 
 static bool build(xc_reader *self, xp_error *err) {
     xc_trace *trace = &self->trace;
-    xp_task_begin_stage("placing events", self->chunks.count);
+    xp_loading_begin_stage("placing events", self->chunks.count);
     if (!begin(self) || !xc_read_metadata(self) || !xc_place_events(self)) return xp_fail_memory(err);
     return xp_sort_tracks_from(trace->run, trace->first_track, err) &&
            ((xc_bind_flows(self) && (!self->dialect->end || self->dialect->end(trace)) &&

@@ -2,7 +2,7 @@
  *
  * Where a chunk starts is a guess, since "},{" can also stand in a string or a nested array. The guess is right if the
  * chunk before stops there; if not, the chunk is scanned again from where that one did stop. */
-#include "base/task.h"
+#include "base/loading.h"
 #include "formats/chrome/reader.h"
 #include "formats/json/fields.h"
 #include "formats/json/repeats.h"
@@ -148,10 +148,10 @@ static bool scan_chunk(void *context, size_t index, unsigned worker, xp_error *e
     }
     chunk->stop = xj_offset(json);
     chunk->repairs = json->repairs;
-    xp_task_advance(chunk->stop - chunk->start);
+    xp_loading_advance(chunk->stop - chunk->start);
     /* Whether the array may be left open is for whoever opened it to say. */
     chunk->repairs.count[XJ_CUT_OFF] = cut_event;
-    return xp_task_goes_on(err);
+    return xp_loading_goes_on(err);
 }
 
 /* The place of the opening brace in the first "},{"; 0 if there is none. */
@@ -187,7 +187,7 @@ static bool cut_chunks(xc_reader *reader, uint64_t start, xp_error *err) {
         start = next;
     }
     return (xp_vec_push(&reader->chunks, (xc_chunk){.start = start, .limit = UINT64_MAX}) || xp_fail_memory(err)) &&
-           xp_task_reserve(events * (XP_BYTES_TO_LOAD_AN_EVENT + sizeof(xc_record)), err);
+           xp_loading_reserve(events * (XP_BYTES_TO_LOAD_AN_EVENT + sizeof(xc_record)), err);
 }
 
 void xc_chunk_clear(xc_chunk *chunk) {
@@ -221,7 +221,7 @@ bool xc_scan(xc_reader *reader, xj_scanner *json, xp_error *err) {
     self.number_count = self.arg_count;
     list_args(&self, reader->dialect->telling);
     if (!cut_chunks(reader, xj_offset(json), err)) return false;
-    xp_task_begin_stage("decoding events", reader->file->input.size);
+    xp_loading_begin_stage("decoding events", reader->file->input.size);
     self.chunks = reader->chunks.items;
     bool ok = xp_parallel(reader->chunks.count, scan_chunk, &self, err) && join_chunks(&self, err);
     for (size_t i = 0; i < XP_MAX_WORKERS; i++) {

@@ -23,6 +23,7 @@ typedef struct {
     const xp_input *packed;
     xp_input *plain;
     xp_buffer data;
+    uint64_t claimed_bytes; /* that the chunks so far unpack to */
     xp_error *err;
 } reader;
 
@@ -127,6 +128,8 @@ static bool unpack_chunk(reader *self, uint64_t at, const chunk_header *header, 
     if (self->data.failed) return xp_fail_memory(self->err);
     if (!read_around_headers(self, advance(at, sizeof *header), data, header->data_size)) return false;
     if (!(*is_whole = has_hash(data, header->data_size, header->data_hash))) return true;
+    self->claimed_bytes += XP_MIN(header->decoded_size, UINT64_MAX / 2);
+    if (!xp_check_packing(at + header->data_size, self->claimed_bytes, self->err)) return false;
     off_t before = lseek(self->plain->fd, 0, SEEK_CUR);
     if (!unpack_records(self, header->decoded_size, is_whole)) return false;
     return *is_whole || (ftruncate(self->plain->fd, before) == 0 && lseek(self->plain->fd, before, SEEK_SET) >= 0) ||

@@ -1,6 +1,6 @@
 /* The scanner: events from the wire straight into columns, a chunk at a time on each core. */
+#include "base/loading.h"
 #include "base/parallel.h"
-#include "base/task.h"
 #include "formats/xspace/reader.h"
 
 typedef struct {
@@ -203,7 +203,7 @@ static bool decode_chunk(void *context, size_t task_index, unsigned worker, xp_e
         line->track->events.origin[index] = (xp_origin){source, XP_NO_STEP};
         if (!decode_event(self->reader, own, line, f.bytes, index++, err)) return false;
     }
-    xp_task_advance(chunk->extent.size);
+    xp_loading_advance(chunk->extent.size);
     return hand_over(self->reader, own, line->track) || xp_fail_memory(err);
 }
 
@@ -221,7 +221,7 @@ static bool list_tasks(decoder *self) {
 bool xs_decode_events(xs_reader *reader, xp_error *err) {
     decoder self = {.reader = reader};
     for (size_t i = 0; i < XP_MAX_WORKERS; i++) self.workers[i].window.input = &reader->layout->input;
-    xp_task_begin_stage("decoding events", reader->layout->input.size);
+    xp_loading_begin_stage("decoding events", reader->layout->input.size);
     bool ok = list_tasks(&self) ? xp_parallel(self.tasks.count, decode_chunk, &self, err) : xp_fail_memory(err);
     for (worker_state *own = self.workers; own < self.workers + XP_MAX_WORKERS; own++) {
         reader->damaged_events += own->damaged;

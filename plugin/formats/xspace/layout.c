@@ -1,7 +1,7 @@
 #include "formats/xspace/layout.h"
 
+#include "base/loading.h"
 #include "base/parallel.h"
-#include "base/task.h"
 #include "proto/fragments.h"
 
 enum { CHUNK_BYTES = 256 << 10, SKIM_BYTES = 32 << 10 };
@@ -283,7 +283,7 @@ static bool survey_line(void *context, size_t index, unsigned worker, xp_error *
             chunk.extent.size = fields.at - chunk.extent.offset;
         }
         line->event_count += chunk.count;
-        xp_task_advance(chunk.extent.size);
+        xp_loading_advance(chunk.extent.size);
         if (chunk.count && !xp_vec_push(&line->chunks, chunk)) return xp_fail_memory(err);
     }
     line->damaged = fields.faulty;
@@ -302,7 +302,7 @@ static bool survey_lines(xs_layout *layout, xp_error *err) {
             ok = xp_vec_push(&self.lines, &layout->planes.items[p].lines.items[i]) || xp_fail_memory(err);
     xp_vec_sort(&self.lines, compare_sizes);
     for (size_t i = 0; i < XP_MAX_WORKERS; i++) self.windows[i].input = &layout->input;
-    xp_task_begin_stage("counting events", layout->input.size);
+    xp_loading_begin_stage("counting events", layout->input.size);
     ok = ok && xp_parallel(self.lines.count, survey_line, &self, err);
     size_t events = 0;
     for (size_t i = 0; i < self.lines.count; i++) {
@@ -313,7 +313,7 @@ static bool survey_lines(xs_layout *layout, xp_error *err) {
     }
     for (size_t i = 0; i < XP_MAX_WORKERS; i++) free(self.windows[i].bytes);
     free((void *)self.lines.items);
-    return ok && xp_task_reserve(events * XP_BYTES_TO_LOAD_AN_EVENT, err);
+    return ok && xp_loading_reserve(events * XP_BYTES_TO_LOAD_AN_EVENT, err);
 }
 
 bool xs_layout_read(xs_layout *layout, xp_run *run, const char *file_name, xp_error *err) {

@@ -11,7 +11,7 @@ export function Readings() {
           <p class="strip reading" key={run}>
             {percent ? <progress max={100} value={percent} aria-label="Read" /> : <progress aria-label="Read" />}
             <span>
-              Reading <strong>{run}</strong> {progress}
+              <strong>Reading {run}:</strong> {progress}
             </span>
             <button type="button" onClick={() => post("cancel", { run }).catch(() => {})}>
               Cancel

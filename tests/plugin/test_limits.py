@@ -1,0 +1,107 @@
+"""Traces with very much of one thing open, or are refused, under a cap on memory and on processor time."""
+
+import gzip
+import resource
+import subprocess
+
+import pytest
+
+from support import extremes
+from support.planted import event, host, write
+from support.xspace import Event
+
+
+@pytest.fixture(autouse=True)
+def _cap_memory(tmp_path, monkeypatch):
+    monkeypatch.setenv("XPLAINER_MEMORY_MB", "1500")
+    monkeypatch.setenv("XPLAINER_CACHE_MB", "0")
+
+
+def refusal(xplainer, path) -> str:
+    result = subprocess.run(["prlimit", "--cpu=20", xplainer.path, "report", path], capture_output=True, text=True)
+    assert result.returncode == 2, result.stderr
+    return result.stderr
+
+
+@pytest.mark.parametrize(
+    ("shape", "count", "events"),
+    [
+        ("nested", 1_000_000, 1_000_000),
+        ("overlapping", 100_000, 100_000),
+        ("overlapping_kernels", 100_000, 100_000),
+        ("linked_in_a_ring", 50_000, 50_000),
+        ("steps", 50_000, 50_000),
+        ("names", 50_000, 50_000),
+        ("threads", 50_000, 50_000),
+        ("processes", 50_000, 50_000),
+        ("counters", 50_000, 0),
+        ("slices_that_never_end", 100_000, 50_000),
+        ("devices", 4096, 4096),
+        ("allocators", 4096, 4096),
+        ("facts", 4096, 1),
+        ("letters_in_a_name", 16 << 20, 3),
+        ("scopes_in_a_name", 100_000, 1),
+        ("brackets", 1_000_000, 1),
+    ],
+)
+def test_it_opens_with_every_table(xplainer, tmp_path, shape, count, events):
+    with xplainer.view(getattr(extremes, shape)(tmp_path, count)) as server:
+        resource.prlimit(server.process.pid, resource.RLIMIT_CPU, (60, 60))
+        (run,) = server.json("runs")
+        assert server.json("api/run", run=run)["event_count"] == events
+        assert server.json("api/timeline", run=run)["rows"]
+        assert server.get("api/event", run=run, id=0).status == (200 if events else 404)
+        for name in {table["name"] for table in server.json("api/schema")} - {"events", "args", "counters"}:
+            assert server.get("api/table", run=run, name=name).status == 200, name
+
+
+@pytest.mark.parametrize(
+    ("shape", "count", "excess"),
+    [
+        ("devices", 4097, "over 4,096 devices"),
+        ("allocators", 4097, "over 4,096 allocators"),
+        ("facts", 4097, "over 4,096 facts about its host"),
+        ("letters_in_a_name", (16 << 20) + 1, "a name of over 16 MiB"),
+        pytest.param("threads", 1_000_001, "over a million tracks", marks=pytest.mark.long),
+    ],
+)
+def test_one_more_is_refused_and_the_other_files_open(xplainer, tmp_path, shape, count, excess):
+    path = getattr(extremes, shape)(tmp_path, count)
+    assert f"{path.name}: is past a limit: it has {excess}" in refusal(xplainer, path)
+    write(tmp_path, host(main=[event("sound", 0, 1)]), name="other")
+    assert xplainer.tuples(tmp_path, "select name from events") == [("sound",)]
+
+
+def test_a_file_that_packs_too_well(xplainer, tmp_path):
+    (tmp_path / "a.trace.json.gz").write_bytes(gzip.compress(b"[") + gzip.compress(b" " * 10**7) * 1000)
+    assert "a.trace.json.gz: is past a limit: it unpacks to over 300 times its size" in refusal(xplainer, tmp_path)
+
+
+def test_a_file_over_a_tebibyte(xplainer, tmp_path):
+    with (tmp_path / "a.xplane.pb").open("wb") as file:
+        file.truncate(1 << 40)
+    assert "larger than the limit of 1 TiB" in refusal(xplainer, tmp_path)
+
+
+def test_times_at_the_edge_of_64_bits_overflow_no_table(xplainer, tmp_path):
+    edges = [0, 1, 2**61 - 1, 2**61, 2**63 - 1, -(2**61), -(2**63)]
+    lines = {f"thread{i}": [Event("a:MatMul", start, length) for start in edges for length in edges] for i in range(9)}
+    with xplainer.view(write(tmp_path, host(**lines))) as server:
+        (run,) = server.json("runs")
+        for name in ("steps", "ops", "totals", "critical_ops"):
+            table = server.json("api/table", run=run, name=name)
+            times = [
+                row[i] for row in table["rows"] for i, it in enumerate(table["columns"]) if it["name"].endswith("_us")
+            ]
+            assert times and all(time is None or time >= 0 for time in times), name
+
+
+def test_the_deepest_statement_fits_a_servers_stack(xplainer, tmp_path):
+    with xplainer.view(write(tmp_path, host(main=[event("a", 0, 1)]))) as server:
+        (run,) = server.json("runs")
+        assert server.json("api/query", run=run, sql="select " + "+".join("1" * 990))["rows"] == [[990]]
+        assert server.get("api/query", run=run, sql="select " + "+".join("1" * 20_000)).status == 400
+        for length, status in ((498, 200), (5000, 400)):
+            chain = ", ".join(f"t{i + 1} as (select a from t{i} limit 1)" for i in range(length))
+            sql = f"with t0 as (select 1 as a), {chain} select * from t{length}"
+            assert server.get("api/query", run=run, sql=sql).status == status
