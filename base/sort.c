@@ -33,8 +33,8 @@ void xp_sort_pairs(xp_pair *pairs, size_t count) { // NOLINT(misc-no-recursion)
         differing.key |= pairs[i].key ^ pairs[0].key;
         differing.value |= pairs[i].value ^ pairs[0].value;
     }
+    if (is_sorted) return;
     uint64_t bits = differing.key ? differing.key : differing.value;
-    if (is_sorted || !bits) return;
     digit by = {differing.key != 0, XP_MAX(56 - __builtin_clzll(bits), 0)};
 
     size_t next[BUCKETS], end[BUCKETS] = {0};

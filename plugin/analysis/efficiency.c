@@ -91,8 +91,10 @@ static bool explain(xp_buffer *note, const tally *sum, const arithmetic *all, co
         return false;
     }
     if (uncounted >= 0.005)
-        xp_buffer_printf(note, "%.0f%% of the kernels' time is in matrix products whose shapes the trace lacks.",
-                         100 * uncounted);
+        xp_buffer_printf(note,
+                         "%.0f%% of the kernels' time is in matrix products whose shapes the trace lacks. FLOPs are "
+                         "known for %.1f%%.",
+                         100 * uncounted, 100 * (double)sum->counted_time / (double)XP_MAX(sum->kernel_time, 1));
     return sum->uncounted_product_time * 4 <= sum->counted_time;
 }
 

@@ -9,7 +9,7 @@ static const xp_column columns[] = {
     {"op", XP_TEXT, "The framework's op; the parts before a slash are name scopes"},
     {"type", XP_TEXT, "That op's type"},
     {"kind", XP_TEXT, "The kind of its events"},
-    {"count", XP_INTEGER, "Executions"},
+    {"count", XP_INTEGER, "Executions; on a device, each of its kernels counts"},
     {"total_us", XP_REAL, "Their time"},
     {"self_us", XP_REAL, "Their time without the ops nested in them"},
     {"flops", XP_REAL, "Floating-point operations, as stated or estimated from shapes"},

@@ -77,6 +77,8 @@ static bool check_output(const char *path, const xp_listing *run, xp_error *err)
 static bool choose_format(const char *name, xp_answer *answer, xp_error *err) {
     static const char *const names[] = {
         [XP_AS_TEXT] = "text", [XP_AS_JSON] = "json", [XP_AS_CSV] = "csv", [XP_AS_HTML] = "html"};
+    for (size_t i = 0; !name && answer->path && i < XP_COUNT(names); i++)
+        if (xp_text_is(xp_text_after_last(xp_text_of(answer->path), "."), names[i])) name = names[i];
     for (xp_rendering format = XP_AS_TEXT; format < XP_COUNT(names); format++) {
         if (name && strcmp(name, names[format]) != 0) continue;
         answer->renderer.format = format;

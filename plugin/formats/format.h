@@ -37,6 +37,8 @@ typedef struct {
 
 /* If a file of this name in a folder is a trace, returns the length of the host's name in it; else 0. */
 size_t xp_trace_host_length(const char *file_name);
+/* Whether a file of this name is a compiled program, which the traces beside it refer to. */
+bool xp_names_program(const char *file_name);
 /* Other JSON and SQLite files are traces if their contents say so. For one, the length of its stem; else 0. */
 size_t xp_candidate_stem_length(const char *file_name);
 bool xp_holds_trace(const char *path);

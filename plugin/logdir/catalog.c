@@ -31,7 +31,7 @@ static void count_program(const scanner *self, xp_listing *run, const char *pare
     char path[PATH_MAX];
     struct stat status;
     xp_listing own = {0};
-    if (!is_program(name) || !join(path, parent_path, name) || !xp_tree_status(self->tree, path, &status)) return;
+    if (!xp_names_program(name) || !join(path, parent_path, name) || !xp_tree_status(self->tree, path, &status)) return;
     count_file(&own, name, &status);
     run->signature += own.signature;
 }

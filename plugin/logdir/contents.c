@@ -18,7 +18,7 @@ static bool add_programs(xp_contents *contents, const xp_listing *run) {
     bool ok = true;
     if (!xp_entries_open(&entries, NULL, run->place)) return true;
     for (const struct dirent *entry; ok && (entry = xp_entries_next(&entries));)
-        if (is_program(entry->d_name)) ok = add_program(contents, run, entry->d_name);
+        if (xp_names_program(entry->d_name)) ok = add_program(contents, run, entry->d_name);
     xp_entries_close(&entries);
     return ok;
 }

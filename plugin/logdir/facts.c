@@ -40,7 +40,7 @@ static void write_step_time(xp_buffer *out, const xp_table *summary) {
     xp_json_member(out, "inferred", bool, is_inferred);
 }
 
-static bool describe(xp_buffer *out, const xp_run *run, xp_error *err) {
+static bool describe(xp_buffer *out, const xp_run *run, uint64_t key, xp_error *err) {
     xp_table summary = {0}, devices = {0};
     bool ok = xp_analyse(&xp_summary, run, XP_EVERYTHING, &summary, err) &&
               xp_analyse(&xp_devices, run, XP_EVERYTHING, &devices, err);
@@ -52,6 +52,7 @@ static bool describe(xp_buffer *out, const xp_run *run, xp_error *err) {
         write_devices(out, &devices);
         write_step_time(out, &summary);
         xp_buffer_putc(out, '}');
+        if (!xp_run_has_errors(run)) xp_keep_answer(key, out);
     }
     xp_table_free(&summary);
     xp_table_free(&devices);
@@ -60,6 +61,7 @@ static bool describe(xp_buffer *out, const xp_run *run, xp_error *err) {
 
 typedef struct {
     const xp_listing *listing;
+    uint64_t key;
     xp_buffer *out;
     xp_error *err;
     bool ok;
@@ -72,17 +74,16 @@ static void *read_nicely(void *argument) {
     xp_loading loading = {.make_room = xp_check_budget};
     xp_loading_adopt(&loading);
     (void)!nice(NICENESS);
-    xp_run *run = xp_is_large(self->listing) ? xp_read_summaries(self->listing, NULL, self->err)
-                                             : xp_read_whole(self->listing, &lease, self->err);
-    self->ok = run && describe(self->out, run, self->err);
+    xp_run *run = xp_read_whole(self->listing, &lease, self->err);
+    self->ok = run && describe(self->out, run, self->key, self->err);
     xp_run_free(run);
     xp_lease_close(&lease);
     xp_loading_adopt(NULL);
     return NULL;
 }
 
-static bool read_in_turn(xp_buffer *out, const xp_listing *run, xp_error *err) {
-    errand job = {run, out, err, false};
+static bool read_in_turn(xp_buffer *out, const xp_listing *run, uint64_t key, xp_error *err) {
+    errand job = {run, key, out, err, false};
     pthread_t thread;
     pthread_mutex_lock(&reading);
     if (pthread_create(&thread, NULL, read_nicely, &job)) xp_error_set(err, XP_LIMIT, "cannot start a thread");
@@ -93,7 +94,7 @@ static bool read_in_turn(xp_buffer *out, const xp_listing *run, xp_error *err) {
 
 static const char *reason_to_wait(const xp_listing *run) {
     if (run->root->remote) return "remote";
-    return xp_loaded_size(run) > XP_MIN(MOST_UNASKED_BYTES, xp_memory_budget() / 4) || xp_is_large(run) ? "large"
+    return xp_loaded_size(run) > XP_MIN(MOST_UNASKED_BYTES, xp_memory_budget() / 8) || xp_is_large(run) ? "large"
                                                                                                         : NULL;
 }
 
@@ -106,13 +107,13 @@ static void write_excuse(xp_buffer *out, const char *key, const char *text) {
 static bool find_out(xp_buffer *facts, xp_logdir *logdir, const xp_listing *run, uint64_t key, bool insists,
                      double patience_seconds, xp_error *err) {
     xp_loaded *loaded = xp_shelf_borrow(xp_logdir_shelf(logdir), run);
-    const char *reason = loaded || insists ? NULL : reason_to_wait(run);
-    if (reason) return write_excuse(facts, "unread", reason), true;
-    bool ok = loaded ? xp_loaded_wait(loaded, patience_seconds, err) && describe(facts, xp_loaded_run(loaded), err)
-                     : read_in_turn(facts, run, err);
+    const char *reason = loaded ? NULL : reason_to_wait(run);
+    if (reason && !insists) return write_excuse(facts, "unread", reason), true;
+    if (reason) loaded = xp_logdir_acquire(logdir, run->name, (xp_wish){patience_seconds, .is_for_page = true}, err);
+    bool ok = loaded ? xp_loaded_wait(loaded, patience_seconds, err) && describe(facts, xp_loaded_run(loaded), key, err)
+                     : !reason && read_in_turn(facts, run, key, err);
     xp_loaded_release(loaded);
-    if (ok) xp_keep_answer(key, facts);
-    else write_excuse(facts, "problem", err->message);
+    if (!ok) write_excuse(facts, "problem", err->message);
     return ok || err->code != XP_NOT_YET;
 }
 

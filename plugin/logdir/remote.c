@@ -247,8 +247,7 @@ static void ask_for_programs(FILE *request, const xp_tree *tree, const xp_listin
     snprintf(folder, sizeof folder, "%s%s%s", tree->root, *run->folder ? "/" : "", run->folder);
     if (!xp_entries_open(&entries, tree, folder)) return;
     for (const struct dirent *entry; (entry = xp_entries_next(&entries));)
-        if (xp_text_ends(xp_text_of(entry->d_name), ".hlo_proto.pb") &&
-            snprintf(path, sizeof path, "%s/%s", folder, entry->d_name) < PATH_MAX)
+        if (xp_names_program(entry->d_name) && snprintf(path, sizeof path, "%s/%s", folder, entry->d_name) < PATH_MAX)
             ask_for_path(request, tree, path);
     xp_entries_close(&entries);
 }

@@ -46,8 +46,6 @@ static inline const char *keep(scanner *self, xp_text text) {
     return copy ? copy : "";
 }
 
-static inline bool is_program(const char *name) { return xp_text_ends(xp_text_of(name), ".hlo_proto.pb"); }
-
 /* Either part may be empty. False if the result is too long. */
 static inline bool join(char path[static PATH_MAX], const char *head, const char *tail) {
     const char *separator = *head && *tail && !xp_text_ends(xp_text_of(head), "/") ? "/" : "";

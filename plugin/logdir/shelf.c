@@ -11,8 +11,10 @@
 
 /* Requests that were sent before a cancel must not start the reading again. */
 #define CANCEL_SECONDS 1.0
+/* The page lets go of a run between one request and the next. */
+#define POLL_SECONDS 0.5
 /* Two runs may each be waiting for the other's memory. */
-#define ROOM_SECONDS 60.0
+#define ROOM_SECONDS 30.0
 
 struct xp_loaded {
     xp_loading loading; /* first, so that its hook leads back here */
@@ -28,7 +30,7 @@ struct xp_loaded {
     /* Guarded by the shelf's lock: */
     size_t users, bytes;
     uint64_t last_use; /* 0 once it is out of date: it is never found again, and goes when it is idle */
-    double cancelled_at;
+    double cancelled_at, polled_at;
     bool is_done, wants_timeline;
     bool has_reader; /* which goes on to the timeline after it is done */
 
@@ -78,6 +80,11 @@ void xp_shelf_free(xp_shelf *shelf) {
     pthread_cond_destroy(&shelf->changed);
 }
 
+static bool is_idle(const xp_loaded *loaded) {
+    return !loaded->users && !loaded->has_reader &&
+           (!loaded->last_use || xp_seconds() > loaded->polled_at + POLL_SECONDS);
+}
+
 /* Unloads idle runs: those that are out of date, then the least recently used until the rest fit, if they can. */
 static bool fit_into(xp_shelf *shelf, size_t budget) {
     for (;;) {
@@ -85,7 +92,7 @@ static bool fit_into(xp_shelf *shelf, size_t budget) {
         for (size_t i = 0; i < shelf->loaded.count; i++) {
             const xp_loaded *loaded = shelf->loaded.items[i];
             bytes += loaded->bytes;
-            if (loaded->users || loaded->has_reader) continue;
+            if (!is_idle(loaded)) continue;
             if (victim == SIZE_MAX || loaded->last_use < shelf->loaded.items[victim]->last_use) victim = i;
         }
         if (victim == SIZE_MAX || (shelf->loaded.items[victim]->last_use && bytes <= budget)) return bytes <= budget;
@@ -101,13 +108,15 @@ static bool make_room(xp_loading *loading, xp_error *err) {
     bool fits;
     pthread_mutex_lock(&shelf->lock);
     size_t more = loading->reserved - loaded->bytes;
-    while (!(fits = fit_into(shelf, xp_memory_budget() - more)) && !loading->is_cancelled) {
+    while (!(fits = fit_into(shelf, xp_memory_budget() - more)) && !loading->is_cancelled && xp_seconds() < deadline) {
         xp_loading_begin_stage("waiting for the memory of other runs", 0);
-        if (!await_change(shelf, deadline)) break;
+        await_change(shelf, xp_seconds() + POLL_SECONDS);
     }
     if (fits) loaded->bytes = loading->reserved;
     pthread_mutex_unlock(&shelf->lock);
-    return fits || xp_fail(err, XP_NO_MEMORY, "other runs that are in use hold the memory that this one needs");
+    return fits ||
+           xp_fail(err, XP_NO_MEMORY, "the run needs about %zu MB of memory, which other runs in use leave no room for",
+                   loading->reserved / 1000000);
 }
 
 static xp_run *read_run(xp_loaded *loaded, xp_error *err) {
@@ -251,6 +260,7 @@ bool xp_loaded_wait(xp_loaded *loaded, double seconds, xp_error *err) {
     double deadline = xp_seconds() + seconds;
     pthread_mutex_lock(&shelf->lock);
     while (!loaded->is_done && !loaded->loading.is_cancelled && await_change(shelf, deadline)) continue;
+    if (isfinite(seconds)) loaded->polled_at = xp_seconds();
     bool is_cancelled = loaded->loading.is_cancelled, is_done = loaded->is_done;
     if (!is_cancelled && is_done && !loaded->run) loaded->last_use = 0; /* the cause may pass */
     pthread_mutex_unlock(&shelf->lock);

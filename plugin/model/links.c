@@ -12,7 +12,7 @@ typedef struct {
     xp_run *run;
     xp_pair *ends;
     size_t shard_start[SHARDS + 1];
-    size_t link_count[SHARDS];
+    size_t link_count[SHARDS], total;
 } join;
 
 static size_t shard_of(const xp_note *note) { return xp_hash(note->key) % SHARDS; }
@@ -114,7 +114,7 @@ static bool index_links(void *context, size_t by_target, unsigned worker, xp_err
     (void)worker;
     const join *self = context;
     xp_link_index *index = by_target ? &self->run->causes : &self->run->links;
-    size_t count = self->link_count[0], blocks = self->run->event_count / XP_LINK_BLOCK + 1;
+    size_t count = self->total, blocks = self->run->event_count / XP_LINK_BLOCK + 1;
     uint32_t *firsts = index->first_of_block = calloc(blocks + 1, sizeof *firsts);
     xp_link *links = index->items = xp_column_alloc(count, sizeof *links);
     if (!firsts || !links) return xp_fail_memory(err);
@@ -133,11 +133,11 @@ static bool index_links(void *context, size_t by_target, unsigned worker, xp_err
 }
 
 static bool store_links(join *self, xp_error *err) {
-    for (size_t shard = 1; shard < SHARDS; self->link_count[0] += self->link_count[shard++])
-        memmove(self->ends + self->link_count[0], self->ends + self->shard_start[shard],
+    for (size_t shard = 0; shard < SHARDS; self->total += self->link_count[shard++])
+        memmove(self->ends + self->total, self->ends + self->shard_start[shard],
                 self->link_count[shard] * sizeof *self->ends);
-    if (self->link_count[0] >= XP_NONE) return xp_fail(err, XP_LIMIT, "a run can hold at most %u links", XP_NONE - 1);
-    return !self->link_count[0] || xp_parallel(2, index_links, self, err);
+    if (self->total >= XP_NONE) return xp_fail(err, XP_LIMIT, "a run can hold at most %u links", XP_NONE - 1);
+    return !self->total || xp_parallel(2, index_links, self, err);
 }
 
 bool xp_join_links(xp_run *run, xp_error *err) {

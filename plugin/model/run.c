@@ -83,6 +83,12 @@ size_t xp_run_bytes(const xp_run *run) {
     return bytes;
 }
 
+bool xp_run_has_errors(const xp_run *run) {
+    for (size_t i = 0; i < run->problems.count; i++)
+        if (run->problems.items[i].severity == XP_ERROR) return true;
+    return false;
+}
+
 xp_event xp_run_event(const xp_run *run, uint32_t id) {
     size_t low = 0, high = run->tracks.count;
     while (high - low > 1) {

@@ -358,6 +358,9 @@ enum { XP_BYTES_TO_LOAD_AN_EVENT = 48 };
 /* Roughly the memory that it holds. */
 size_t xp_run_bytes(const xp_run *run);
 
+/* Whether some file could not be read. The cause may pass, so answers about such a run are not worth keeping. */
+bool xp_run_has_errors(const xp_run *run);
+
 /* An event, by its track and its index there. */
 typedef struct {
     xp_track *track;

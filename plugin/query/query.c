@@ -4,7 +4,15 @@
 #include "base/stopwatch.h"
 #include "query/sums.h"
 
-enum { ROWS_IN_A_PART = 8192, BYTES_IN_A_PART = 16 << 20, LONGEST_VALUE = 64 << 20, STEPS_BETWEEN_CHECKS = 1000 };
+#include <pthread.h>
+
+enum {
+    ROWS_IN_A_PART = 8192,
+    BYTES_IN_A_PART = 16 << 20,
+    LONGEST_VALUE = 64 << 20,
+    LONGEST_PATTERN = 2000,
+    STEPS_BETWEEN_CHECKS = 1000
+};
 
 bool xp_session_in_time(xp_session *session) {
     double now = xp_seconds();
@@ -50,6 +58,7 @@ static int prepare_database(sqlite3 *db, xp_session *session) {
     sqlite3_db_config(db, SQLITE_DBCONFIG_DQS_DML, 0, NULL); /* a misspelt column is an error, not a string */
     sqlite3_limit(db, SQLITE_LIMIT_ATTACHED, 0);
     sqlite3_limit(db, SQLITE_LIMIT_LENGTH, LONGEST_VALUE);
+    sqlite3_limit(db, SQLITE_LIMIT_LIKE_PATTERN_LENGTH, LONGEST_PATTERN); /* matching recurses */
     sqlite3_set_authorizer(db, authorize, session);
     sqlite3_progress_handler(db, STEPS_BETWEEN_CHECKS, check_time, session);
     return status;
@@ -62,16 +71,7 @@ static bool fail_sql(sqlite3 *db, int status, xp_error *err) {
     return xp_fail(err, XP_INVALID, "SQL: %s", sqlite3_errmsg(db));
 }
 
-static size_t occurrences(const char *word, const char *sql) {
-    size_t count = 0;
-    for (; (sql = strcasestr(sql, word)); sql++) count++;
-    return count;
-}
-
 static bool compile(sqlite3 *db, const char *sql, sqlite3_stmt **out, xp_error *err) {
-    enum { MOST_SELECTS = 500 }; /* SQLite follows a chain of WITH clauses by recursion, however long */
-    if (occurrences("select", sql) + occurrences("values", sql) > MOST_SELECTS)
-        return xp_fail(err, XP_INVALID, "a statement may have at most %d SELECTs", MOST_SELECTS);
     sqlite3_stmt *second = NULL;
     int status = sqlite3_prepare_v2(db, sql, -1, out, &sql);
     if (status != SQLITE_OK) return fail_sql(db, status, err);
@@ -163,29 +163,53 @@ static bool execute(xp_session *session, sqlite3_stmt *statement, const char *sq
     return ok;
 }
 
-bool xp_query(const xp_run *run, const xp_selection *selection, const char *sql, xp_query_limits limits,
-              xp_rows_sink *sink, void *context, xp_error *err) {
-    xp_session session = {run,
-                          selection,
-                          .deadline = limits.seconds > 0 ? xp_seconds() + limits.seconds : INFINITY,
-                          .is_abandoned = limits.is_abandoned,
-                          .context = context,
-                          .err = err};
+typedef struct {
+    xp_session session;
+    const char *sql;
+    receiver to;
+    bool ok;
+} query;
+
+static void *run_query(void *argument) {
+    query *self = argument;
+    xp_session *session = &self->session;
     sqlite3 *db = NULL;
     sqlite3_stmt *statement = NULL;
-    err->code = XP_OK;
-    sqlite3_hard_heap_limit64(limits.memory_bytes);
     int status = sqlite3_open_v2(":memory:", &db, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, NULL);
-    if (status == SQLITE_OK) status = prepare_database(db, &session);
-    bool ok = (status == SQLITE_OK || fail_sql(db, status, err)) && compile(db, sql, &statement, err) &&
-              execute(&session, statement, sql, (receiver){sink, context});
+    if (status == SQLITE_OK) status = prepare_database(db, session);
+    self->ok = (status == SQLITE_OK || fail_sql(db, status, session->err)) &&
+               compile(db, self->sql, &statement, session->err) && execute(session, statement, self->sql, self->to);
     sqlite3_finalize(statement);
     sqlite3_close(db);
-    for (size_t i = 0; i < session.tables.count; i++) {
-        xp_table_free(session.tables.items[i]);
-        free(session.tables.items[i]);
+    for (size_t i = 0; i < session->tables.count; i++) {
+        xp_table_free(session->tables.items[i]);
+        free(session->tables.items[i]);
     }
-    free((void *)session.tables.items);
-    xp_session_free_tracks(&session);
-    return ok;
+    free((void *)session->tables.items);
+    xp_session_free_tracks(session);
+    return NULL;
+}
+
+/* SQLite recurses through a chain of WITH clauses and all their expressions, which only the text's length bounds. */
+static bool run_on_ample_stack(query *self) {
+    enum { LEAST_BYTES = 1 << 20, BYTES_FOR_A_LETTER = 512 };
+    pthread_attr_t attributes;
+    pthread_t thread;
+    if (pthread_attr_init(&attributes)) return false;
+    bool started = !pthread_attr_setstacksize(&attributes, LEAST_BYTES + BYTES_FOR_A_LETTER * strlen(self->sql)) &&
+                   !pthread_create(&thread, &attributes, run_query, self);
+    pthread_attr_destroy(&attributes);
+    return started && !pthread_join(thread, NULL);
+}
+
+bool xp_query(const xp_run *run, const xp_selection *selection, const char *sql, xp_query_limits limits,
+              xp_rows_sink *sink, void *context, xp_error *err) {
+    double deadline = limits.seconds > 0 ? xp_seconds() + limits.seconds : INFINITY;
+    query self = {
+        {run, selection, .deadline = deadline, .is_abandoned = limits.is_abandoned, .context = context, .err = err},
+        sql,
+        .to = {sink, context}};
+    err->code = XP_OK;
+    sqlite3_hard_heap_limit64(limits.memory_bytes);
+    return run_on_ample_stack(&self) ? self.ok : xp_fail_memory(err);
 }

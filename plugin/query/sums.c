@@ -6,6 +6,7 @@
 #include <strings.h>
 
 #define TABLE "xp_sums"
+#define SPACES " \t\r\n\f\v"
 
 enum { OWN_COLUMNS = 9 };
 
@@ -87,8 +88,8 @@ static bool is_in_word(char letter) { return isalnum((unsigned char)letter) || l
 
 /* A word, a string or one other character, after any space and comments; empty at the end. */
 static xp_text next_token(const char **sql) {
-    const char *at = *sql + strspn(*sql, " \t\r\n");
-    while (at[0] == '-' && at[1] == '-') at = strchrnul(at, '\n'), at += strspn(at, " \t\r\n");
+    const char *at = *sql + strspn(*sql, SPACES);
+    while (at[0] == '-' && at[1] == '-') at = strchrnul(at, '\n'), at += strspn(at, SPACES);
     const char *end = *at == '\'' ? strchrnul(at + 1, '\'') : at;
     while (is_in_word(*end)) end++;
     if (*end && !is_in_word(*at)) end++;
@@ -115,9 +116,10 @@ static const char *replace_aggregate(xp_text function, const char **sql) {
     return NULL;
 }
 
-/* Quoted names and block comments are not worth knowing. */
+/* Quoted names, block comments and byte order marks, which SQLite takes for space, are not worth knowing. */
 static bool is_harmless(xp_text token, xp_text following) {
-    if (strchr("\"`[", *token.data) || (is(token, "/") && is(following, "*")) || is_among(token, refused)) return false;
+    if (strchr("\"`[\xef", *token.data) || (is(token, "/") && is(following, "*")) || is_among(token, refused))
+        return false;
     return !is_in_word(*token.data) || !is(following, "(") || is_among(token, before_parentheses);
 }
 

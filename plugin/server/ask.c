@@ -1,5 +1,6 @@
 #include "server/ask.h"
 
+#include "analysis/code/source_root.h"
 #include "analysis/render.h"
 #include "logdir/errand.h"
 #include "query/query.h"
@@ -73,19 +74,32 @@ bool xp_ask(const xp_run *run, const xp_selection *selection, const char *questi
     return ok;
 }
 
+static bool read_chosen_source(const xp_request *request, xp_buffer *out, xp_error *err) {
+    const char *name = xp_parameter(request, "source");
+    if (!name) return true;
+    xp_source_root root = {.path = request->options->source_root};
+    const char *path = xp_source_match(&root, xp_text_of(name));
+    bool ok =
+        path ? xp_source_read(&root, path, out, err) : xp_fail(err, XP_NOT_FOUND, "the source root has no %s", name);
+    xp_source_root_free(&root);
+    return ok;
+}
+
 /* Without a question, says whether one could be asked. */
 bool xp_answer_ask(xp_request *request, xp_error *err) {
     xp_buffer *out = &request->body;
     const char *question = xp_parameter(request, "question");
     xp_model_answer answer = {0};
+    xp_buffer source = {0};
     if (!question) return xp_json_bool(out, xp_can_ask()), true;
-    bool ok =
-        xp_page_open(request, err) && xp_ask(request->run, &request->selection, question, (xp_text){0}, &answer, err);
+    bool ok = read_chosen_source(request, &source, err) && xp_page_open(request, err) &&
+              xp_ask(request->run, &request->selection, question, xp_buffer_text(&source), &answer, err);
     xp_json_open(out, '{');
     xp_json_member(out, "model", string, answer.model);
     xp_json_member(out, "text", string, answer.text);
     xp_json_member(out, "left_out", string, answer.left_out);
     xp_buffer_putc(out, '}');
+    xp_buffer_free(&source);
     xp_buffer_free(&answer.reply);
     return ok;
 }

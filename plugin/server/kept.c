@@ -33,9 +33,16 @@ static enum MHD_Result add_parameter(void *question, enum MHD_ValueKind kind, co
     return MHD_YES;
 }
 
+/* A running capture's signature lags behind its files. */
+static bool may_be_live(const xp_listing *run) {
+    for (size_t i = 0; i < run->files.count; i++)
+        if (xp_text_ends(xp_text_of(run->files.items[i].name), ".partial")) return true;
+    return false;
+}
+
 /* 0 if nothing is kept for it. */
 static uint64_t key_of(const xp_request *request, const xp_route *route, const xp_listing *run) {
-    if (xp_loaded_size(run) < LEAST_LOADED_BYTES) return 0;
+    if (xp_loaded_size(run) < LEAST_LOADED_BYTES || may_be_live(run)) return 0;
     xp_buffer question = {0};
     xp_buffer_printf(&question, "%s %d %s", route->path, xp_is_large(run), run->name);
     MHD_get_connection_values(request->connection, MHD_GET_ARGUMENT_KIND, add_parameter, &question);
@@ -51,17 +58,10 @@ static bool recall(xp_request *request, uint64_t key) {
     return true;
 }
 
-/* What kept a file from being read may pass. */
-static bool has_errors(const xp_run *run) {
-    for (size_t i = 0; i < run->problems.count; i++)
-        if (run->problems.items[i].severity == XP_ERROR) return true;
-    return false;
-}
-
 static void keep(xp_request *request, uint64_t key) {
     size_t type = index_in(types, XP_COUNT(types), request->content_type);
     bool is_plain = type < XP_COUNT(types) && !request->status && !request->attachment && !request->file_name.size;
-    if (!is_plain || request->is_fleeting || request->stream.more || has_errors(request->run)) return;
+    if (!is_plain || request->is_fleeting || request->stream.more || xp_run_has_errors(request->run)) return;
     xp_buffer_putc(&request->body, (char)type);
     xp_keep_answer(key, &request->body);
     if (!request->body.failed) request->body.size--;

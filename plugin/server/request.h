@@ -32,6 +32,7 @@ typedef struct {
     const xp_server_options *options;
     bool is_post;
     double patience_seconds; /* for its run to be read */
+    const char *awaited_run; /* if that is not the parameter "run" */
     xp_text upload;          /* the request's body, with a NUL after it; gone once the route returns */
 
     /* Set by xp_request_open, and kept until the reply has been sent: */

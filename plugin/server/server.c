@@ -96,6 +96,7 @@ static bool answer_whole(xp_request *request, const char *path, xp_error *err) {
 
 /* Answers that ran out of memory side by side may each fit in turn, and once idle runs have gone. */
 static bool answer_within_memory(xp_request *request, const char *path, xp_error *err) {
+    enum { TURN_SECONDS = 3 }; /* the one before may be a slow query */
     static pthread_mutex_t turn = PTHREAD_MUTEX_INITIALIZER;
     xp_request fresh = *request;
     if (answer_whole(request, path, err)) return true;
@@ -103,9 +104,9 @@ static bool answer_within_memory(xp_request *request, const char *path, xp_error
     xp_shelf_unload_idle(xp_logdir_shelf(request->logdir));
     clear_request(request);
     *request = fresh;
-    pthread_mutex_lock(&turn);
+    bool has_turn = pthread_mutex_timedlock(&turn, &(struct timespec){.tv_sec = time(NULL) + TURN_SECONDS}) == 0;
     bool ok = answer_whole(request, path, err);
-    pthread_mutex_unlock(&turn);
+    if (has_turn) pthread_mutex_unlock(&turn);
     return ok;
 }
 
@@ -134,9 +135,9 @@ static void describe_failure(xp_request *request, const char *path, xp_error *er
     }
     xp_json_open(&request->body, '{');
     xp_json_member(&request->body, err->code == XP_NOT_YET ? "progress" : "error", string, err->message);
-    /* A comparison reads its baseline second. */
     if (err->code == XP_NOT_YET)
-        xp_json_member(&request->body, "run", string, xp_parameter(request, request->run ? "base" : "run"));
+        xp_json_member(&request->body, "run", string,
+                       request->awaited_run ? request->awaited_run : xp_parameter(request, "run"));
     xp_buffer_putc(&request->body, '}');
 }
 

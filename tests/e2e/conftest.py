@@ -34,8 +34,8 @@ def page(browser: Browser, console_errors: list[str], serve: object) -> Iterator
     requested: set[str] = set()
 
     def record(message: ConsoleMessage) -> None:
-        # Under a path prefix TensorBoard fails to find its own fonts. The page has none.
-        if message.type == "error" and not message.location["url"].endswith(".woff2"):
+        # Under a path prefix TensorBoard fails to find its own fonts, and it has no icon. The page has neither.
+        if message.type == "error" and not message.location["url"].endswith((".woff2", "/favicon.ico")):
             console_errors.append(f"{message.text} at {message.location['url']}")
 
     with browser.new_context(viewport={"width": 1280, "height": 800}) as context:

@@ -51,7 +51,7 @@ def check_marked_steps(app: App, markers: list[xspace.Event]) -> None:
     assert app.figure("Steps") == str(len(markers))
     assert amount(app.figure("Mean step time")) == as_shown(mean(marker.duration_ps for marker in markers))
     for marker in markers:
-        bar = app.root.get_by_role("link", name=f"Step {marker.stats['step_num']}:")
+        bar = app.root.get_by_role("link", name=re.compile(rf"^Step {marker.stats['step_num']} "))
         assert amount(bar.locator("> span").last.inner_text()) == as_shown(marker.duration_ps)
 
 
@@ -80,10 +80,10 @@ def check_op(app: App, name: str, events: list[xspace.Event]) -> None:
 
 
 def check_tensorflow_op(app: App, space: xspace.Space) -> None:
-    name = max(
-        (event for event in space.events() if event.name.endswith(":MatMul")), key=lambda event: event.duration_ps
-    ).name
-    check_op(app, name.removesuffix(":MatMul"), space.events(name))
+    """On some processors oneDNN's _MklMatMul stands in for MatMul."""
+    products = [event for event in space.events() if re.search(r":\w*MatMul$", event.name)]
+    name = max(products, key=lambda event: event.duration_ps).name
+    check_op(app, name.rpartition(":")[0], space.events(name))
 
 
 def check_counters(app: App, space: xspace.Space) -> None:

@@ -18,6 +18,12 @@ def trace(tmp_path):
     return write(tmp_path, host(main=main, other=[event(HOSTILE, 0, 1)]))
 
 
+def test_an_output_files_suffix_chooses_its_format(xplainer, trace, tmp_path):
+    for name in ("html", "csv", "json"):
+        xplainer.output("report", trace, "ops", "-o", tmp_path / f"out.{name}")
+        assert (tmp_path / f"out.{name}").read_text() == xplainer.output("report", trace, "ops", "--format", name)
+
+
 def test_the_summary_fits_a_screen(xplainer, trace):
     text = xplainer.output("report", trace)
     assert "Compute-bound: 75% of the average 2.00 ms step" in text and "4.50 ms" in text and "MatMul" in text

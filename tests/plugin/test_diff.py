@@ -89,6 +89,10 @@ def test_only_a_regression_past_the_limit_fails(diff):
     assert diff(noisy(0, op=1000), noisy(1, op=2000)).returncode == 0
 
 
+def test_a_great_slowdown_is_told_as_a_multiple(diff):
+    assert "takes 24 times as long" in diff([{"op": 90}] * 5, [{"op": 2390}] * 5).stdout
+
+
 def test_warm_up_is_left_out_and_said_to_be(diff):
     result = diff([{"op": 100}] * 5, [{"op": 9000}] + [{"op": 100}] * 5, "--fail-over", 5)
     assert result.returncode == 0

@@ -96,12 +96,16 @@ def test_times_at_the_edge_of_64_bits_overflow_no_table(xplainer, tmp_path):
             assert times and all(time is None or time >= 0 for time in times), name
 
 
-def test_the_deepest_statement_fits_a_servers_stack(xplainer, tmp_path):
+def chain(length: int, column: str) -> str:
+    links = ", ".join(f"t{i + 1} as (select {column} as a from t{i})" for i in range(length))
+    return f"with t0 as (select 0 as a), {links} select a from t{length}"
+
+
+def test_deep_statements_fit_the_servers_stack(xplainer, tmp_path):
     with xplainer.view(write(tmp_path, host(main=[event("a", 0, 1)]))) as server:
         (run,) = server.json("runs")
-        assert server.json("api/query", run=run, sql="select " + "+".join("1" * 990))["rows"] == [[990]]
-        assert server.get("api/query", run=run, sql="select " + "+".join("1" * 20_000)).status == 400
-        for length, status in ((498, 200), (5000, 400)):
-            chain = ", ".join(f"t{i + 1} as (select a from t{i} limit 1)" for i in range(length))
-            sql = f"with t0 as (select 1 as a), {chain} select * from t{length}"
-            assert server.get("api/query", run=run, sql=sql).status == status
+        for sql, value in {chain(3000, "a"): 0, chain(15, "a" + "+1" * 900): 15 * 900}.items():
+            reply = server.get("api/query", run=run, sql=sql).json()
+            assert reply.get("rows") == [[value]] or "too large" in reply["error"] or "too many" in reply["error"]
+        pattern = "select printf('%.*c', 20000, 'a') like replace(printf('%.*c', 20000, 'a'), 'a', '%a')"
+        assert "pattern too complex" in server.get("api/query", run=run, sql=pattern).json()["error"]

@@ -7,6 +7,8 @@ import random
 import re
 import shutil
 from pathlib import Path
+from urllib.parse import urlencode
+from urllib.request import Request
 
 import pytest
 
@@ -35,7 +37,7 @@ def status_of(server, field: str) -> int:
 
 
 def impatiently(server, route: str, **parameters):
-    return get(server.url + route, {"Prefer": "respond-async"}, **parameters)
+    return get(Request(f"{server.url}{route}?{urlencode(parameters)}", headers={"Prefer": "respond-async"}))
 
 
 def test_one_long_track_nests_across_the_parts_that_cores_take(xplainer, tmp_path):
@@ -94,6 +96,14 @@ def test_runs_share_one_budget_and_wait_their_turn_until_cancelled(xplainer, mil
         wait_for(lambda: server.get("api/run", run="b").status == 200, "b to be read anew")
         assert [server.json("api/run", run=run)["event_count"] for run in "cd"] == [1_000_000] * 2
         assert status_of(server, "VmHWM") * 1024 < 80 * MB
+
+
+@pytest.mark.long
+def test_comparing_runs_that_do_not_fit_together_ends_in_a_refusal(xplainer, million, tmp_path, monkeypatch):
+    monkeypatch.setenv("XPLAINER_MEMORY_MB", "120")
+    with xplainer.view(copies(million, tmp_path, "ab")) as server:
+        error = wait_for(lambda: impatiently(server, "api/compare", run="a", base="b").json().get("error"), "a refusal")
+    assert "needs about 48 MB of memory, which other runs in use leave no room for" in error
 
 
 def test_32_clients_on_runs_that_do_not_all_fit(xplainer, tmp_path, monkeypatch):

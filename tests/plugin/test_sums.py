@@ -28,6 +28,7 @@ LONG = [
     "select count(*), (select count(*) from events where name = 'a') from events",
     'select count(*), "sum"(1) from events',
     "select count(*), sum/**/(1) from events",
+    "select count(*), count\f(name) from events",
 ]
 
 

@@ -145,6 +145,18 @@ def test_the_page_asks_only_for_itself(asker, logs, endpoint):
     assert answer == {"model": "stand-in", "text": "<b>Cache</b>", "left_out": "the critical path and any source"}
 
 
+def test_the_page_sends_chosen_code_from_the_source_root_alone(asker, logs, endpoint, tmp_path):
+    (tmp_path / "code").mkdir()
+    (tmp_path / "code/train.py").write_text("loader = slow()")
+    (tmp_path / "other.py").write_text("private")
+    endpoint.replies = [completion(content="Cache")]
+    with asker.view(logs, "--source-root", tmp_path / "code") as server:
+        assert server.get("api/ask", run="b", question="Why?", source="../other.py").status == 404
+        assert server.json("api/ask", run="b", question="Why?", source="train.py")["text"] == "Cache"
+    (request,) = endpoint.requests
+    assert "loader = slow()" in str(request)
+
+
 @pytest.mark.long
 def test_llama_cpp(asker, logs, tmp_path, monkeypatch):
     subprocess.run([env_python("gguf"), CLIENTS / "tiny_model.py", tmp_path / "tiny.gguf"], check=True)

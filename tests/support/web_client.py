@@ -23,16 +23,16 @@ class Reply:
         return json.loads(gzip.decompress(self.body) if self.headers["Content-Encoding"] == "gzip" else self.body)
 
 
-def get(url: str, headers: dict[str, str] | None = None, /, **parameters: object) -> Reply:
+def get(url: str, **parameters: object) -> Reply:
     """Returns the reply whatever its status."""
-    return _send(urllib.request.Request(f"{url}?{urlencode(parameters)}" if parameters else url, None, headers or {}))
+    return _send(f"{url}?{urlencode(parameters)}" if parameters else url)
 
 
 def post(url: str, body: bytes = b"", headers: dict[str, str] | None = None, **parameters: object) -> Reply:
     return _send(urllib.request.Request(f"{url}?{urlencode(parameters)}", body, headers or {}))
 
 
-def _send(request: urllib.request.Request) -> Reply:
+def _send(request: str | urllib.request.Request) -> Reply:
     try:
         response = _DIRECT.open(request, timeout=60)
     except urllib.error.HTTPError as error:

@@ -23,7 +23,8 @@ static bool finds(const xp_case *self, xp_finding *out) {
     xp_buffer_printf(&out->evidence, "Of %.0f %s a step, %.0f take", self->ops, has_device ? "kernels" : "ops",
                      self->tiny_ops);
     xp_say_time(&out->evidence, " under ", XP_TINY_OP_PS, ". ");
-    xp_say_share(&out->evidence, has_device ? "Launching them" : "Dispatching and running them", &share);
+    xp_say_share(&out->evidence,
+                 has_device ? "Dispatching and launching them on the host" : "Dispatching and running them", &share);
     xp_buffer_putc(&out->evidence, '.');
     xp_say_fix(self, out, fixes);
     return true;

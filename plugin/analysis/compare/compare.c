@@ -164,7 +164,9 @@ static void describe_leader(xp_buffer *out, const xp_table *items, bool slower) 
 static void write_verdict(xp_buffer *out, const step_times *base, const step_times *new, const xp_table *items) {
     double before = base->mean.mean, after = new->mean.mean;
     bool slower = after > before && is_slower(new, base, 1), faster = after < before && is_slower(base, new, 1);
-    if (slower || faster)
+    if (slower && after >= 10 * before)
+        xp_buffer_printf(out, "Slower: the mean step takes %.0f times as long, ", after / before);
+    else if (slower || faster)
         xp_buffer_printf(out, "%s: the mean step takes %.3g%% %s, ", slower ? "Slower" : "Faster",
                          100 * fabs(after - before) / before, slower ? "more" : "less");
     else xp_buffer_puts(out, "No change beyond the noise: the mean step takes ");

@@ -7,6 +7,8 @@
 
 #define SUFFIX ".hlo_proto.pb"
 
+bool xp_names_program(const char *file_name) { return xp_text_ends(xp_text_of(file_name), SUFFIX); }
+
 static bool append_extent(const xp_input *input, xs_extent extent, xp_buffer *out, xp_error *err) {
     if (!extent.size) return true;
     char *bytes = xp_buffer_extend(out, extent.size);

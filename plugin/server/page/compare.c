@@ -6,6 +6,7 @@ bool xp_answer_compare(xp_request *request, xp_error *err) {
     const char *name;
     xp_selection_text part = {.hosts = xp_parameter(request, "hosts"), .steps = xp_parameter(request, "steps")};
     if (!xp_required(request, "base", &name, err) || !xp_request_open(request, &part, err)) return false;
+    request->awaited_run = name;
     xp_loaded *base =
         xp_logdir_acquire(request->logdir, name, (xp_wish){.patience_seconds = request->patience_seconds}, err);
     xp_digest before = {0}, after = {0};

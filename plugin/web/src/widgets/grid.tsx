@@ -58,13 +58,18 @@ function textWidth(text: string): number {
   );
 }
 
+const SIGN_WIDTH = 10;
+
 /** A number that is cut would mislead, so it gets what it needs. Text gets no more than it needs. */
 function widthOf(column: Column, sample: readonly unknown[], isRendered: boolean): number {
   if (column.name === "kind") return 104;
-  const heading = columnTitle(column.name).length * 7 + 34;
+  const heading = Math.max(columnTitle(column.name).length * 7 + 34, textWidth(columnTitle(column.name)) + 24);
   const needed = largest(sample, (row) => textWidth(formatValue(column.name, cellOf(row, column.name)))) + 18;
   const isWhole = sample.length < SAMPLED_ROWS && !isRendered;
-  const usual = column.type === "text" ? Math.min(isWhole ? needed : 140, 140) : Math.max(needed, 76);
+  const usual =
+    column.type === "text"
+      ? Math.min(isWhole ? needed : 140, 140)
+      : Math.max(needed + (isRendered ? SIGN_WIDTH : 0), 76);
   return (isRendered && WIDTHS[column.name]) || Math.max(usual, heading);
 }
 

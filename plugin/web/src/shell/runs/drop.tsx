@@ -29,7 +29,8 @@ async function open(files: Promise<Dropped[]> | Dropped[]): Promise<void> {
     await refreshListing();
     openTab(run);
   } catch (error) {
-    if (!controller.signal.aborted) failure.value = `Cannot open ${title}: ${messageOf(error)}`;
+    if (!controller.signal.aborted)
+      failure.value = `Cannot open ${title}: ${messageOf(error).replace(`${title}/${title}: `, "it ")}`;
   }
   sending.value = null;
 }

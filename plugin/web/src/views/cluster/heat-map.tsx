@@ -115,6 +115,7 @@ function Cells({ heat, title, rows }: { heat: Heat; title: string; rows: RankRow
         {formatDuration(low)}
         <span style={{ background: `linear-gradient(to right in oklab, ${shade(0)}, ${shade(1)})` }} />
         {formatDuration(high)}
+        {!values.includes(high) && ", a quarter above the least"}
         {param("band") && <Link to={{ band: null }}>Show all ranks</Link>}
       </p>
     </>

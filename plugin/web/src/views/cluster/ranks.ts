@@ -58,9 +58,11 @@ export function headline(rows: readonly RankRow[]): string {
 }
 
 /** What the headline leaves open, if anything. */
-export function caveat(rows: readonly RankRow[]): string | null {
+export function caveat(rows: readonly RankRow[], stepCount = 0): string | null {
   if (rows.length < 2 || rows.every((row) => row.wait_us === null))
     return "Profile every rank into one folder, and mark the same steps on each: `with xplainer.Profiler(logdir):` and `with xplainer.step(i):`";
+  if (stepCount > 0 && stepCount <= rows.length && stragglers(rows).length === 0)
+    return "Each rank has one step at most, which says little. Capture several.";
   const absent = largest(rows, (row) => row.world_size ?? 0) - rows.length;
   return absent > 0
     ? `The job has ${plural(absent, "more rank")} with no trace here, and a slow one may be among them.`

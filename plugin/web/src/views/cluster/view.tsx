@@ -23,7 +23,7 @@ const WHOLE_JOB = { hosts: null, load: null };
 
 function Verdict({ rows }: { rows: RankRow[] }) {
   const [worst] = stragglers(rows);
-  const note = caveat(rows);
+  const note = caveat(rows, useRun().steps.length);
   const matched = rows.filter((row) => row.wait_us !== null);
   const wait = sum(matched, (row) => row.wait_us ?? 0);
   const corrected = rows.filter((row) => row.clock_corrected);

@@ -35,6 +35,9 @@ const COLUMNS = {
   costs: ["name", "time_percent", "time_us", "flops", "moved_bytes", "allocated_bytes", "at_peak_bytes"],
 };
 
+const NO_LAYERS =
+  "The trace names no layers. In PyTorch, `with_stack=True` records modules; in JAX, use `jax.named_scope`.";
+
 // A layer this large starts open: it is where the reader would look first.
 const OPEN_PERCENT = 20;
 
@@ -92,20 +95,21 @@ function Tree({ all, side }: { all: Table<LayerRow>; side: Side }) {
   return (
     <>
       <TableTools table={table} rows={rows}>
-        <span class="pass-key">
-          {PASSES.map((pass) => (
-            <span key={pass}>
-              <span class={`swatch ${pass}`} /> {pass}
-            </span>
-          ))}
-        </span>
         <Choice name="layers.show" label="Columns" options={MEASURES} />
       </TableTools>
+      {!table.rows.some((row) => row.level === "layer") && <Note text={NO_LAYERS} />}
       <Flame
         top={top}
         describe={describe}
         onPick={(node) => update({ "layers.focus": shortKey(node.children.length > 0 ? node : (node.parent ?? node)) })}
       />
+      <span class="pass-key">
+        {PASSES.map((pass) => (
+          <span key={pass}>
+            <span class={`swatch ${pass}`} /> {pass}
+          </span>
+        ))}
+      </span>
       <div class="op-tree">
         <Grid
           id={table.name}

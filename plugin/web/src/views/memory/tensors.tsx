@@ -80,7 +80,7 @@ export function TensorsCard({ owner }: { owner: Owned }) {
   return (
     <Card
       title="Tensors"
-      hint="Largest first; alike ones share a row"
+      hint="Largest first; alike ones share a row. A shape with ? is a guess from the size"
       actions={<Choice name="tensors" label="Which" options={SETS} />}
     >
       <Loaded reply={useOwnRows<Tensor>("tensors", owner)}>{(table) => <Tensors table={table} />}</Loaded>

@@ -15,6 +15,17 @@ const BY_OP = [
 ] as const;
 const BY_CORE = ["core", "Core"] as const;
 
+const MEANINGS = {
+  aic: "a cube core",
+  aiv: "a vector core",
+  mac: "matrix instructions",
+  vec: "vector instructions",
+  mte1: "moving L1 to L0",
+  mte2: "moving memory to the core",
+  mte3: "moving the core to memory",
+  fixpipe: "moving results out",
+};
+
 function Heat({ percent, text }: { percent: number; text: string }) {
   return (
     <span class="heat" style={{ "--share": Math.min(percent, 100) / 100 }}>
@@ -29,9 +40,16 @@ function Matrix({ uses, by }: { uses: Table<Use>; by: Grouping }) {
   for (const column of units.map(unitColumn)) {
     render[column] = (row, text) => (column in row ? <Heat percent={Number(row[column])} text={text} /> : "");
   }
+  const key = Object.entries(MEANINGS)
+    .filter(([word]) => units.some((unit) => unit.split("_").includes(word)))
+    .map(([word, meaning]) => `${word}: ${meaning}`)
+    .join(" · ");
   const hide = useRun().hosts.length > 1 ? [] : ["host"];
   return (
-    <DataTable key={table.name} table={table} wide={by} narrow={units.map(unitColumn)} hide={hide} render={render} />
+    <>
+      <DataTable key={table.name} table={table} wide={by} narrow={units.map(unitColumn)} hide={hide} render={render} />
+      {key && <p class="hint">{key}</p>}
+    </>
   );
 }
 

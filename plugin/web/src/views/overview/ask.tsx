@@ -1,5 +1,5 @@
 import { useState } from "preact/hooks";
-import { apiUrl, getJson, messageOf } from "../../api/client";
+import { apiUrl, getJson, messageOf, type Params } from "../../api/client";
 import { useJson, useRun } from "../../api/hooks";
 import { param } from "../../state/url";
 import { Failure } from "../../widgets/loaded";
@@ -15,12 +15,14 @@ interface Answer {
 export function Ask() {
   const run = useRun();
   const [state, setState] = useState<{ waiting?: boolean; answer?: Answer; error?: string }>({});
-  if (!useJson<boolean>(apiUrl("ask", {})).data) return null;
+  const canAsk = useJson<boolean>(apiUrl("ask", {})).data;
+  const hasCode = useJson<{ has_root: boolean }>(canAsk ? apiUrl("source", { at: "." }) : null).data?.has_root;
+  if (!canAsk) return null;
   const submit = (event: SubmitEvent & { currentTarget: HTMLFormElement }) => {
     event.preventDefault();
-    const question = String(new FormData(event.currentTarget).get("question"));
+    const fields = Object.fromEntries(new FormData(event.currentTarget)) as Params;
     setState({ waiting: true });
-    getJson<Answer>(apiUrl("ask", { run: run.name, hosts: param("hosts"), steps: param("steps"), question })).then(
+    getJson<Answer>(apiUrl("ask", { run: run.name, hosts: param("hosts"), steps: param("steps"), ...fields })).then(
       (answer) => setState({ answer }),
       (error) => setState({ error: messageOf(error) }),
     );
@@ -36,6 +38,7 @@ export function Ask() {
           aria-label="Question"
           placeholder="Ask your language model. It gets the verdict, this advice and the critical path"
         />
+        {hasCode && <input name="source" class="file" aria-label="Source file" placeholder="Also send, as train.py" />}
         <button type="submit" disabled={waiting}>
           {waiting ? "Asking…" : "Ask"}
         </button>

@@ -6,7 +6,7 @@ import { Card } from "../../widgets/card";
 import { Link } from "../../widgets/link";
 import { Loaded } from "../../widgets/loaded";
 import { Note } from "../../widgets/note";
-import { OpLink } from "../../widgets/op-name";
+import { OpLink, OpName } from "../../widgets/op-name";
 import { Meter } from "../../widgets/swatch";
 
 interface PathRow {
@@ -46,7 +46,7 @@ function useHost(): { hosts: string } {
 
 function CriticalPath() {
   const host = useHost();
-  const hint = `What set the steps' length${useRun().hosts.length > 1 ? ` on ${host.hosts}` : ""}, summed over them`;
+  const hint = `What set the steps' length${useRun().hosts.length > 1 ? ` on ${host.hosts}` : ""}, hidden behind other work or not`;
   return (
     <Card title="Critical path" hint={hint} actions={<Link to={{ ...toTimeline(), path: 1 }}>Show it</Link>}>
       <Loaded reply={useTable<PathRow>("critical_ops", host)}>
@@ -81,8 +81,9 @@ function Estimates({ rows }: { rows: WhatIfRow[] }) {
     <ol class="ranking what-if">
       {changes.slice(0, SHOWN - 1).map((row, i) => (
         <li key={i}>
-          <span class="clip" title={row.name}>
-            {row.change === "faster" ? `${row.speedup}× as fast: ${row.name}` : REMOVALS[row.name]}
+          <span class="change" title={row.name}>
+            {row.change === "faster" ? `${row.speedup}× as fast:` : REMOVALS[row.name]}
+            {row.change === "faster" && <OpName name={row.name} />}
           </span>
           <Meter percent={Math.max(row.saving_percent, 0)} kind={row.change === "without" ? row.name : undefined} />
           <span>{formatMicros(row.step_us)}</span>
