@@ -14,6 +14,7 @@ typedef struct {
 typedef struct {
     const xp_run *run;
     XP_VEC(batch) batches;
+    atomic_size_t next;      /* the first batch that nobody has taken */
     XP_VEC(bool) unrecorded; /* by step */
 } plan;
 
@@ -63,11 +64,11 @@ static void free_plan(plan *self) {
 }
 
 /* Takes batches until none is left. */
-static bool visit_paths(const plan *self, atomic_size_t *next, path_visitor *visit, void *context) {
+static bool visit_paths(plan *self, path_visitor *visit, void *context) {
     const xp_step *steps = self->run->steps.items;
     workspace room = {0};
     bool ok = true;
-    for (size_t index; ok && (index = (*next)++) < self->batches.count;) {
+    for (size_t index; ok && (index = self->next++) < self->batches.count;) {
         batch taken = self->batches.items[index];
         xp_span window = steps[taken.first].span;
         for (uint32_t i = taken.first; i < taken.end; i++) window.end = XP_MAX(window.end, steps[i].span.end);
@@ -124,7 +125,7 @@ static bool list_pieces(void *out, const workspace *found, uint32_t step) {
 
 static bool run_path(const xp_run *run, const xp_selection *selection, xp_table *out) {
     plan paths = {.run = run};
-    bool ok = make_plan(&paths, selection) && visit_paths(&paths, &(atomic_size_t){0}, list_pieces, out);
+    bool ok = make_plan(&paths, selection) && visit_paths(&paths, list_pieces, out);
     free_plan(&paths);
     return ok;
 }
@@ -178,13 +179,12 @@ enum { MOST_COUNTERS = 4 };
 typedef struct {
     tally tallies[MOST_COUNTERS];
     plan paths;
-    atomic_size_t next;
 } census;
 
 static bool count_batches(void *context, size_t index, unsigned worker, xp_error *err) {
     (void)worker;
     census *self = context;
-    return visit_paths(&self->paths, &self->next, count_pieces, &self->tallies[index]) || xp_fail_memory(err);
+    return visit_paths(&self->paths, count_pieces, &self->tallies[index]) || xp_fail_memory(err);
 }
 
 static void list_ops(const tally *all, xp_table *out) {
