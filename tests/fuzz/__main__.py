@@ -1,6 +1,7 @@
 """Fuzzes each parser under ASan and UBSan, and fails allocations, reads and writes in turn. Exits with 1 on a fault."""
 
 import argparse
+import concurrent.futures
 import os
 import re
 import subprocess
@@ -22,6 +23,9 @@ def parse_arguments() -> argparse.Namespace:
         "--seconds", type=int, help="for each, adding to a corpus that is kept (default: a short, seeded run)"
     )
     parser.add_argument("--faults", type=int, default=1, help="seeds of each format to fail calls on (default 1)")
+    parser.add_argument(
+        "--jobs", type=int, default=os.cpu_count(), help="programs to run at once (default: one a core)"
+    )
     return parser.parse_args()
 
 
@@ -60,11 +64,12 @@ def main() -> int:
     dev("build", "fuzz")
     seeds.complete()
     names = arguments.names or [*PROGRAMS, "faults"]
-    results = [fuzz(name, arguments.seconds) for name in names if name in PROGRAMS]
-    for name in seeds.SIGNS if "faults" in names else []:
-        files = middling(seeds.FOLDER / name, arguments.faults)
-        results.append(run(f"faults in {name}", FOLDER / "bin/faults", *files))
-    return not all(results)
+    with concurrent.futures.ThreadPoolExecutor(arguments.jobs) as pool:
+        results = [pool.submit(fuzz, name, arguments.seconds) for name in names if name in PROGRAMS]
+        for name in seeds.SIGNS if "faults" in names else []:
+            files = middling(seeds.FOLDER / name, arguments.faults)
+            results.append(pool.submit(run, f"faults in {name}", FOLDER / "bin/faults", *files))
+    return not all(result.result() for result in results)
 
 
 sys.exit(main())
