@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 from support import extremes
-from support.planted import event, host, write
+from support.planted import US, event, gpu, host, kernel, launch, step, write
 from support.xspace import Event
 
 
@@ -109,3 +109,21 @@ def test_deep_statements_fit_the_servers_stack(xplainer, tmp_path):
             assert reply.get("rows") == [[value]] or "too large" in reply["error"] or "too many" in reply["error"]
         pattern = "select printf('%.*c', 20000, 'a') like replace(printf('%.*c', 20000, 'a'), 'a', '%a')"
         assert "pattern too complex" in server.get("api/query", run=run, sql=pattern).json()["error"]
+
+
+def test_sums_of_weeks_on_many_tracks_stay_positive(xplainer, tmp_path):
+    weeks = 2**60 / US
+    names = ["a:MatMul", "Iterator::Map", "IteratorGetNext:IteratorGetNext", "$a.py:1 f", "nccl:all_reduce"]
+    threads = {f"{name} {i}": [event(name, i, weeks)] for name in names for i in range(10)}
+    main = [step(i, i, weeks + i) for i in range(10)] + [launch(i + 0.5, i, weeks / 2) for i in range(30)]
+    kernels = [[kernel(("gemm", "ncclKernel_AllReduce")[i % 2], weeks / 2 + i, weeks, i)] for i in range(20)]
+    copies = [[event("MemcpyH2D", weeks / 2, weeks, correlation_id=20 + i, memcpy_details="size:8")] for i in range(10)]
+    for name in "ab":
+        write(tmp_path, host(main=main, **threads), gpu(*kernels, *copies), gpu(*kernels, number=1), name=name)
+    with xplainer.view(tmp_path) as server:
+        (run,) = server.json("runs")
+        for name in {table["name"] for table in server.json("api/schema")} - {"events", "args", "counters"}:
+            table = server.json("api/table", run=run, name=name)
+            for i, column in enumerate(table["columns"]):
+                if column["name"].endswith("_us") and "offset" not in column["name"]:
+                    assert all((row[i] or 0) >= 0 for row in table["rows"]), (name, column["name"])

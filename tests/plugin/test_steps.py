@@ -160,3 +160,16 @@ def test_the_verdict_leaves_warm_up_out(xplainer, tmp_path):
     assert (summary["bottleneck"], summary["bottleneck_percent"]) == ("compute", 90)
     assert (summary["step_us"], summary["step_median_us"], summary["step_max_us"]) == (232.5, 10, 900)
     assert "900 µs and looks like warm-up" in summary["verdict"]
+
+
+def test_executions_of_several_programs_find_their_dispatches(xplainer, tmp_path):
+    """Each program's ids count up from a random number, and a small one overtakes a queued one."""
+    main, pool = [], []
+    for i in range(3):
+        at = 1000 * i
+        main += [step(i, at, 300), *(event("PjRt::ExecuteHelperOnSingleDevice", at + us, 20) for us in (10, 500))]
+        main += [event("small", at + 505, 5, hlo_op="small", hlo_module="jit_log", run_id=7 + i)]
+        pool += [event("large", at + 600, 100, hlo_op="large", hlo_module="jit_train", run_id=-900 + i)]
+    trace = write(tmp_path, host(main=main, pool=pool))
+    assert xplainer.tuples(trace, "select step from events where name = 'large'") == [(0,), (1,), (2,)]
+    assert [row["duration_us"] for row in xplainer.table(trace, "steps")] == [700] * 3

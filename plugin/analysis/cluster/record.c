@@ -109,7 +109,8 @@ static bool survey_track(survey *self, const xp_events *events) {
         while (ok && covered.count <= id) ok = xp_vec_push(&covered, 0);
         if (!ok) break;
         xp_activity *activity = &self->record->activities.items[id];
-        activity->time += xp_span_overlap(xp_event_span(events, i), (xp_span){covered.items[id], INT64_MAX});
+        int64_t more = xp_span_overlap(xp_event_span(events, i), (xp_span){covered.items[id], INT64_MAX});
+        activity->time = XP_MIN(activity->time + more, XP_TIME_LIMIT); /* many threads could overflow it */
         covered.items[id] = XP_MAX(covered.items[id], xp_event_end(events, i));
     }
     free(covered.items);

@@ -14,8 +14,7 @@ typedef struct {
     xp_map class_ids;
     XP_VEC(xs_class) classes;
     xp_note_list notes;
-    XP_VEC(xs_execution) executions, dispatches;
-    xp_pairs runs;
+    XP_VEC(xs_execution) executions, dispatches, runs;
     xs_allocations allocations;
     int64_t damaged, unnamed, mistimed, summed;
 } worker_state;
@@ -92,13 +91,15 @@ static void set_device_times(xp_events *events, uint32_t index, const xs_stats *
 }
 
 /* XLA's ops on a CPU name the execution that they are part of. Its id has 32 bits, sign-extended or not. */
-static bool note_run(const xs_reader *reader, worker_state *own, const xs_stats *stats, uint32_t index) {
+static bool note_run(const xs_reader *reader, worker_state *own, xp_track *track, const xs_stats *stats,
+                     uint32_t index) {
     uint64_t run = (uint32_t)stats->values[XS_RUN_ID].value, key = xs_key(reader, (uint64_t)XS_RUN_KEYS, run);
     if (!xs_has(stats, XS_HLO_OP))
         return !xs_has(stats, XS_PRODUCER) || xp_vec_push(&own->notes, (xp_note){key, index, XP_NOTE_CAUSE});
-    bool is_listed = own->runs.count && xp_vec_last(&own->runs)->key == run;
+    const xs_execution *last = own->runs.count ? xp_vec_last(&own->runs) : NULL;
+    bool is_listed = last && last->call == run && track->events.start[last->index] <= track->events.start[index];
     return xp_vec_push(&own->notes, (xp_note){key, index, XP_NOTE_EFFECT}) &&
-           (is_listed || xp_vec_push(&own->runs, (xp_pair){run, 0}));
+           (is_listed || xp_vec_push(&own->runs, (xs_execution){track, index, run}));
 }
 
 static bool note_links(const xs_reader *reader, worker_state *own, const xs_line *line, const xs_stats *stats,
@@ -120,7 +121,7 @@ static bool note_links(const xs_reader *reader, worker_state *own, const xs_line
             (xp_note){xs_key(reader, (uint64_t)XS_GROUP_KEYS, values[XS_GROUP].value), index, XP_NOTE_MEMBER};
     for (size_t i = 0; i < count; i++)
         if (!xp_vec_push(&own->notes, notes[i])) return false;
-    return !xs_has(stats, XS_RUN_ID) || reader->has_devices || note_run(reader, own, stats, index);
+    return !xs_has(stats, XS_RUN_ID) || reader->has_devices || note_run(reader, own, line->track, stats, index);
 }
 
 static bool do_duty(xs_reader *reader, worker_state *own, const xs_line *line, const xs_event *event, xs_duty duty,

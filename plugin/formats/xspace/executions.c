@@ -14,25 +14,53 @@ static bool mark_pipeline_functions(xs_reader *self) {
     return true;
 }
 
-static int compare_starts(const void *left, const void *right) {
+static int64_t start_of(const xs_execution *event) { return event->track->events.start[event->index]; }
+
+static int by_start(const void *left, const void *right) {
     const xs_execution *a = left, *b = right;
-    return XP_ORDER(a->track->events.start[a->index], b->track->events.start[b->index]);
+    return start_of(a) != start_of(b) ? XP_ORDER(start_of(a), start_of(b)) : XP_ORDER(a->call, b->call);
 }
 
-/* On one CPU device, XLA's ops name their execution but its dispatch does not. Ids count up, so if there is one for
- * each dispatch, they pair off in order. */
+static int by_call(const void *left, const void *right) {
+    const xs_execution *a = left, *b = right;
+    return a->call != b->call ? XP_ORDER(a->call, b->call) : by_start(a, b);
+}
+
+/* Leaves each execution's first op, in order of time. Ids count up only within one program. */
+static void keep_first_ops(xs_reader *self) {
+    size_t kept = 0;
+    xp_vec_sort(&self->runs, by_call);
+    for (size_t i = 0; i < self->runs.count; i++)
+        if (!i || self->runs.items[i].call != self->runs.items[kept - 1].call)
+            self->runs.items[kept++] = self->runs.items[i];
+    self->runs.count = kept;
+    xp_vec_sort(&self->runs, by_start);
+}
+
+/* Marks both as taken, by clearing their tracks. */
+static bool pair_off(const xs_reader *self, xs_execution *dispatch, xs_execution *run) {
+    xp_note_list *notes = &dispatch->track->notes->notes;
+    dispatch->track = run->track = NULL;
+    return xp_vec_push(notes,
+                       (xp_note){xs_key(self, (uint64_t)XS_RUN_KEYS, run->call), dispatch->index, XP_NOTE_CAUSE});
+}
+
+/* On one CPU device, XLA's ops name their execution but its dispatch does not. If there is one for each dispatch, they
+ * can be paired: a small program runs at once on the thread that dispatched it, and the others run in order. */
 static bool link_dispatches(xs_reader *self) {
-    xp_pairs *runs = &self->runs;
-    size_t distinct = 0;
-    xp_sort_pairs(runs->items, runs->count);
-    for (size_t i = 0; i < runs->count; i++)
-        if (!i || runs->items[i].key != runs->items[distinct - 1].key) runs->items[distinct++] = runs->items[i];
-    if (distinct != self->dispatches.count) return true;
-    xp_vec_sort(&self->dispatches, compare_starts);
-    for (size_t i = 0; i < distinct; i++) {
-        const xs_execution *dispatch = &self->dispatches.items[i];
-        xp_note cause = {xs_key(self, (uint64_t)XS_RUN_KEYS, runs->items[i].key), dispatch->index, XP_NOTE_CAUSE};
-        if (!xp_vec_push(&dispatch->track->notes->notes, cause)) return false;
+    keep_first_ops(self);
+    size_t count = self->runs.count;
+    if (count != self->dispatches.count) return true;
+    xp_vec_sort(&self->dispatches, by_start);
+    xs_execution *runs = self->runs.items, *dispatches = self->dispatches.items;
+    for (size_t i = 0, begun = 0; i < count; i++) {
+        while (begun < count && start_of(&dispatches[begun]) <= start_of(&runs[i])) begun++;
+        if (begun && dispatches[begun - 1].track == runs[i].track && !pair_off(self, &dispatches[begun - 1], &runs[i]))
+            return false;
+    }
+    for (size_t i = 0, next = 0; i < count; i++) {
+        while (runs[i].track && !dispatches[next].track) next++;
+        if (runs[i].track && !pair_off(self, &dispatches[next], &runs[i])) return false;
     }
     return true;
 }

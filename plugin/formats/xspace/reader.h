@@ -28,7 +28,7 @@ typedef struct {
     xp_map counters;
     xp_map pipeline_calls; /* a set: the functions that tf.data ran */
     XP_VEC(xs_execution) executions, dispatches;
-    xp_pairs runs; /* keyed by the executions that XLA's ops on a CPU name, with repeats */
+    XP_VEC(xs_execution) runs; /* XLA's ops on a CPU, with the executions that they name; at least the first of each */
     bool shows_unnamed;
     int64_t damaged_events, unnamed_events, mistimed_events, summed_events;
 } xs_reader;
