@@ -7,6 +7,5 @@ tidy=$1 folder=$2 file=$3
 object=$folder/$(ninja -C "$folder" -t query "$PWD/$file" 2>/dev/null | awk '/\.o$/ && !seen++ { print $1 }' || true)
 passed=$object.tidy
 [[ -f $object && $passed -nt $object && $passed -nt .clang-tidy && $passed -nt $tidy ]] && exit
-# The sanitizers' headers come with the compiler.
-"$tidy" --quiet -p "$folder" --extra-arg="-idirafter$(cc -print-file-name=include)" "$file" 2> >(sed '/ generated\.$/d' >&2)
+"$tidy" --quiet -p "$folder" "$file" 2> >(sed '/ generated\.$/d' >&2)
 [[ ! -f $object ]] || touch "$passed"

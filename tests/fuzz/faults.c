@@ -8,11 +8,13 @@
 
 #include <dirent.h>
 #include <errno.h>
-#include <sanitizer/common_interface_defs.h>
-#include <sanitizer/lsan_interface.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
+
+/* The sanitizers' headers do not come with clang-tidy. */
+void __sanitizer_print_stack_trace(void);   // NOLINT(*-reserved-identifier,cert-dcl*)
+int __lsan_do_recoverable_leak_check(void); // NOLINT(*-reserved-identifier,cert-dcl*)
 
 static long calls, failing_call;
 static bool shows_call;

@@ -40,7 +40,8 @@ static bool break_down(xp_record *self, const xp_run *run, uint32_t host) {
     }
     for (size_t i = 0; ok && i < exchanges; i++) {
         const xp_breakdown *part = &parts[steps + calls + i];
-        self->steps.items[exchange_steps[i]].bubble += part->span.end - part->span.start - part->time[XP_CAUSE_COMPUTE];
+        int64_t *bubble = &self->steps.items[exchange_steps[i]].bubble;
+        *bubble = XP_MIN(*bubble + part->span.end - part->span.start - part->time[XP_CAUSE_COMPUTE], XP_TIME_LIMIT);
     }
     free(exchange_steps);
     free(parts);
@@ -121,7 +122,8 @@ static bool survey_track(survey *self, const xp_events *events) {
 static bool find_activities(xp_record *record, const xp_run *run, uint32_t host) {
     uint32_t first = run->hosts.items[host].first_step;
     survey self = {run, record, first, first + (uint32_t)xp_first_judged_step(record), .judged = {INT64_MAX, 0}};
-    int64_t count = 0, total = 0;
+    int64_t count = 0;
+    xp_sum total = 0;
     for (size_t i = self.first_judged - first; i < record->steps.count; i++) {
         xp_span span = record->steps.items[i].parts.span;
         if (!record->steps.items[i].selected) continue;

@@ -14,8 +14,8 @@ typedef struct {
 typedef struct {
     const xp_run *run;
     XP_VEC(batch) batches;
-    atomic_size_t next;      /* the first batch that nobody has taken */
-    XP_VEC(bool) unrecorded; /* by step */
+    atomic_size_t next; /* the first batch that nobody has taken */
+    bool *unrecorded;   /* by step */
 } plan;
 
 /* Room that one batch leaves to the next. */
@@ -41,7 +41,7 @@ static bool plan_host(plan *self, const xp_selection *selection, uint32_t host) 
     const xp_run *run = self->run;
     uint32_t first = run->hosts.items[host].first_step, end = first + run->hosts.items[host].step_count;
     bool *unrecorded = xp_steps_outside_windows(run, host), ok = unrecorded;
-    if (ok) memcpy(self->unrecorded.items + first, unrecorded, end - first);
+    if (ok) memcpy(self->unrecorded + first, unrecorded, end - first);
     free(unrecorded);
     for (uint32_t i = first, next; ok && i < end; i = next) {
         bool is_wanted = xp_selects_step(selection, i) && xp_span_overlap(run->steps.items[i].span, selection->window);
@@ -52,7 +52,7 @@ static bool plan_host(plan *self, const xp_selection *selection, uint32_t host) 
 }
 
 static bool make_plan(plan *self, const xp_selection *selection) {
-    bool ok = xp_vec_reserve(&self->unrecorded, self->run->steps.count + 1);
+    bool ok = (self->unrecorded = calloc(self->run->steps.count + 1, sizeof *self->unrecorded));
     for (uint32_t host = 0; ok && host < self->run->hosts.count; host++)
         ok = !xp_selects_host(selection, host) || plan_host(self, selection, host);
     return ok;
@@ -60,7 +60,7 @@ static bool make_plan(plan *self, const xp_selection *selection) {
 
 static void free_plan(plan *self) {
     free(self->batches.items);
-    free(self->unrecorded.items);
+    free(self->unrecorded);
 }
 
 /* Takes batches until none is left. */
@@ -74,7 +74,7 @@ static bool visit_paths(plan *self, path_visitor *visit, void *context) {
         for (uint32_t i = taken.first; i < taken.end; i++) window.end = XP_MAX(window.end, steps[i].span.end);
         ok = xp_dag_build(&room.graph, self->run, window, taken.end - 1);
         for (uint32_t i = taken.first; ok && i < taken.end; i++)
-            ok = self->unrecorded.items[i] ||
+            ok = self->unrecorded[i] ||
                  (xp_dag_path(&room.graph, steps[i].span, steps[i].run_on > 0, &room.path) && visit(context, &room, i));
     }
     free(room.path.items);
@@ -94,7 +94,7 @@ static xp_event event_of(const xp_dag *graph, const xp_piece *piece) {
 }
 
 static bool is_on_device(const xp_dag *graph, const xp_piece *piece) {
-    return piece->node->is_work && event_of(graph, piece).track->device != XP_NONE;
+    return piece->node->is_work && xp_run_event(graph->run, piece->node->event).track->device != XP_NONE;
 }
 
 static const xp_column path_columns[] = {

@@ -55,7 +55,8 @@ static bool link_dispatches(xs_reader *self) {
     xs_execution *runs = self->runs.items, *dispatches = self->dispatches.items;
     for (size_t i = 0, begun = 0; i < count; i++) {
         while (begun < count && start_of(&dispatches[begun]) <= start_of(&runs[i])) begun++;
-        if (begun && dispatches[begun - 1].track == runs[i].track && !pair_off(self, &dispatches[begun - 1], &runs[i]))
+        if (begun && runs[i].track && dispatches[begun - 1].track == runs[i].track &&
+            !pair_off(self, &dispatches[begun - 1], &runs[i]))
             return false;
     }
     for (size_t i = 0, next = 0; i < count; i++) {
