@@ -61,11 +61,12 @@ static void trim(int64_t room) {
     char path[PATH_MAX];
     DIR *folder = xp_home_path(XP_CACHE, "answers", path, &(xp_error){0}) ? opendir(path) : NULL;
     if (!folder) return;
+    int fd = dirfd(folder);
     XP_VEC(kept_file) files = {0};
-    for (const struct dirent *entry; (entry = readdir(folder));) {
+    for (const struct dirent *entry; fd >= 0 && (entry = readdir(folder));) {
         struct stat status;
         size_t length = strlen(entry->d_name);
-        if (length >= NAME_BYTES || fstatat(dirfd(folder), entry->d_name, &status, AT_SYMLINK_NOFOLLOW) ||
+        if (length >= NAME_BYTES || fstatat(fd, entry->d_name, &status, AT_SYMLINK_NOFOLLOW) ||
             !S_ISREG(status.st_mode) ||
             !xp_vec_push(&files, (kept_file){status.st_mtim, .bytes = XP_MAX(status.st_size, BLOCK_BYTES)}))
             continue;
@@ -73,7 +74,7 @@ static void trim(int64_t room) {
     }
     xp_vec_sort(&files, latest_first);
     for (size_t i = 0; i < files.count; i++)
-        if ((room -= files.items[i].bytes) < 0) unlinkat(dirfd(folder), files.items[i].name, 0);
+        if ((room -= files.items[i].bytes) < 0) unlinkat(fd, files.items[i].name, 0);
     free(files.items);
     closedir(folder);
 }
