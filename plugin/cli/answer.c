@@ -74,10 +74,12 @@ static bool check_output(const char *path, const xp_listing *run, xp_error *err)
     return true;
 }
 
-static bool choose_format(const char *name, xp_answer *answer, xp_error *err) {
+static bool choose_format(const xp_arguments *arguments, xp_answer *answer, xp_error *err) {
     static const char *const names[] = {
         [XP_AS_TEXT] = "text", [XP_AS_JSON] = "json", [XP_AS_CSV] = "csv", [XP_AS_HTML] = "html"};
-    for (size_t i = 0; !name && answer->path && i < XP_COUNT(names); i++)
+    const char *name = xp_flag_value(arguments, "format");
+    bool goes_by_suffix = !name && answer->path && xp_find_flag(arguments->command, "format")->name;
+    for (size_t i = 0; goes_by_suffix && i < XP_COUNT(names); i++)
         if (xp_text_is(xp_text_after_last(xp_text_of(answer->path), "."), names[i])) name = names[i];
     for (xp_rendering format = XP_AS_TEXT; format < XP_COUNT(names); format++) {
         if (name && strcmp(name, names[format]) != 0) continue;
@@ -182,8 +184,8 @@ bool xp_with_run(const xp_arguments *arguments, xp_answerer *answerer, xp_error 
     xp_answer answer = {.path = xp_flag_value(arguments, "output")};
     xp_opened_run opened = {0};
     const char *source_root = xp_flag_value(arguments, "source-root");
-    bool ok = choose_format(xp_flag_value(arguments, "format"), &answer, err) &&
-              xp_check_source_root(source_root, err) && xp_open_run(&opened, arguments, 0, "run", err);
+    bool ok = choose_format(arguments, &answer, err) && xp_check_source_root(source_root, err) &&
+              xp_open_run(&opened, arguments, 0, "run", err);
     answer.run = opened.run;
     answer.run_name = answer.renderer.title = opened.name;
     answer.selection = opened.selection;
@@ -197,7 +199,6 @@ bool xp_with_run(const xp_arguments *arguments, xp_answerer *answerer, xp_error 
 
 bool xp_without_run(const xp_arguments *arguments, xp_answerer *answerer, xp_error *err) {
     xp_answer answer = {.path = xp_flag_value(arguments, "output")};
-    bool ok = choose_format(xp_flag_value(arguments, "format"), &answer, err) && answerer(&answer, arguments, err) &&
-              finish(&answer, err);
+    bool ok = choose_format(arguments, &answer, err) && answerer(&answer, arguments, err) && finish(&answer, err);
     return close_output(&answer, ok, err); // NOLINT(clang-analyzer-unix.Stream): it takes fopen to change the path
 }

@@ -8,10 +8,14 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-const char *xp_flag_value(const xp_arguments *arguments, const char *name) {
-    const xp_flag *flag = arguments->command->flags;
+const xp_flag *xp_find_flag(const xp_command *command, const char *name) {
+    const xp_flag *flag = command->flags;
     while (flag->name && strcmp(flag->name, name) != 0) flag++;
-    return arguments->values[flag - arguments->command->flags];
+    return flag;
+}
+
+const char *xp_flag_value(const xp_arguments *arguments, const char *name) {
+    return arguments->values[xp_find_flag(arguments->command, name) - arguments->command->flags];
 }
 
 bool xp_flag_number(const xp_arguments *arguments, const char *name, double most, double *out, xp_error *err) {

@@ -47,6 +47,8 @@ bool xp_summarise_command(char **words, xp_error *err);
 /* NULL if it was not given, or is empty. */
 const char *xp_scheduler_flag(const xp_arguments *arguments);
 
+/* The end of the list, whose name is NULL, if the command has no such flag. */
+const xp_flag *xp_find_flag(const xp_command *command, const char *name);
 /* NULL if the flag was not given. */
 const char *xp_flag_value(const xp_arguments *arguments, const char *name);
 /* Leaves `*out` if it was not given. */
