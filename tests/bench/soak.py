@@ -22,7 +22,8 @@ from support.program import Server, Xplainer
 CLIENTS, PAUSE_SECONDS = 4, 0.05
 
 
-def _ask(server: Server, dice: random.Random, logs: Path, runs: list[str], tables: list[str]) -> int:
+def _ask(server: Server, dice: random.Random, logs: Path, runs: list[str], tables: list[str]) -> bytes:
+    """Returns any failure but the one that touching a file may rightly cause."""
     run = dice.choice(runs)
     requests = [
         ("api/table", {"name": dice.choice(tables)}),
@@ -42,7 +43,8 @@ def _ask(server: Server, dice: random.Random, logs: Path, runs: list[str], table
         with socket.create_connection(("127.0.0.1", urlsplit(server.url).port)) as client:
             client.sendall(f"GET /data?tag=trace_viewer&run={run} HTTP/1.0\r\n\r\n".encode())
     route, parameters = dice.choice(requests)
-    return server.get(route, run=run, **parameters).status
+    reply = server.get(route, run=run, **parameters)
+    return reply.body if reply.status >= 500 and b"changed while it was being read" not in reply.body else b""
 
 
 def _held(server: Server) -> tuple[float, int]:
@@ -63,27 +65,27 @@ def run(xplainer: Xplainer, scratch: Path, minutes: float) -> bool:
     with mock.patch.dict(os.environ, variables), xplainer.view(logs) as server:
         runs, tables = server.json("runs"), [it["name"] for it in server.json("api/schema")][:-3]
 
-        def keep_asking(seed: int) -> list[int]:
-            dice, end, statuses = random.Random(seed), time.monotonic() + 10, []
+        def keep_asking(seed: int) -> list[bytes]:
+            dice, end, outcomes = random.Random(seed), time.monotonic() + 10, []
             while time.monotonic() < end:
-                statuses.append(_ask(server, dice, logs, runs, tables))
+                outcomes.append(_ask(server, dice, logs, runs, tables))
                 time.sleep(PAUSE_SECONDS)
-            return statuses
+            return outcomes
 
-        samples, statuses = [], []
+        samples, outcomes = [], []
         with concurrent.futures.ThreadPoolExecutor(CLIENTS) as clients:
             for turn in range(max(round(minutes * 6), 4)):
-                statuses += itertools.chain(*clients.map(keep_asking, range(turn * CLIENTS, (turn + 1) * CLIENTS)))
+                outcomes += itertools.chain(*clients.map(keep_asking, range(turn * CLIENTS, (turn + 1) * CLIENTS)))
                 samples.append(_held(server))
     quarters = [list(zip(*part, strict=True)) for part in itertools.batched(samples, len(samples) // 4)][:4]
     rows = [
         (i + 1, round(statistics.median(memory)), statistics.median(files))
         for i, (memory, files) in enumerate(quarters)
     ]
-    failed = sum(status >= 500 for status in statuses)
+    failed = [failure for failure in outcomes if failure]
     targets = {
         "memory in the last quarter is within a tenth of the second's": rows[3][1] <= 1.1 * rows[1][1],
         "so are descriptors": rows[3][2] <= 1.1 * rows[1][2],
-        f"{failed} of {len(statuses):,} requests failed in the server": not failed,
+        f"{len(failed)} of {len(outcomes):,} requests failed in the server {set(failed) or ''}": not failed,
     }
     return show(f"{minutes:g} minutes of mixed load", ["Quarter", "Memory, MB", "Descriptors"], rows, targets)

@@ -46,7 +46,7 @@ function useHost(): { hosts: string } {
 
 function CriticalPath() {
   const host = useHost();
-  const hint = `What set the steps' length${useRun().hosts.length > 1 ? ` on ${host.hosts}` : ""}, hidden behind other work or not`;
+  const hint = `What set the steps' length${useRun().hosts.length > 1 ? ` on ${host.hosts}` : ""}. Other work may overlap it`;
   return (
     <Card title="Critical path" hint={hint} actions={<Link to={{ ...toTimeline(), path: 1 }}>Show it</Link>}>
       <Loaded reply={useTable<PathRow>("critical_ops", host)}>
