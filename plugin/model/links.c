@@ -3,7 +3,7 @@
 #include "model/finish.h"
 
 /* Keys are dealt to shards, which are joined in parallel and fit in a cache. */
-enum { SHARDS = 64 };
+enum { SHARDS = 64, EVENTS_WORTH_A_THREAD = 1 << 16 };
 
 /* An end's key is its note's; its value is the event's id, with this bit for an effect, so that causes sort first. */
 #define EFFECT (UINT64_C(1) << 32)
@@ -13,33 +13,34 @@ typedef struct {
     xp_pair *ends;
     size_t shard_start[SHARDS + 1];
     size_t link_count[SHARDS], total;
+    size_t dealers, (*next)[SHARDS]; /* each dealer takes every so many tracks, and has its own places in the shards */
 } join;
 
 static size_t shard_of(const xp_note *note) { return xp_hash(note->key) % SHARDS; }
 
-static bool deal_ends(join *self) {
-    const xp_run *run = self->run;
-    size_t next[SHARDS] = {0};
-    for (size_t t = 0; t < run->tracks.count; t++) {
-        const xp_note_list *notes = &run->tracks.items[t]->notes->notes;
+static bool count_ends(void *context, size_t dealer, unsigned worker, xp_error *err) {
+    (void)worker, (void)err;
+    const join *self = context;
+    for (size_t t = dealer; t < self->run->tracks.count; t += self->dealers) {
+        const xp_note_list *notes = &self->run->tracks.items[t]->notes->notes;
         for (size_t i = 0; i < notes->count; i++)
-            next[shard_of(&notes->items[i])] += notes->items[i].type != XP_NOTE_MEMBER;
+            self->next[dealer][shard_of(&notes->items[i])] += notes->items[i].type != XP_NOTE_MEMBER;
     }
-    for (size_t shard = 0; shard < SHARDS; shard++) {
-        self->shard_start[shard + 1] = self->shard_start[shard] + next[shard];
-        next[shard] = self->shard_start[shard];
-    }
-    self->ends = xp_column_alloc(self->shard_start[SHARDS], sizeof *self->ends);
-    if (!self->ends) return false;
-    for (size_t t = 0; t < run->tracks.count; t++) {
-        const xp_track *track = run->tracks.items[t];
+    return true;
+}
+
+static bool move_ends(void *context, size_t dealer, unsigned worker, xp_error *err) {
+    (void)worker, (void)err;
+    const join *self = context;
+    for (size_t t = dealer; t < self->run->tracks.count; t += self->dealers) {
+        const xp_track *track = self->run->tracks.items[t];
         xp_note_list *notes = &track->notes->notes;
         size_t kept = 0;
         for (size_t i = 0; i < notes->count; i++) {
             xp_note note = notes->items[i];
             uint64_t value = (note.type == XP_NOTE_EFFECT ? EFFECT : 0) | (track->first_event + note.index);
             if (note.type == XP_NOTE_MEMBER) notes->items[kept++] = note;
-            else self->ends[next[shard_of(&note)]++] = (xp_pair){note.key, value};
+            else self->ends[self->next[dealer][shard_of(&note)]++] = (xp_pair){note.key, value};
         }
         notes->count = kept;
         if (kept) continue;
@@ -47,6 +48,20 @@ static bool deal_ends(join *self) {
         *notes = (xp_note_list){0};
     }
     return true;
+}
+
+static bool deal_ends(join *self, xp_error *err) {
+    if (!(self->next = calloc(self->dealers, sizeof *self->next))) return xp_fail_memory(err);
+    xp_parallel(self->dealers, count_ends, self, err);
+    size_t total = 0;
+    for (size_t shard = 0; shard < SHARDS; self->shard_start[++shard] = total)
+        for (size_t dealer = 0; dealer < self->dealers; dealer++) {
+            size_t count = self->next[dealer][shard];
+            self->next[dealer][shard] = total;
+            total += count;
+        }
+    self->ends = xp_column_alloc(total, sizeof *self->ends);
+    return self->ends ? xp_parallel(self->dealers, move_ends, self, err) : xp_fail_memory(err);
 }
 
 /* Links are written over the ends that have been read: a group of ends yields fewer links than it has members. */
@@ -100,8 +115,10 @@ static int by_source(const void *left, const void *right) {
 
 static void sort_block(xp_link *links, size_t count) {
     enum { FEW = 64 };
-    if (count > FEW) qsort(links, count, sizeof *links, by_source);
-    for (size_t i = 1; i < count; i++) {
+    size_t sorted = 1;
+    while (sorted < count && by_source(&links[sorted - 1], &links[sorted]) <= 0) sorted++;
+    if (sorted + FEW < count) qsort(links, count, sizeof *links, by_source);
+    for (size_t i = sorted; i < count; i++) {
         xp_link moving = links[i];
         size_t at = i;
         for (; at && by_source(&moving, &links[at - 1]) < 0; at--) links[at] = links[at - 1];
@@ -141,9 +158,9 @@ static bool store_links(join *self, xp_error *err) {
 }
 
 bool xp_join_links(xp_run *run, xp_error *err) {
-    join self = {.run = run};
-    bool ok = (deal_ends(&self) || xp_fail_memory(err)) && xp_parallel(SHARDS, join_shard, &self, err) &&
-              store_links(&self, err);
+    join self = {run, .dealers = XP_MIN(xp_worker_count(), run->event_count / EVENTS_WORTH_A_THREAD + 1)};
+    bool ok = deal_ends(&self, err) && xp_parallel(SHARDS, join_shard, &self, err) && store_links(&self, err);
+    free(self.next);
     free(self.ends);
     return ok;
 }

@@ -47,9 +47,11 @@ static void run_work(replay *self, size_t index) {
 }
 
 double xp_dag_replay(const xp_dag *graph, const xp_change *change) {
-    double *times = calloc(graph->nodes.count + graph->work.count + 1, sizeof *times);
+    size_t starts = graph->work.count ? graph->nodes.count : 0; /* only work looks them up */
+    double *times = xp_column_alloc(starts + graph->work.count, sizeof *times);
     if (!times) return NAN;
-    replay self = {graph, change, times, .work_ends = times + graph->nodes.count};
+    memset(times + starts, 0, graph->work.count * sizeof *times);
+    replay self = {graph, change, times, .work_ends = times + starts};
     size_t node = 0;
     for (size_t work = 0; work < graph->work.count; work++) {
         const xp_work *next = &graph->work.items[work];

@@ -40,7 +40,8 @@ static inline void lift_stat(xs_stats *stats, xp_wire stat) {
     stats->present |= XS_BIT(role);
 }
 
-static inline bool parse_event(xp_wire message, xs_event *event) {
+/* Left to itself, the compiler calls the wire's readers for each field. */
+__attribute__((flatten)) static bool parse_event(xp_wire message, xs_event *event) {
     event->metadata_id = event->occurrences = event->stats.present = 0;
     event->offset = event->duration = 0;
     event->summed = false;
