@@ -17,7 +17,7 @@ static const char *intern(xs_reader *reader, xs_allocations *own, xp_text text, 
     uint64_t key = xp_text_hash(text);
     uint32_t id = xp_map_get(&own->text_ids, key);
     if (id != XP_NONE) return own->texts.items[id];
-    pthread_mutex_lock(&reader->lock);
+    xs_lock(reader);
     const char *kept = xp_intern(reader->run, text);
     pthread_mutex_unlock(&reader->lock);
     *failed |=

@@ -8,11 +8,15 @@ typedef struct {
     const xs_chunk *chunk;
 } task;
 
+typedef struct {
+    xp_map ids; /* by key */
+    XP_VEC(xs_class) all;
+} class_list;
+
 /* What one worker keeps to itself, so that it takes the lock only for a new name, a rare event or a chunk's end. */
 typedef struct {
     _Alignas(64) xp_window window;
-    xp_map class_ids;
-    XP_VEC(xs_class) classes;
+    class_list classes, *shared_classes; /* the second, under the lock, has those of all workers */
     xp_note_list notes;
     XP_VEC(xs_execution) executions, dispatches, runs;
     xs_allocations allocations;
@@ -22,6 +26,7 @@ typedef struct {
 typedef struct {
     xs_reader *reader;
     XP_VEC(task) tasks;
+    class_list classes;
     worker_state workers[XP_MAX_WORKERS];
 } decoder;
 
@@ -58,19 +63,34 @@ __attribute__((flatten)) static bool parse_event(xp_wire message, xs_event *even
     return xp_wire_done(message);
 }
 
+static const xs_class *find_class(const class_list *known, uint64_t key) {
+    uint32_t index = xp_map_get(&known->ids, key);
+    return index == XP_NONE ? NULL : &known->all.items[index];
+}
+
+static const xs_class *keep_class(class_list *known, uint64_t key, xs_class class, xp_error *err) {
+    if (xp_vec_push(&known->all, class) && xp_map_put(&known->ids, key, (uint32_t)known->all.count - 1))
+        return xp_vec_last(&known->all);
+    return xp_fail_memory(err), NULL;
+}
+
+static void free_classes(class_list *known) {
+    free(known->all.items);
+    xp_map_free(&known->ids);
+}
+
 static const xs_class *class_of(xs_reader *reader, worker_state *own, const xs_line *line, const xs_event *event,
                                 xp_error *err) {
     uint64_t key = xs_class_key(line, event);
-    uint32_t index = xp_map_get(&own->class_ids, key);
-    if (index != XP_NONE) return &own->classes.items[index];
+    const xs_class *class = find_class(&own->classes, key);
+    if (class) return class;
     xs_class found;
-    pthread_mutex_lock(&reader->lock);
-    bool ok = xs_classify(reader, line, event, &found, err);
+    xs_lock(reader);
+    if (!(class = find_class(own->shared_classes, key)) && xs_classify(reader, line, event, &found, err))
+        class = keep_class(own->shared_classes, key, found, err);
+    if (class) found = *class;
     pthread_mutex_unlock(&reader->lock);
-    if (!ok) return NULL;
-    if (xp_map_put(&own->class_ids, key, (uint32_t)own->classes.count) && xp_vec_push(&own->classes, found))
-        return xp_vec_last(&own->classes);
-    return xp_fail_memory(err), NULL;
+    return class ? keep_class(&own->classes, key, found, err) : NULL;
 }
 
 static bool in_range(int64_t time) { return time >= -XP_TIME_LIMIT && time <= XP_TIME_LIMIT; }
@@ -134,7 +154,7 @@ static bool do_duty(xs_reader *reader, worker_state *own, const xs_line *line, c
     if (duty == XS_ALLOCATION || duty == XS_FREE)
         return xs_note_allocation(reader, &own->allocations, &event->stats, duty == XS_FREE, events->start[index],
                                   events->origin[index].source);
-    pthread_mutex_lock(&reader->lock);
+    xs_lock(reader);
     bool ok =
         duty == XS_MARKER ? xs_add_marker(reader, line, event, index) : xp_map_put(&reader->pipeline_calls, call, 0);
     pthread_mutex_unlock(&reader->lock);
@@ -143,7 +163,7 @@ static bool do_duty(xs_reader *reader, worker_state *own, const xs_line *line, c
 
 static bool take_samples(xs_reader *reader, const xs_line *line, xp_wire message, uint32_t index) {
     xp_events *events = &line->track->events;
-    pthread_mutex_lock(&reader->lock);
+    xs_lock(reader);
     bool is_use = line->role == XS_UNIT_USES;
     bool ok = is_use ? xs_add_uses(reader, line, message, index)
                      : xs_add_samples(reader, line, message, events->symbol[index], events->start[index]);
@@ -181,7 +201,7 @@ static inline bool decode_event(xs_reader *reader, worker_state *own, const xs_l
 }
 
 static bool hand_over(xs_reader *reader, worker_state *own, xp_track *track) {
-    pthread_mutex_lock(&reader->lock);
+    xs_lock(reader);
     bool ok = xp_vec_take(&track->notes->notes, &own->notes) && xp_vec_take(&reader->executions, &own->executions) &&
               xp_vec_take(&reader->dispatches, &own->dispatches) && xp_vec_take(&reader->runs, &own->runs) &&
               xs_add_allocations(reader, &own->allocations);
@@ -222,7 +242,8 @@ static bool list_tasks(decoder *self) {
 
 bool xs_decode_events(xs_reader *reader, xp_error *err) {
     decoder self = {.reader = reader};
-    for (size_t i = 0; i < XP_MAX_WORKERS; i++) self.workers[i].window.input = &reader->layout->input;
+    for (size_t i = 0; i < XP_MAX_WORKERS; i++)
+        self.workers[i] = (worker_state){{.input = &reader->layout->input}, .shared_classes = &self.classes};
     xp_loading_begin_stage("decoding events", reader->layout->input.size);
     bool ok = list_tasks(&self) ? xp_parallel(self.tasks.count, decode_chunk, &self, err) : xp_fail_memory(err);
     for (worker_state *own = self.workers; own < self.workers + XP_MAX_WORKERS; own++) {
@@ -231,14 +252,14 @@ bool xs_decode_events(xs_reader *reader, xp_error *err) {
         reader->mistimed_events += own->mistimed;
         reader->summed_events += own->summed;
         free(own->window.bytes);
-        free(own->classes.items);
         free(own->notes.items);
         free(own->executions.items);
         free(own->dispatches.items);
         free(own->runs.items);
         xs_allocations_free(&own->allocations);
-        xp_map_free(&own->class_ids);
+        free_classes(&own->classes);
     }
+    free_classes(&self.classes);
     free(self.tasks.items);
     return ok;
 }

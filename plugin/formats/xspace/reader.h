@@ -6,6 +6,7 @@
 #include "formats/xspace/layout.h"
 
 #include <pthread.h>
+#include <sched.h>
 
 /* An event that runs a function or dispatches a program, and the id of that call if it has one. */
 typedef struct {
@@ -32,6 +33,14 @@ typedef struct {
     bool shows_unnamed;
     int64_t damaged_events, unnamed_events, mistimed_events, summed_events;
 } xs_reader;
+
+/* It is held for microseconds, and waking a core that has gone to sleep takes far longer. */
+static inline void xs_lock(xs_reader *reader) {
+    enum { TRIES = 200 };
+    for (int i = 0; i < TRIES; i++, sched_yield())
+        if (pthread_mutex_trylock(&reader->lock) == 0) return;
+    pthread_mutex_lock(&reader->lock);
+}
 
 /* Makes the host, its devices and facts, and a track with room for its events for each line. */
 bool xs_add_tracks(xs_reader *reader, const xp_trace_file *file, xp_error *err);
