@@ -58,7 +58,7 @@ def _frame_times(page: Page, port: int) -> list[float]:
     page.goto(f"http://127.0.0.1:{port}/?view=timeline")
     rows = page.get_by_role("region", name="Rows", exact=True)
     expect(rows).to_have_attribute("aria-busy", "false", timeout=600_000)
-    rows.locator("canvas").hover()
+    rows.locator("canvas").hover(force=True)
     page.evaluate(RECORD_FRAMES)
     for key in "wdwasdsa":
         page.keyboard.down(key)

@@ -69,14 +69,16 @@ def floor(ours: Tool, files: dict[str, Path], rounds: int, scratch: Path) -> boo
 def _cost_of_each_table(ours: Tool, trace: Path, rounds: int) -> dict[str, tuple[float, int]]:
     """The least time, and the process's highest memory meanwhile."""
     with new_home(trace) as home, serving(ours, home, **NO_CACHE) as server:
-        get = XplainerScreens(server.client).get
+        screens = XplainerScreens(server.client)
+        get = screens.get
         costs = {"loading": (server.age(), server.peak_bytes())}
         get("api/timeline")
         for name in [
             table["name"] for table in get("api/schema").json() if table["name"] not in ("events", "args", "counters")
         ]:
             Path(f"/proc/{server.pid}/clear_refs").write_text("5")
-            times = [seconds_of(functools.partial(get, "api/table", name=name)) for _ in range(rounds)]
+            window = {"end_ps": screens.duration_ps // 50} if name == "critical_path" else {}  # two rows an event
+            times = [seconds_of(functools.partial(get, "api/table", name=name, **window)) for _ in range(rounds)]
             costs[name] = min(times), server.peak_bytes()
     return costs
 
