@@ -21,7 +21,8 @@ WORKLOADS = Path(__file__).parent / "workloads"
 def logdir(installed, tmp_path_factory: pytest.TempPathFactory) -> Path:
     logs = tmp_path_factory.mktemp("logs")
     keras = [installed("tensorflow"), WORKLOADS / "keras_fit.py", logs]
-    subprocess.run([*keras, "callback", "around"], check=True)
+    # On some processors oneDNN is on by default, and its allocator records events.
+    subprocess.run([*keras, "callback", "around"], check=True, env={**os.environ, "TF_ENABLE_ONEDNN_OPTS": "0"})
     subprocess.run([*keras, "memory"], check=True, env={**os.environ, "TF_CPU_ALLOCATOR_USE_BFC": "true"})
     subprocess.run([installed("jax"), WORKLOADS / "jax_train.py", logs / "jax"], check=True)
     return logs
@@ -80,7 +81,6 @@ def check_op(app: App, name: str, events: list[xspace.Event]) -> None:
 
 
 def check_tensorflow_op(app: App, space: xspace.Space) -> None:
-    """On some processors oneDNN's _MklMatMul stands in for MatMul."""
     products = [event for event in space.events() if re.search(r":\w*MatMul$", event.name)]
     name = max(products, key=lambda event: event.duration_ps).name
     check_op(app, name.rpartition(":")[0], space.events(name))

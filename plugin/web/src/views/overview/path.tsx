@@ -82,7 +82,7 @@ function Estimates({ rows }: { rows: WhatIfRow[] }) {
       {changes.slice(0, SHOWN - 1).map((row, i) => (
         <li key={i}>
           <span class="change" title={row.name}>
-            {row.change === "faster" ? `${row.speedup}× as fast:` : REMOVALS[row.name]}
+            {row.change === "faster" ? `${row.speedup}× as fast: ` : REMOVALS[row.name]}
             {row.change === "faster" && <OpName name={row.name} />}
           </span>
           <Meter percent={Math.max(row.saving_percent, 0)} kind={row.change === "without" ? row.name : undefined} />

@@ -29,17 +29,32 @@ function hasRoom(scene: Scene, marks: Mark[], i: number, x: number): boolean {
 
 export function paintLane(pen: Pen, scene: Scene, { marks, y }: Lane): void {
   const highlight = scene.timeline.highlight.value;
-  for (const [i, mark] of marks.entries()) {
+  // A crowded lane has a mark for each pixel, so neighbours of one colour are filled at once.
+  const held = { color: "", left: 0, right: 0 };
+  const flush = () => {
+    if (held.color) pen.rect(held.color, held.left, y, held.right - held.left, MARK_HEIGHT);
+    held.color = "";
+  };
+  for (let i = 0; i < marks.length; i++) {
+    const mark = marks[i] as Mark;
     const lit = !highlight || highlight(mark.label);
+    const color = pen.colorOf(mark);
     const left = Math.max(Math.round(scene.x(mark.start)), 0);
     const width = Math.max(Math.min(Math.round(scene.x(mark.end)), scene.width + 1) - left, highlight && lit ? 2 : 1);
+    const right = left + (width > 3 ? width - 1 : width);
+    const isTriangle = mark.start === mark.end && hasRoom(scene, marks, i, left);
+    const isNamed = width >= NARROWEST_NAMED && mark.count === 1;
+    if (isTriangle || color !== held.color || left > held.right) flush();
     if (highlight) pen.ctx.globalAlpha = lit ? 1 : DIMMED;
-    if (mark.start === mark.end && hasRoom(scene, marks, i, left)) paintInstant(pen, pen.colorOf(mark), left, y);
-    else pen.rect(pen.colorOf(mark), left, y, width > 3 ? width - 1 : width, MARK_HEIGHT);
-    if (width < NARROWEST_NAMED || mark.count > 1) continue;
+    if (isTriangle) paintInstant(pen, color, left, y);
+    else if (held.color) held.right = Math.max(held.right, right);
+    else [held.color, held.left, held.right] = [color, left, right];
+    if (highlight || isNamed) flush();
+    if (!isNamed) continue;
     pen.ctx.globalAlpha = 1;
-    pen.text(lit ? inkOn(pen.colorOf(mark)) : pen.colors.muted, mark.label, left + 4, y + LANE_HEIGHT / 2, width - 8);
+    pen.text(lit ? inkOn(color) : pen.colors.muted, mark.label, left + 4, y + LANE_HEIGHT / 2, width - 8);
   }
+  flush();
   pen.ctx.globalAlpha = 1;
 }
 
