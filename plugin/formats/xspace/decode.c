@@ -63,15 +63,15 @@ __attribute__((flatten)) static bool parse_event(xp_wire message, xs_event *even
     return xp_wire_done(message);
 }
 
-static const xs_class *find_class(const class_list *known, uint64_t key) {
+static inline bool find_class(const class_list *known, uint64_t key, xs_class *out) {
     uint32_t index = xp_map_get(&known->ids, key);
-    return index == XP_NONE ? NULL : &known->all.items[index];
+    if (index != XP_NONE) *out = known->all.items[index];
+    return index != XP_NONE;
 }
 
-static const xs_class *keep_class(class_list *known, uint64_t key, xs_class class, xp_error *err) {
-    if (xp_vec_push(&known->all, class) && xp_map_put(&known->ids, key, (uint32_t)known->all.count - 1))
-        return xp_vec_last(&known->all);
-    return xp_fail_memory(err), NULL;
+static bool keep_class(class_list *known, uint64_t key, xs_class class, xp_error *err) {
+    return (xp_vec_push(&known->all, class) && xp_map_put(&known->ids, key, (uint32_t)known->all.count - 1)) ||
+           xp_fail_memory(err);
 }
 
 static void free_classes(class_list *known) {
@@ -79,18 +79,15 @@ static void free_classes(class_list *known) {
     xp_map_free(&known->ids);
 }
 
-static const xs_class *class_of(xs_reader *reader, worker_state *own, const xs_line *line, const xs_event *event,
-                                xp_error *err) {
+static bool class_of(xs_reader *reader, worker_state *own, const xs_line *line, const xs_event *event, xs_class *out,
+                     xp_error *err) {
     uint64_t key = xs_class_key(line, event);
-    const xs_class *class = find_class(&own->classes, key);
-    if (class) return class;
-    xs_class found;
+    if (find_class(&own->classes, key, out)) return true;
     xs_lock(reader);
-    if (!(class = find_class(own->shared_classes, key)) && xs_classify(reader, line, event, &found, err))
-        class = keep_class(own->shared_classes, key, found, err);
-    if (class) found = *class;
+    bool ok = find_class(own->shared_classes, key, out) ||
+              (xs_classify(reader, line, event, out, err) && keep_class(own->shared_classes, key, *out, err));
     pthread_mutex_unlock(&reader->lock);
-    return class ? keep_class(&own->classes, key, found, err) : NULL;
+    return ok && keep_class(&own->classes, key, *out, err);
 }
 
 static bool in_range(int64_t time) { return time >= -XP_TIME_LIMIT && time <= XP_TIME_LIMIT; }
@@ -181,20 +178,20 @@ static inline bool decode_event(xs_reader *reader, worker_state *own, const xs_l
     event.stats.names = &line->plane->stat_names;
     events->symbol[index] = XP_DROPPED;
     if (!parse_event(message, &event)) return own->damaged++, true;
-    const xs_class *class = class_of(reader, own, line, &event, err);
-    if (!class) return false;
-    if (class->symbol == XP_DROPPED) return own->unnamed += line->plane->incomplete, true; /* else on purpose */
+    xs_class class;
+    if (!class_of(reader, own, line, &event, &class, err)) return false;
+    if (class.symbol == XP_DROPPED) return own->unnamed += line->plane->incomplete, true; /* else on purpose */
 
     xp_span span = span_of(line, &event, own);
     events->start[index] = span.start;
     events->duration[index] = span.end - span.start;
-    events->symbol[index] = class->symbol;
+    events->symbol[index] = class.symbol;
     if (events->device_duration) set_device_times(events, index, &event.stats);
     xs_metadata metadata;
-    if (class->inherits && xs_metadata_find(line->plane, event.metadata_id, &metadata))
+    if (class.inherits && xs_metadata_find(line->plane, event.metadata_id, &metadata))
         xs_stats_inherit(&event.stats, metadata.stats, XS_METADATA_STAT);
     return ((!(event.stats.present & link_stats) || note_links(reader, own, line, &event.stats, index)) &&
-            (class->duty == XS_PLAIN || do_duty(reader, own, line, &event, class->duty, index)) &&
+            (class.duty == XS_PLAIN || do_duty(reader, own, line, &event, class.duty, index)) &&
             ((line->role != XS_COUNTERS && line->role != XS_UNIT_USES) ||
              take_samples(reader, line, message, index))) ||
            xp_fail_memory(err);
