@@ -1,19 +1,26 @@
 #include "base/memory_cap.h"
 
+#include "base/vec.h"
+
 #include <malloc.h>
 #include <pthread.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
+
+enum { STACK_BYTES = 1 << 20 };
 
 static struct rlimit usual;
+static size_t cap;
 
 #if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
 /* A sanitizer's shadow would count. */
 void xp_cap_memory(size_t bytes) { (void)bytes; }
 #else
 void xp_cap_memory(size_t bytes) {
-    enum { STACK_BYTES = 1 << 20, OWN_MAPPING_BYTES = 1 << 20, BYTES_FOR_AN_ARENA = 512 << 20 };
+    enum { OWN_MAPPING_BYTES = 1 << 20, BYTES_FOR_AN_ARENA = 512 << 20 };
     if (usual.rlim_max || getrlimit(RLIMIT_DATA, &usual)) return;
-    if (bytes < usual.rlim_cur) setrlimit(RLIMIT_DATA, &(struct rlimit){bytes, usual.rlim_max});
+    cap = bytes;
+    xp_allow_for_stacks();
 
     /* What glibc's heaps have once held goes on counting, so they must be few, and hold only small blocks. */
     mallopt(M_ARENA_MAX, (int)(bytes / BYTES_FOR_AN_ARENA + 1));
@@ -28,6 +35,20 @@ void xp_cap_memory(size_t bytes) {
     pthread_attr_destroy(&attributes);
 }
 #endif
+
+void xp_allow_for_stacks(void) {
+    enum { CACHED_BY_GLIBC = 40 };
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    static size_t most_threads;
+    struct stat folder;
+    if (!cap) return;
+    pthread_mutex_lock(&lock);
+    size_t threads = stat("/proc/self/task", &folder) == 0 ? folder.st_nlink : 0; /* a link for each */
+    most_threads = XP_MAX(most_threads, threads);
+    size_t stacks = XP_MIN(most_threads, threads + CACHED_BY_GLIBC);
+    setrlimit(RLIMIT_DATA, &(struct rlimit){XP_MIN(cap + stacks * STACK_BYTES, usual.rlim_cur), usual.rlim_max});
+    pthread_mutex_unlock(&lock);
+}
 
 void xp_uncap_memory(pid_t process) {
     if (usual.rlim_max) prlimit(process, RLIMIT_DATA, &usual, NULL);

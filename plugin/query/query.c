@@ -1,6 +1,7 @@
 #include "query/source.h"
 
 #include "analysis/cluster/merging.h"
+#include "base/memory_cap.h"
 #include "base/stopwatch.h"
 #include "query/sums.h"
 
@@ -175,6 +176,7 @@ static void *run_query(void *argument) {
     xp_session *session = &self->session;
     sqlite3 *db = NULL;
     sqlite3_stmt *statement = NULL;
+    xp_allow_for_stacks();
     int status = sqlite3_open_v2(":memory:", &db, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, NULL);
     if (status == SQLITE_OK) status = prepare_database(db, session);
     self->ok = (status == SQLITE_OK || fail_sql(db, status, session->err)) &&

@@ -1,5 +1,6 @@
 #include "server/server.h"
 
+#include "base/memory_cap.h"
 #include "logdir/budget.h"
 #include "server/access.h"
 #include "server/assets.h"
@@ -91,6 +92,7 @@ static bool answer(xp_request *request, const char *path, xp_error *err) {
 }
 
 static bool answer_whole(xp_request *request, const char *path, xp_error *err) {
+    xp_allow_for_stacks();
     return answer(request, path, err) && (!request->body.failed || xp_fail_memory(err));
 }
 
