@@ -136,16 +136,17 @@ def test_a_query_does_not_outlive_its_asker(installed, logs):
         run.query({ENDLESS!r})
     """
 
-    def state() -> str:
+    def states() -> set[str]:
+        """Of its threads."""
         try:
-            return Path(f"/proc/{child}/stat").read_text().rpartition(") ")[2][0]
+            return {file.read_text().rpartition(") ")[2][0] for file in Path(f"/proc/{child}/task").glob("*/stat")}
         except (FileNotFoundError, ProcessLookupError):
-            return "X"
+            return {"?"}
 
     with subprocess.Popen(command(installed("notebook"), logs, program), stdout=subprocess.PIPE) as asker:
         child = int(asker.stdout.readline())
         try:
-            wait_for(lambda: state() == "R", "the query to start")
+            wait_for(lambda: "R" in states(), "the query to start")
         finally:
             asker.kill()
-    wait_for(lambda: state() in "XZ", "the program to end")
+    wait_for(lambda: states() <= {"X", "Z"}, "the program to end")
