@@ -6,12 +6,11 @@
 #include "formats/export/export.h"
 #include "logdir/summaries.h"
 #include "model/timeline.h"
+#include "tests/fuzz/check.h"
 #include "tests/fuzz/client.h"
 
 #include <math.h>
 #include <sched.h>
-
-#define CHECK(condition) ((condition) ? (void)0 : (fprintf(stderr, "broken: %s\n", #condition), abort()))
 
 static void digest(outcome *self, xp_text text) { self->digest = xp_hash(self->digest ^ xp_text_hash(text)); }
 

@@ -29,6 +29,17 @@ CONFIGS = [
     b'{"level": "L2", "logdir": "a\\u00e9\\n", "steps": 5, "delay": 1.5e1, "mode": null, /* why */ "flight": 3,}',
     '{"run": "a", // why\n"metrics": "PipeUtilization", "signal": "USR1", "children": true}'.encode("utf-16"),
 ]
+CACHE = {
+    "xplainer/answers/0000000000000001": b'{"rows": []}\0sealedby',
+    "xplainer/settings.json": b'{"version": 1, "labels": {"/a": "b\\u00e9\\n", "c": ""}, "notes": {}}',
+    ".xplainer-trash/2026_01_05_10_00_00/name": b"train/a",
+    ".xplainer-trash/2026_01_05_10_00_00/files/train/a/host.xplane.pb": b"",
+    "train/b/host.xplane.pb": b"",
+}
+
+
+def bundled(files: dict[str, bytes]) -> bytes:
+    return b"".join(b"\n==> %s <==\n%s" % (os.fsencode(name), data) for name, data in files.items())
 
 
 def save(parser: str, data: bytes) -> None:
@@ -42,7 +53,7 @@ def keep(folder: Path) -> None:
     files = [file for file in files if file.is_file()]
     if sum(file.stat().st_size for file in files) > LARGEST:
         return
-    bundle = b"".join(b"\n==> %s <==\n%s" % (bytes(file.relative_to(folder)), file.read_bytes()) for file in files)
+    bundle = bundled({str(file.relative_to(folder)): file.read_bytes() for file in files})
     if parser := next((name for name, sign in SIGNS.items() if re.search(sign, bundle)), None):
         save(parser, bundle)
 
@@ -76,6 +87,7 @@ def complete() -> None:
     for parser in runs:
         bundles = [file.read_bytes() for file in sorted((FOLDER / parser).iterdir())]
         unpack(max((each for each in bundles if each.count(b" <==\n") <= 2), key=len), FOLDER / "logdir" / parser)
+    save("cache", bundled(CACHE))
     for config in CONFIGS:
         save("config", config)
     for request in requests(runs):

@@ -7,6 +7,7 @@ import subprocess
 import pytest
 
 from support.checkout import ROOT
+from support.manual import blocks
 from support.program import Xplainer
 
 
@@ -25,9 +26,17 @@ def steps_of(program, prefix, logdir):
 
 
 def test_through_pkg_config(prefix, tmp_path):
-    flags = run("pkg-config", "--cflags", "--libs", "xplainer", PKG_CONFIG_PATH=str(prefix / "lib/pkgconfig"))
-    run("cc", ROOT / "docs/examples/capture.c", *flags.split(), "-o", tmp_path / "job")
-    assert steps_of(tmp_path / "job", prefix, tmp_path / "logs") == [0, 1, 2, 3, 4]
+    shutil.copy(ROOT / "docs/examples/capture.c", tmp_path)
+    run("env", "-C", tmp_path, "sh", "-c", blocks("c-api.md", "sh")[0], PREFIX=str(prefix))
+    assert steps_of(tmp_path / "a.out", prefix, tmp_path / "logs") == [0, 1, 2, 3, 4]
+
+
+def test_the_manuals_loop_with_plain_flags(prefix, tmp_path):
+    include, loop = blocks("c-api.md", "c")[0].split("\n", 1)
+    granted = "#include <stdio.h>\nenum { steps = 3, rows = 8 };\nstatic void forward(void) {}"
+    (tmp_path / "job.c").write_text(f"{include}\n{granted}\nint main(void) {{{loop}}}")
+    run("env", "-C", tmp_path, "sh", "-c", blocks("install.md", "sh")[0] + "./a.out", VIRTUAL_ENV=str(prefix))
+    assert [row["step"] for row in Xplainer(prefix / "bin/xplainer").table(tmp_path / "logs", "steps")] == [0, 1, 2]
 
 
 def test_through_cmake_from_cpp(prefix, tmp_path):
@@ -39,12 +48,9 @@ def test_through_cmake_from_cpp(prefix, tmp_path):
             xp_span_end(xp_step_begin("train", 7));
             return !xp_capture_stop(capture);
         }""")
-    (tmp_path / "CMakeLists.txt").write_text("""
-        cmake_minimum_required(VERSION 3.16)
-        project(job CXX)
-        find_package(xplainer 0.1 REQUIRED)
-        add_executable(job job.cpp)
-        target_link_libraries(job PRIVATE xplainer::xplainer)""")
+    project = "cmake_minimum_required(VERSION 3.16)\nproject(job CXX)\nadd_executable(job job.cpp)\n"
+    versioned = "find_package(xplainer 0.1 REQUIRED)"
+    (tmp_path / "CMakeLists.txt").write_text(project + blocks("c-api.md", "cmake")[0] + versioned)
     run("cmake", "-S", tmp_path, "-B", tmp_path / "build", f"-DCMAKE_PREFIX_PATH={prefix}")
     run("cmake", "--build", tmp_path / "build")
     assert steps_of(tmp_path / "build/job", prefix, tmp_path / "logs") == [7]

@@ -6,16 +6,16 @@ import shutil
 
 import pytest
 
-from support.checkout import ROOT
 from support.cluster import Job
+from support.manual import PAGES, blocks
+from support.program import Xplainer
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 # These have tests of their own, with the store, cluster, model or job that they need.
 NEEDS_MORE = re.compile(r"://|xplainer (capture|ask|mcp|doctor|measure|completion)|parquet|\.sqlite$")
 
 
 def commands(xplainer) -> list[str]:
-    texts = [block for page in PAGES for block in re.findall(r"^```sh\n(.*?)^```", page.read_text(), re.M | re.S)]
+    texts = [block for page in PAGES for block in blocks(page, "sh")]
     for name in re.findall(r"^  xplainer (\w+)  ", xplainer.output("--help"), re.M):
         texts.append(xplainer.output(name, "--help").partition("Examples:")[2])
     return sorted({line for text in texts for line in re.findall(r"^ *(xplainer .*)", text, re.M)})
@@ -48,6 +48,16 @@ def test_every_command_succeeds(xplainer, folder, monkeypatch):
         else:
             result = xplainer.run(name, *words)
             assert result.returncode == 0, f"{command}: {result.stderr}"
+
+
+def test_a_format_and_a_table_are_a_file_and_a_row_each(build_dir, xplainer, tmp_path):
+    (laps,) = blocks("extending.md", "csv")
+    (tmp_path / "worker.laps.csv").write_text(laps + "lost,,\n")
+    extended = Xplainer(build_dir / "tests/plugin/extended")
+    assert extended.tuples(tmp_path, "select host, name, duration_us from longest") == [("worker", "train", 70)]
+    assert [row["name"] for row in extended.table(tmp_path, "longest")] == ["train"]
+    assert "laps with no time are left out" in extended.output("report", tmp_path, "problems")
+    assert xplainer.error("report", tmp_path)
 
 
 def test_every_link_leads_somewhere():
