@@ -10,7 +10,7 @@ endfunction()
 
 file(GLOB suites CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */CMakeLists.txt)
 if(XPLAINER_COLLECTOR_ONLY)
-  list(FILTER suites EXCLUDE REGEX "^(plugin|fuzz)/")
+  list(FILTER suites EXCLUDE REGEX "^(cluster|fuzz|plugin)/")
 endif()
 foreach(suite IN LISTS suites)
   cmake_path(GET suite PARENT_PATH folder)

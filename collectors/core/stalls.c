@@ -1,5 +1,6 @@
 #include "collectors/core/stalls.h"
 
+#include "base/sort.h"
 #include "base/text.h"
 #include "base/vec.h"
 
@@ -13,17 +14,13 @@ static xp_loop *loop_named(xp_stalls *stalls, const char *name) {
     return loop;
 }
 
-static int ascending(const void *left, const void *right) {
-    return XP_ORDER(*(const int64_t *)left, *(const int64_t *)right);
-}
-
 void xp_stalls_add(xp_stalls *stalls, const char *name, int64_t duration_ns) {
     xp_loop *loop = loop_named(stalls, name);
     loop->durations_ns[loop->count++ % XP_STALL_HISTORY] = duration_ns;
     if (loop->count % STEPS_BETWEEN_MEDIANS) return;
     int64_t sorted[XP_STALL_HISTORY];
     size_t count = XP_MIN(loop->count, XP_STALL_HISTORY);
-    qsort(memcpy(sorted, loop->durations_ns, sizeof sorted), count, sizeof *sorted, ascending);
+    qsort(memcpy(sorted, loop->durations_ns, sizeof sorted), count, sizeof *sorted, xp_compare_i64);
     loop->median_ns = sorted[count / 2];
 }
 

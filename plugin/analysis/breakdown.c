@@ -150,10 +150,6 @@ static bool sweep_piece(void *context, size_t piece, unsigned worker, xp_error *
     return ok || xp_fail_memory(err);
 }
 
-static int compare_times(const void *left, const void *right) {
-    return XP_ORDER(*(const int64_t *)left, *(const int64_t *)right);
-}
-
 static size_t cut_at(const sweep *self, int64_t time) { return xp_lower_bound(self->cuts, self->cut_count, time); }
 
 static void make_cuts(sweep *self, const xp_breakdown *parts, size_t count, size_t pieces) {
@@ -166,7 +162,7 @@ static void make_cuts(sweep *self, const xp_breakdown *parts, size_t count, size
     }
     int64_t piece_length = (all.end - all.start) / (int64_t)pieces;
     for (size_t i = 0; i < pieces; i++) self->cuts[made++] = all.start + (int64_t)i * piece_length;
-    qsort(self->cuts, made, sizeof *self->cuts, compare_times);
+    qsort(self->cuts, made, sizeof *self->cuts, xp_compare_i64);
     for (size_t i = 0; i < made; i++)
         if (!i || self->cuts[i] != self->cuts[self->cut_count - 1]) self->cuts[self->cut_count++] = self->cuts[i];
     for (size_t i = 0; i < pieces; i++) self->piece_start[i] = cut_at(self, all.start + (int64_t)i * piece_length);

@@ -189,13 +189,6 @@ void xp_request_times_free(xp_request_times *times) {
     free(times->token_gaps.items);
 }
 
-static int by_latency(const void *left, const void *right) {
-    const xp_request_time *a = left, *b = right;
-    return a->latency != b->latency ? XP_ORDER(a->latency, b->latency) : XP_ORDER(a->request, b->request);
-}
-
-void xp_sort_by_latency(xp_request_times *times) { xp_vec_sort(&times->requests, by_latency); }
-
 bool xp_time_batches(const xp_run *run, int64_t *device) {
     timer self;
     if (!start(&self, run)) return false;

@@ -20,8 +20,6 @@ typedef struct {
 /* False when out of memory. Free the result either way. */
 bool xp_time_requests(const xp_run *run, const xp_selection *selection, xp_request_times *out);
 void xp_request_times_free(xp_request_times *times);
-/* Fastest first. */
-void xp_sort_by_latency(xp_request_times *times);
 
 /* Sets `device` to the time in which a device computed for each batch, or XP_UNKNOWN. False when out of memory. */
 bool xp_time_batches(const xp_run *run, int64_t *device);

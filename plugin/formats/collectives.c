@@ -181,16 +181,13 @@ static void read_instruction(finding *self, const char *text) {
 
 static uint32_t step_of(const xp_run *run, xp_event event, bool *is_between) {
     const xp_host *host = &run->hosts.items[event.track->host];
-    uint32_t step = event.track->events.origin[event.index].step, low = 0, high = host->step_count;
+    uint32_t step = event.track->events.origin[event.index].step;
     *is_between = step == XP_NO_STEP;
     if (!*is_between) return step - host->first_step;
-    while (low < high) {
-        uint32_t middle = low + (high - low) / 2;
-        if (run->steps.items[host->first_step + middle].span.start <= event.track->events.start[event.index])
-            low = middle + 1;
-        else high = middle;
-    }
-    return low && low < host->step_count ? low - 1 : XP_NONE;
+    int64_t start = event.track->events.start[event.index];
+    size_t low = 0;
+    XP_BISECT(low, host->step_count, i, run->steps.items[host->first_step + i].span.start <= start);
+    return low && low < host->step_count ? (uint32_t)low - 1 : XP_NONE;
 }
 
 /* Inferred steps need not line up between ranks, so there calls take turns over the whole capture. */

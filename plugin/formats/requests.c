@@ -186,15 +186,10 @@ static bool index_requests(finder *self) {
 /* An id may be used again, so this is the latest such request to have begun by `time`; else XP_NONE. */
 static uint32_t request_named(const finder *self, uint64_t key, int64_t time) {
     const xp_pair *pairs = self->by_id.items;
-    size_t low = 0, high = self->by_id.count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        bool is_before = pairs[middle].key == key
-                             ? self->serving->requests.items[pairs[middle].value].span.start <= time
-                             : pairs[middle].key < key;
-        if (is_before) low = middle + 1;
-        else high = middle;
-    }
+    size_t low = 0;
+    XP_BISECT(low, self->by_id.count, i,
+              pairs[i].key == key ? self->serving->requests.items[pairs[i].value].span.start <= time
+                                  : pairs[i].key < key);
     return low && pairs[low - 1].key == key ? (uint32_t)pairs[low - 1].value : XP_NONE;
 }
 

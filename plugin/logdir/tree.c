@@ -1,5 +1,6 @@
 #include "logdir/tree.h"
 
+#include "base/sort.h"
 #include "formats/format.h"
 
 #include <errno.h>
@@ -8,12 +9,8 @@
 
 /* The first object whose name does not come before `name`. */
 static size_t first_from(const xp_tree *tree, const char *name) {
-    size_t low = 0, high = tree->objects.count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (strcmp(tree->objects.items[middle].name, name) < 0) low = middle + 1;
-        else high = middle;
-    }
+    size_t low = 0;
+    XP_BISECT(low, tree->objects.count, i, strcmp(tree->objects.items[i].name, name) < 0);
     return low;
 }
 

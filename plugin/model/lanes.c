@@ -96,12 +96,9 @@ void xp_lanes_free(xp_lanes *lanes) {
 uint32_t xp_lane_of(const xp_lanes *lanes, uint32_t event) {
     for (uint32_t lane = 0; lane < lanes->count; lane++) {
         const uint32_t *events = lanes->items[lane].events.items;
-        for (size_t low = 0, high = lanes->items[lane].events.count; low < high;) {
-            size_t middle = low + (high - low) / 2;
-            if (events[middle] == event) return lane;
-            if (events[middle] < event) low = middle + 1;
-            else high = middle;
-        }
+        size_t at = 0, count = lanes->items[lane].events.count;
+        XP_BISECT(at, count, i, events[i] < event);
+        if (at < count && events[at] == event) return lane;
     }
     return XP_NONE;
 }
@@ -125,11 +122,7 @@ static size_t position_at(const xp_lane *lane, const xp_events *events, size_t l
     size_t high = low;
     for (size_t stride = 1; high < lane->events.count && events->start[lane->events.items[high]] < time; stride *= 2)
         low = high + 1, high += stride;
-    for (high = XP_MIN(high, lane->events.count); low < high;) {
-        size_t middle = low + (high - low) / 2;
-        if (events->start[lane->events.items[middle]] < time) low = middle + 1;
-        else high = middle;
-    }
+    XP_BISECT(low, XP_MIN(high, lane->events.count), i, events->start[lane->events.items[i]] < time);
     return low;
 }
 

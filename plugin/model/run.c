@@ -90,13 +90,10 @@ bool xp_run_has_errors(const xp_run *run) {
 }
 
 xp_event xp_run_event(const xp_run *run, uint32_t id) {
-    size_t low = 0, high = run->tracks.count;
-    while (high - low > 1) {
-        size_t middle = low + (high - low) / 2;
-        if (run->tracks.items[middle]->first_event <= id) low = middle;
-        else high = middle;
-    }
-    return (xp_event){run->tracks.items[low], id - run->tracks.items[low]->first_event};
+    size_t next = 1;
+    XP_BISECT(next, run->tracks.count, i, run->tracks.items[i]->first_event <= id);
+    xp_track *track = run->tracks.items[next - 1];
+    return (xp_event){track, id - track->first_event};
 }
 
 bool xp_event_args(const xp_run *run, xp_event event, xp_arg_visitor *visit, void *context, xp_error *err) {
@@ -108,11 +105,7 @@ bool xp_event_args(const xp_run *run, xp_event event, xp_arg_visitor *visit, voi
 
 static inline size_t first_link(const xp_link_index *index, bool by_target, uint32_t id) {
     size_t low = index->first_of_block[id / XP_LINK_BLOCK], high = index->first_of_block[id / XP_LINK_BLOCK + 1];
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if ((by_target ? index->items[middle].to : index->items[middle].from) < id) low = middle + 1;
-        else high = middle;
-    }
+    XP_BISECT(low, high, i, (by_target ? index->items[i].to : index->items[i].from) < id);
     return low;
 }
 
@@ -131,21 +124,13 @@ xp_links xp_links_from(const xp_run *run, uint32_t first, uint32_t end) {
 xp_links xp_links_to(const xp_run *run, uint32_t first, uint32_t end) { return links_between(run, true, first, end); }
 
 size_t xp_samples_from(const xp_counter *counter, int64_t time) {
-    size_t low = 0, high = counter->samples.count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (counter->samples.items[middle].time < time) low = middle + 1;
-        else high = middle;
-    }
+    size_t low = 0;
+    XP_BISECT(low, counter->samples.count, i, counter->samples.items[i].time < time);
     return low;
 }
 
 uint32_t xp_step_at(const xp_run *run, uint32_t host, int64_t time) {
-    uint32_t first = run->hosts.items[host].first_step, low = first, high = first + run->hosts.items[host].step_count;
-    while (low < high) {
-        uint32_t middle = low + (high - low) / 2;
-        if (run->steps.items[middle].span.start <= time) low = middle + 1;
-        else high = middle;
-    }
-    return low > first && time <= run->steps.items[low - 1].span.end ? low - 1 : XP_NO_STEP;
+    size_t first = run->hosts.items[host].first_step, low = first;
+    XP_BISECT(low, first + run->hosts.items[host].step_count, i, run->steps.items[i].span.start <= time);
+    return low > first && time <= run->steps.items[low - 1].span.end ? (uint32_t)low - 1 : XP_NO_STEP;
 }

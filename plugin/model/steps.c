@@ -140,11 +140,7 @@ static bool spread(finder *self, xp_event marker, uint32_t step) {
 
 static size_t markers_ended_before(const finder *self, int64_t time) {
     size_t low = 0;
-    for (size_t high = self->candidates.count; low < high;) {
-        size_t middle = low + (high - low) / 2;
-        if (self->candidates.items[middle].span.end < time) low = middle + 1;
-        else high = middle;
-    }
+    XP_BISECT(low, self->candidates.count, i, self->candidates.items[i].span.end < time);
     return low;
 }
 

@@ -18,7 +18,7 @@ static const struct {
      "the source"},
 };
 
-bool xp_can_ask(void) {
+static bool can_ask(void) {
     const char *url = getenv("XPLAINER_ASK_URL");
     return url && *url;
 }
@@ -57,7 +57,7 @@ static bool write_context(FILE *request, const xp_run *run, const xp_selection *
 bool xp_ask(const xp_run *run, const xp_selection *selection, const char *question, xp_text source,
             xp_model_answer *out, xp_error *err) {
     *out = (xp_model_answer){0};
-    if (!xp_can_ask())
+    if (!can_ask())
         return xp_fail(err, XP_INVALID,
                        "no model is configured, so nothing was sent; set XPLAINER_ASK_URL to an "
                        "OpenAI-compatible endpoint, such as http://localhost:8080/v1");
@@ -91,7 +91,7 @@ bool xp_answer_ask(xp_request *request, xp_error *err) {
     const char *question = xp_parameter(request, "question");
     xp_model_answer answer = {0};
     xp_buffer source = {0};
-    if (!question) return xp_json_bool(out, xp_can_ask()), true;
+    if (!question) return xp_json_bool(out, can_ask()), true;
     bool ok = read_chosen_source(request, &source, err) && xp_page_open(request, err) &&
               xp_ask(request->run, &request->selection, question, xp_buffer_text(&source), &answer, err);
     xp_json_open(out, '{');

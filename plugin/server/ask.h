@@ -9,8 +9,6 @@ typedef struct {
     const char *left_out; /* what did not fit in the model's context; NULL if all did */
 } xp_model_answer;
 
-bool xp_can_ask(void);
-
 /* Sends the verdict, the advice, the critical path's largest ops and `source`, which may be empty. */
 bool xp_ask(const xp_run *run, const xp_selection *selection, const char *question, xp_text source,
             xp_model_answer *out, xp_error *err);

@@ -3,9 +3,12 @@
 import re
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from support.checkout import ROOT
 from support.cluster import Job
+from support.program import Xplainer
 
 MANUAL = (ROOT / "docs/cluster.md").read_text()
 MERGED = re.findall(r"`(\w+)`", " ".join(re.findall(r"^\| Merged[^|]*\|([^|]*)\|", MANUAL, re.MULTILINE)))
@@ -42,6 +45,23 @@ def test_merged_tables_equal_the_whole_runs(xplainer, monkeypatch, large, flags)
 )
 def test_so_they_do_for_real_traces(xplainer, monkeypatch, shared, case):
     assert_same(xplainer, monkeypatch, shared / "traces" / case, [name for name in MERGED if name != "op_profile"])
+
+
+@pytest.fixture(scope="module")
+def small(tmp_path_factory):
+    job = Job(6, extra_us=lambda rank, step: 9_000 * (rank == 4) + rank * step, clock_us=lambda rank: -20_000 * rank)
+    return job.write(tmp_path_factory.mktemp("small"))
+
+
+@given(
+    order=st.permutations([*range(6), 2, 5]),
+    table=st.sampled_from(["summary", "ranks", "rank_steps", "collectives", "steps", "ops", "totals"]),
+)
+def test_summaries_merge_alike_in_any_order_and_if_some_come_twice(build_dir, xplainer, small, order, table):
+    shuffling = Xplainer(build_dir / "tests/cluster/chosen_order")
+    rows = shuffling.table(small, table, "--scheduler", ",".join(map(str, order)))
+    assert rows and rows == shuffling.table(small, table, "--scheduler", "0,1,2,3,4,5")
+    assert comparable(rows) == comparable(xplainer.table(small, table))
 
 
 def test_the_manual_lists_the_tables_that_merge(xplainer, large):

@@ -13,6 +13,8 @@ from pathlib import Path
 from typing import Any
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from support import xspace
 from support.checkout import ROOT
@@ -94,16 +96,53 @@ def test_xprof_opens_the_example(example: Path, xprof: Callable[..., dict[str, A
 
 
 @contextmanager
-def capturing(library: Path, logdir: Path) -> Iterator[None]:
+def capturing(library: Path, logdir: Path) -> Iterator[ctypes.CDLL]:
     collector = ctypes.CDLL(str(library))
     collector.xp_capture_start.restype = ctypes.c_void_p
     collector.xp_capture_stop.restype = ctypes.c_bool
     capture = collector.xp_capture_start((ctypes.c_char_p * 3)(b"logdir", bytes(logdir), None))
     assert capture
     try:
-        yield
+        yield collector
     finally:
         assert collector.xp_capture_stop(ctypes.c_void_p(capture))
+
+
+TEXT = st.text(st.characters(codec="utf-8", exclude_characters="\0"), max_size=12)
+NAME = TEXT.map(lambda text: "x" + text)
+ARGUMENTS = st.dictionaries(NAME, st.integers(-(2**63) + 1, 2**63 - 1) | st.floats(-1e300, 1e300) | TEXT, max_size=3)
+SPANS = st.recursive(st.just([]), lambda inner: st.lists(st.tuples(NAME, ARGUMENTS, inner), min_size=1, max_size=4))
+
+
+def record(collector: ctypes.CDLL, spans: list, depth: int = 0) -> Iterator[tuple[str, int, dict]]:
+    collector.xp_span_begin.restype = ctypes.c_uint64
+    for name, arguments, children in spans:
+        span = ctypes.c_uint64(collector.xp_span_begin(name.encode()))
+        for key, value in arguments.items():
+            if isinstance(value, str):
+                collector.xp_arg_string(span, key.encode(), value.encode())
+            elif isinstance(value, int):
+                collector.xp_arg_int(span, key.encode(), ctypes.c_int64(value))
+            else:
+                collector.xp_arg_double(span, key.encode(), ctypes.c_double(value))
+        yield name, depth, arguments
+        yield from record(collector, children, depth + 1)
+        collector.xp_span_end(span)
+
+
+@given(spans=SPANS.filter(bool))
+def test_any_spans_and_arguments_read_back_equal(library, xplainer, tmp_path_factory, spans) -> None:
+    logs = tmp_path_factory.mktemp("logs")
+    with capturing(library, logs) as collector:
+        written = list(record(collector, spans))
+    arguments = [  # JSON has the largest integers as strings
+        (event, key, int(value) if kind == "integer" else value)
+        for event, key, value, kind in xplainer.tuples(logs, "select event_id, key, value, typeof(value) from args")
+    ]
+    assert written == [
+        (name, depth, {key: value for owner, key, value in arguments if owner == event})
+        for event, name, depth in xplainer.tuples(logs, "select id, name, depth from events order by start_ps")
+    ]
 
 
 def counter(logdir: Path, name: str) -> list[xspace.Event]:

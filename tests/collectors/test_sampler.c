@@ -15,12 +15,12 @@ static volatile int sink;
 
 #define OWN_FRAME __attribute__((noinline, no_sanitize_address))
 
-OWN_FRAME static void describe(size_t most_bytes) {
+OWN_FRAME static void describe(uintptr_t copy_end) {
     ucontext_t context;
     getcontext(&context);
     const greg_t *saved = context.uc_mcontext.gregs;
     xp_registers registers = {(uintptr_t)saved[REG_RIP], (uintptr_t)saved[REG_RSP], (uintptr_t)saved[REG_RBP], 0};
-    size_t size = XP_MIN(most_bytes, (uintptr_t)stack_top - registers.sp);
+    size_t size = copy_end - registers.sp;
     volatile char *copy = malloc(size);
     for (size_t i = 0; copy && i < size; i++)
         copy[i] = ((const volatile char *)stack_top)[registers.sp - (uintptr_t)stack_top + i];
@@ -35,35 +35,35 @@ OWN_FRAME static void describe(size_t most_bytes) {
 
 /* Each of these needs another kind of rule. */
 
-OWN_FRAME static void with_large_frame(size_t most_bytes) {
+OWN_FRAME static void with_large_frame(bool is_cut) {
     volatile char room[5000];
     room[sink] = 1;
-    describe(most_bytes);
+    describe(is_cut ? (uintptr_t)room : (uintptr_t)stack_top);
     sink = room[0] - 1;
 }
 
-OWN_FRAME static void with_realigned_stack(size_t most_bytes) {
+OWN_FRAME static void with_realigned_stack(bool is_cut) {
     _Alignas(256) volatile char aligned[8];
     volatile char *varying = __builtin_alloca((size_t)sink + 8);
     aligned[0] = varying[0] = 0;
-    with_large_frame(most_bytes);
+    with_large_frame(is_cut);
     sink = aligned[0] + varying[0];
 }
 
 OWN_FRAME static int called_by_the_c_library(const void *left, const void *right) {
-    with_realigned_stack(*(const size_t *)left);
+    with_realigned_stack(*(const bool *)left);
     return left == right;
 }
 
-static const char *stack_in_callback(size_t most_bytes) {
-    size_t items[] = {most_bytes, most_bytes};
+static const char *stack_in_callback(bool is_cut) {
+    bool items[] = {is_cut, is_cut};
     qsort(items, XP_COUNT(items), sizeof *items, called_by_the_c_library);
     return xp_buffer_string(&described);
 }
 
 static void the_stack_has_glibcs_frames_with_their_names(void **state) {
     (void)state;
-    const char *stack = stack_in_callback(SIZE_MAX);
+    const char *stack = stack_in_callback(false);
     assert_true(xp_text_starts(xp_text_of(stack), "_start (test_sampler)\n"));
     assert_non_null(strstr(stack, "\nmain (test_sampler)\n"));
     assert_true(xp_text_ends(xp_text_of(stack), "\ncalled_by_the_c_library (test_sampler)\n"
@@ -80,7 +80,7 @@ static void the_stack_has_glibcs_frames_with_their_names(void **state) {
 
 static void a_stack_that_is_cut_says_so(void **state) {
     (void)state;
-    assert_string_equal(stack_in_callback(4000),
+    assert_string_equal(stack_in_callback(true),
                         "[unknown callers]\nwith_large_frame (test_sampler)\ndescribe (test_sampler)");
 }
 

@@ -2,6 +2,7 @@
 
 #include "base/arena.h"
 #include "base/map.h"
+#include "base/sort.h"
 #include "base/vec.h"
 #include "collectors/core/clock.h"
 
@@ -118,12 +119,8 @@ bool xp_history_is_empty(void) {
 }
 
 static xp_path_key path_at(const timeline *own, int64_t time_ns) {
-    size_t first = own->count > MOST_CHANGES ? own->count - MOST_CHANGES : 0, low = first, high = own->count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (own->ring[middle % MOST_CHANGES].time_ns <= time_ns) low = middle + 1;
-        else high = middle;
-    }
+    size_t first = own->count > MOST_CHANGES ? own->count - MOST_CHANGES : 0, low = first;
+    XP_BISECT(low, own->count, i, own->ring[i % MOST_CHANGES].time_ns <= time_ns);
     if (low > first) return own->ring[(low - 1) % MOST_CHANGES].path;
     return first ? XP_FORGOTTEN_PATH : XP_NO_PATH;
 }

@@ -1,5 +1,7 @@
 #include "collectors/sources/sampler/symbols.h"
 
+#include "base/sort.h"
+
 #include <dlfcn.h>
 #include <elf.h>
 #include <fcntl.h>
@@ -60,11 +62,7 @@ void xp_symbols_read(xp_symbols *symbols, const char *path) {
 
 static const xp_elf_function *function_at(const xp_symbols *symbols, uint64_t address) {
     size_t low = 0;
-    for (size_t high = symbols->functions.count; low < high;) {
-        size_t middle = low + (high - low) / 2;
-        if (symbols->functions.items[middle].address <= address) low = middle + 1;
-        else high = middle;
-    }
+    XP_BISECT(low, symbols->functions.count, i, symbols->functions.items[i].address <= address);
     const xp_elf_function *function = low ? &symbols->functions.items[low - 1] : NULL;
     return function && address - function->address < function->size ? function : NULL;
 }

@@ -1,6 +1,7 @@
 #include "collectors/sources/sampler/unwind.h"
 
 #include "base/error.h"
+#include "base/sort.h"
 
 #include <string.h>
 
@@ -216,12 +217,8 @@ static const uint8_t *find_description(const uint8_t *header, uintptr_t pc) {
     if (header[0] != 1 || (header[1] & FORMAT) != S32 || header[2] != U32 || header[3] != (FROM_HEADER | S32))
         return NULL;
     const row *rows = (const row *)(header + 12);
-    size_t low = 0;
-    for (size_t high = *(const uint32_t *)(header + 8); low < high;) {
-        size_t middle = low + (high - low) / 2;
-        if ((uintptr_t)header + (uintptr_t)(intptr_t)rows[middle].function <= pc) low = middle + 1;
-        else high = middle;
-    }
+    size_t low = 0, count = *(const uint32_t *)(header + 8);
+    XP_BISECT(low, count, i, (uintptr_t)header + (uintptr_t)(intptr_t)rows[i].function <= pc);
     return low ? header + rows[low - 1].description : NULL;
 }
 

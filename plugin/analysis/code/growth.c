@@ -94,10 +94,6 @@ typedef struct {
 
 enum { FEWEST_STEPS = 3 };
 
-static int compare_integers(const void *left, const void *right) {
-    return XP_ORDER(*(const int64_t *)left, *(const int64_t *)right);
-}
-
 static bool find_trend(const levels *found, trend *out) {
     /* The first step makes what all later ones keep, such as gradients and the optimizer's state. */
     size_t skipped = found->count > FEWEST_STEPS, count = found->count - skipped;
@@ -110,7 +106,7 @@ static bool find_trend(const levels *found, trend *out) {
         changes[i - 1] = steps[i].floor - steps[i - 1].floor;
         out->rises += changes[i - 1] > 0;
     }
-    qsort(changes, count - 1, sizeof *changes, compare_integers);
+    qsort(changes, count - 1, sizeof *changes, xp_compare_i64);
     out->growth = changes[(count - 2) / 2];
     out->last = steps[count - 1];
     out->settled = (xp_span){steps[0].step->span.start, out->last.step->span.start};

@@ -31,11 +31,7 @@ const char *xp_dag_name(const xp_dag *graph, const xp_dag_node *node) {
 
 uint32_t xp_dag_at(const xp_dag *graph, int64_t time) {
     size_t low = 0;
-    for (size_t high = graph->nodes.count - 1; low < high;) {
-        size_t middle = low + (high - low) / 2;
-        if (graph->nodes.items[middle].span.end <= time) low = middle + 1;
-        else high = middle;
-    }
+    XP_BISECT(low, graph->nodes.count - 1, i, graph->nodes.items[i].span.end <= time);
     return (uint32_t)low;
 }
 

@@ -16,17 +16,13 @@ bool xp_is_crowded(const xp_run *run, uint32_t host, xp_span window, uint32_t st
     return count > (steps > AMPLE_STEPS ? AMPLE_EVENTS : MOST_EVENTS);
 }
 
-static int compare_times(const void *left, const void *right) {
-    return XP_ORDER(*(const int64_t *)left, *(const int64_t *)right);
-}
-
 bool xp_starts_cold(const xp_run *run, uint32_t host, int64_t *median) {
     int64_t lengths[101];
     const xp_step *steps = &run->steps.items[run->hosts.items[host].first_step];
     size_t count = XP_MIN(run->hosts.items[host].step_count, XP_COUNT(lengths));
     if (count < 3) return false;
     for (size_t i = 0; i < count; i++) lengths[i] = length_of(steps[i].span);
-    qsort(lengths, count, sizeof *lengths, compare_times);
+    qsort(lengths, count, sizeof *lengths, xp_compare_i64);
     *median = (lengths[(count - 1) / 2] + lengths[count / 2]) / 2;
     return *median > 0 && length_of(steps->span) / 3 >= *median;
 }

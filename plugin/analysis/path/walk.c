@@ -38,13 +38,10 @@ static void follow_work(walker *self, uint32_t index) {
 /* Of the work that had started by `time`, the last to end. */
 static uint32_t last_work(const xp_dag *graph, int64_t time) {
     enum { MOST_LANES_AT_ONCE = 256 };
-    uint32_t count = 0, last = XP_NONE;
-    for (uint32_t high = (uint32_t)graph->work.count; count < high;) {
-        uint32_t middle = count + (high - count) / 2;
-        if (graph->work.items[middle].node.span.start < time) count = middle + 1;
-        else high = middle;
-    }
-    for (uint32_t i = count; i-- && count - i <= MOST_LANES_AT_ONCE;)
+    uint32_t last = XP_NONE;
+    size_t count = 0;
+    XP_BISECT(count, graph->work.count, i, graph->work.items[i].node.span.start < time);
+    for (uint32_t i = (uint32_t)count; i-- && count - i <= MOST_LANES_AT_ONCE;)
         if (graph->work.items[i].node.span.start < time && end_of(graph, i) > end_of(graph, last)) last = i;
     return last;
 }

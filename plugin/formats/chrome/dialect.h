@@ -86,15 +86,9 @@ bool xc_starts_trace(xp_text head);
 bool xc_read(xp_run *run, xp_input *input, const xp_trace_file *file, const xc_dialect *dialect, void *state,
              xp_error *err);
 
-/* For `note`, when numbers are not enough: parses the event again, which is slow for millions. Lasts for that call. */
-const xc_event *xc_event_of(xc_trace *trace, const xc_added *added);
-
 /* For `begin`: the first event that is not metadata, without the names of its process and thread; or NULL.
  * False when out of memory. */
 bool xc_first_event(xc_trace *trace, const xc_event **event);
-
-/* A `ts` in the file's time. False if it is weeks away from the other events. */
-bool xc_time(const xc_trace *trace, xj_decimal ts, int64_t *time);
 
 /* A key for notes that is the file's own. Spaces count from 0; the reader's flows have others. */
 static inline uint64_t xc_key(const xc_trace *trace, uint32_t space, uint64_t id) {

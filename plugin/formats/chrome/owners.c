@@ -48,10 +48,6 @@ const xc_event *xc_event_at(xc_reader *reader, uint64_t source) {
     return event;
 }
 
-const xc_event *xc_event_of(xc_trace *trace, const xc_added *added) {
-    return xc_event_at((xc_reader *)trace, added->track->events.origin[added->index].source);
-}
-
 bool xc_first_event(xc_trace *trace, const xc_event **event) {
     xc_reader *reader = (xc_reader *)trace;
     for (const xc_chunk *chunk = reader->chunks.items; chunk < reader->chunks.items + reader->chunks.count; chunk++)

@@ -256,7 +256,8 @@ static inline bool note(placer *self, const class *of, const xc_record *record, 
     return ok;
 }
 
-bool xc_time(const xc_trace *trace, xj_decimal ts, int64_t *time) {
+/* A `ts` in the file's time. False if it is weeks away from the other events. */
+static bool time_of(const xc_trace *trace, xj_decimal ts, int64_t *time) {
     const int64_t limit = XP_TIME_LIMIT / 1000000 - 1;
     int64_t microseconds;
     if (__builtin_sub_overflow(ts.whole, trace->origin_us, &microseconds) || microseconds > limit ||
@@ -279,7 +280,7 @@ static inline bool place(placer *self, const class *of, const xc_record *record,
         return xp_add_problem(self->trace->run, XP_INFO, self->trace->source->name, 1,
                               "events of phase \"%c\" are not shown", of->phase);
     if (is_stray_zero(self, of, record) ||
-        !xc_time(self->trace, (xj_decimal){record->microseconds, record->picoseconds}, &span.start))
+        !time_of(self->trace, (xj_decimal){record->microseconds, record->picoseconds}, &span.start))
         return self->untimed++, true;
     bool measured = of->action == SLICE && record->extra >= 0 && record->extra <= XP_TIME_LIMIT - span.start;
     span.end = span.start + (measured ? record->extra : 0);

@@ -43,10 +43,6 @@ static bool read_document(xc_reader *self, xp_error *err) {
                                                    : "is JSON, but not a trace: it has no \"traceEvents\"");
 }
 
-static int compare_times(const void *left, const void *right) {
-    return XP_ORDER(*(const int64_t *)left, *(const int64_t *)right);
-}
-
 /* The median of the first events' times: writers do give a few events a time of 0, or of garbage. A 0 is no time
  * if the others start over an hour later and lie close together. */
 static int64_t survey_times(xc_reader *self) {
@@ -57,7 +53,7 @@ static int64_t survey_times(xc_reader *self) {
             int64_t time = xc_next_record(&self->chunks.items[c], &at).microseconds;
             if (time != XP_UNKNOWN && time) times[count++] = time;
         }
-    qsort(times, count, sizeof *times, compare_times);
+    qsort(times, count, sizeof *times, xp_compare_i64);
     if (count > 2 && times[0] > HOUR_US && times[count / 2] - times[0] < times[0] / 100) self->far_start_us = times[0];
     return count ? times[count / 2] : 0;
 }

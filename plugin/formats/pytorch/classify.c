@@ -84,7 +84,8 @@ static const rule call_rules[] = {
     {xp_text_has, "Memcpy", XP_KIND_SYNC, PT_CALL},      {NULL, NULL, XP_KIND_HOST, PT_CALL},
 };
 
-bool pt_is_user_frame(xp_text frame) {
+/* Whether a frame, "file.py(12): function", is outside PyTorch. */
+static bool is_user_frame(xp_text frame) {
     return xp_text_has(frame, ".py(") && !xp_text_starts(frame, "torch/") && !xp_text_has(frame, "/torch/");
 }
 
@@ -92,7 +93,7 @@ bool pt_is_user_frame(xp_text frame) {
 static xp_text source_of(const xc_event *event) {
     for (xp_text stack = xc_arg_text(event, "Call stack"); stack.size;) {
         xp_text frame = xp_text_cut(&stack, ';');
-        if (pt_is_user_frame(frame)) return frame;
+        if (is_user_frame(frame)) return frame;
     }
     return xc_arg_text(event, "kernel_file");
 }
@@ -138,7 +139,7 @@ static bool classify_python(xp_run *run, const xc_event *event, xc_meaning *mean
     static const char prefix[] = "nn.Module: ";
     if (!xp_text_starts(event->name, prefix)) {
         meaning->symbol.kind = XP_KIND_PYTHON;
-        meaning->role = pt_is_user_frame(event->name) ? PT_USER_CODE : PT_PLAIN;
+        meaning->role = is_user_frame(event->name) ? PT_USER_CODE : PT_PLAIN;
         return true;
     }
     meaning->symbol.kind = XP_KIND_SCOPE;

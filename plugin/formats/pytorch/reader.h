@@ -87,8 +87,6 @@ bool pt_classify(xc_trace *trace, const xc_event *event, xc_meaning *meaning);
 bool pt_describe_shapes(xp_run *run, const xc_event *event, xp_op *op);
 /* Gives a record of an op that has an expression a shape and a type, if they can be told from its size. */
 bool pt_guess_output(xp_run *run, const xp_op *op, xp_allocation *record);
-/* Whether a frame, "file.py(12): function", is outside PyTorch. */
-bool pt_is_user_frame(xp_text frame);
 
 bool pt_add_allocation(xc_trace *trace, const xc_added *added);
 /* NULL if the event made none. `*hint` starts as 0, and makes looking them up in order quick. */

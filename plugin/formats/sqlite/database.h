@@ -57,9 +57,6 @@ int64_t xd_integer(const xd_rows *rows, int column);  /* or XP_UNKNOWN */
 double xd_real(const xd_rows *rows, int column);      /* or NaN */
 const char *xd_text(const xd_rows *rows, int column); /* or NULL */
 xp_value xd_value(const xd_rows *rows, int column);   /* a blob is null */
-/* For a selection of all columns. */
-int xd_column_count(const xd_rows *rows);
-const char *xd_column_name(const xd_rows *rows, int column);
 
 /* A table of ids and the texts that they stand for, held in memory. All zeros is an empty one. */
 typedef struct {

@@ -26,13 +26,9 @@ static bool recognises(xp_text head) {
 }
 
 static const xs_plane *plane_at(const xs_layout *layout, uint64_t offset) {
-    size_t low = 0, high = layout->planes.count;
-    while (high - low > 1) {
-        size_t middle = low + (high - low) / 2;
-        if (layout->planes.items[middle].extent.offset <= offset) low = middle;
-        else high = middle;
-    }
-    return &layout->planes.items[low];
+    size_t next = 1;
+    XP_BISECT(next, layout->planes.count, i, layout->planes.items[i].extent.offset <= offset);
+    return &layout->planes.items[next - 1];
 }
 
 /* Returns the message's first field, which for an event is the id of its metadata. */

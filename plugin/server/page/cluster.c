@@ -34,10 +34,6 @@ typedef struct {
 
 static size_t parts_of(size_t count, size_t size) { return (count + size - 1) / size; }
 
-static int ascending(const void *left, const void *right) {
-    return XP_ORDER(*(const int64_t *)left, *(const int64_t *)right);
-}
-
 static bool lay_out(heat_map *self, const xp_run *run, const xp_selection *selection, xp_span wanted) {
     bool ok = (self->cells = calloc(MOST_BANDS, sizeof *self->cells));
     for (uint32_t h = 0; ok && h < run->hosts.count; h++)
@@ -46,7 +42,7 @@ static bool lay_out(heat_map *self, const xp_run *run, const xp_selection *selec
     xp_sort_pairs(self->hosts.items, self->hosts.count);
     for (uint32_t i = 0; ok && i < run->steps.count; i++)
         if (xp_selects_step(selection, i)) ok = xp_vec_push(&self->numbers, run->steps.items[i].number);
-    xp_vec_sort(&self->numbers, ascending);
+    xp_vec_sort(&self->numbers, xp_compare_i64);
     size_t distinct = 0;
     for (size_t i = 0; i < self->numbers.count; i++)
         if (!i || self->numbers.items[i] != self->numbers.items[distinct - 1])

@@ -55,11 +55,7 @@ static bool is_own(const profile *self, const xp_table *table, size_t row) {
 static const xp_allocation *record_at(const profile *self, int64_t time, int64_t used, const char *op) {
     const xp_allocation *records = self->allocator->records.items;
     size_t low = 0, count = self->allocator->records.count;
-    for (size_t high = count; low < high;) {
-        size_t middle = low + (high - low) / 2;
-        if (records[middle].time < time) low = middle + 1;
-        else high = middle;
-    }
+    XP_BISECT(low, count, i, records[i].time < time);
     for (size_t i = low; i < count && records[i].time == time; i++)
         if (used == XP_UNKNOWN ? !records[i].is_free && records[i].op == op : records[i].used_bytes == used)
             return &records[i];
