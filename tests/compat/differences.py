@@ -591,6 +591,7 @@ allow(
 )
 allow("memory samples", f"{ALLOCATOR}/timeline/*/activityMetadata/*", when=lambda f: len(f.their_parents[4]) == 1000)
 allow("memory steps", f"{ALLOCATOR}/timeline/*/activityMetadata/stepId", when=in_both)
+allow("undefined fragmentation", f"{ALLOCATOR}/**/fragmentation", when=lambda f: (f.ours, f.theirs) == (0, "NaN"))
 allow(
     "memory names",
     f"{ALLOCATOR}/timeline/*/activityMetadata/{{tfOpName,regionType}}",
