@@ -209,6 +209,7 @@ def test_the_page_follows_the_theme_and_opens_only_the_workspaces_sources(editor
         toast = editor.page.locator(".notification-toast", has_text=f"xplainer: {file.replace('](', '] (')} matches no")
         expect(toast).to_be_visible()
         expect(toast.locator(".notification-list-item-message a")).to_have_count(0)
+        editor.page.wait_for_timeout(1000)  # the editor shows at most three in quick succession
     expect(editor.page.locator(".tabs-container .tab")).to_have_text(["logs"])
 
     editor.app.open("Ops")
