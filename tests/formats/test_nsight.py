@@ -197,6 +197,13 @@ def test_nothing_is_left_out_silently(xplainer, path):
         assert [times for message, times in found if part in message] == [count]
 
 
+def test_bytes_that_are_not_utf8_are_replaced_in_arguments(xplainer, path):
+    Export().range("good", 0, 5, coZZlumn="vaZZlue").write(path)
+    path.write_bytes(path.read_bytes().replace(b"ZZl", b"\xff\xfel"))
+    expected = tuple(text.encode().hex().upper() for text in ("co\ufffd\ufffdlumn", "va\ufffd\ufffdlue"))
+    assert xplainer.tuples(path, "select hex(key), hex(value) from args where key like 'co%umn'") == [expected]
+
+
 def test_the_environment_reaches_no_surface(xplainer, path, tmp_path):
     export = training().kernel("k", 0, 1, environment=f"TOKEN={SECRET}")
     export.string(f"TOKEN={SECRET}")

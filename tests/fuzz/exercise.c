@@ -55,9 +55,10 @@ static void make_table(outcome *self, const xp_run *run, const xp_analysis *anal
     xp_table_free(&table);
 }
 
+static bool is_utf8(const char *string) { return xp_utf8_clean_prefix(xp_text_of(string)) == strlen(string); }
+
 static void digest_key(void *context, const char *key, xp_value value) {
-    (void)value;
-    CHECK(xp_utf8_clean_prefix(xp_text_of(key)) == strlen(key));
+    CHECK(is_utf8(key) && (value.type != XP_TEXT || is_utf8(value.text)));
     digest(context, xp_text_of(key));
 }
 

@@ -121,6 +121,22 @@ def memory_trace(folder):
     return write(folder, host(main=events))
 
 
+def test_xprofs_profile_keeps_many_allocators_apart(xplainer, tmp_path):
+    sizes = {f"pool{i}": [i + 1, 7 * i + 9] for i in range(300)}
+    events = [
+        event("MemoryAllocation", 1000 * turn + i, 0, allocator_name=name, bytes_allocated=used[turn], addr=turn)
+        for turn in range(2)
+        for i, (name, used) in enumerate(sizes.items())
+    ]
+    write(tmp_path / "run", host(main=events))
+    with xplainer.view(tmp_path) as server:
+        profiles = server.json("data", run="run", tag="memory_profile")["memoryProfilePerAllocator"]
+    assert sizes == {
+        name: [int(sample["aggregationStats"]["heapAllocatedBytes"]) for sample in profile["sampledTimelineSnapshots"]]
+        for name, profile in profiles.items()
+    }
+
+
 def test_the_peak_and_what_was_live_at_it(xplainer, tmp_path):
     file = memory_trace(tmp_path)
     sql = """select allocator, peak_bytes, peak_step, capacity_bytes, fragmentation_percent, lifetime_peak_bytes

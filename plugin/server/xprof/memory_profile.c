@@ -39,16 +39,41 @@ static void write_activity(xp_buffer *out, const xp_allocation *record, int64_t 
 }
 
 typedef struct {
+    xp_table peaks, timeline, live;
+} memory_tables;
+
+typedef struct {
     xp_buffer *out;
     const xp_run *run;
     int64_t offset; /* from the run's times to the reply's */
     const xp_allocator *allocator;
-    xp_table peaks, timeline, live;
-    xp_map freed; /* by a free's index, that of the allocation that it ends */
+    memory_tables all, own; /* the second borrows the allocator's rows from the first */
+    xp_map freed;           /* by a free's index, that of the allocation that it ends */
 } profile;
 
-static bool is_own(const profile *self, const xp_table *table, size_t row) {
-    return xp_table_cell(table, row, "allocator").text == self->allocator->name;
+/* Puts each allocator's rows together, in the order that they had. */
+static bool analyse_by_allocator(const xp_analysis *analysis, const xp_request *request, xp_table *out, xp_error *err) {
+    if (!xp_analyse(analysis, request->run, &request->selection, out, err)) return false;
+    size_t count = xp_table_rows(out), width = out->column_count;
+    xp_pair *order = calloc(count + 1, sizeof *order);
+    xp_value *cells = calloc(out->cells.count + 1, sizeof *cells);
+    if (!order || !cells) return free(order), free(cells), xp_fail_memory(err);
+    for (size_t i = 0; i < count; i++) order[i] = (xp_pair){(uintptr_t)xp_table_cell(out, i, "allocator").text, i};
+    xp_sort_pairs(order, count);
+    for (size_t i = 0; i < count; i++)
+        memcpy(cells + i * width, xp_table_row(out, order[i].value), width * sizeof *cells);
+    free(order);
+    free(out->cells.items);
+    out->cells.items = cells, out->cells.capacity = out->cells.count;
+    return true;
+}
+
+static xp_table rows_of(const xp_table *all, const xp_allocator *allocator) {
+    size_t first = 0, count = xp_table_rows(all), width = all->column_count;
+    XP_BISECT(first, count, i, (uintptr_t)xp_table_cell(all, i, "allocator").text < (uintptr_t)allocator->name);
+    size_t end = first;
+    XP_BISECT(end, count, i, xp_table_cell(all, i, "allocator").text == allocator->name);
+    return (xp_table){all->columns, width, .cells = {xp_table_row(all, first), (end - first) * width}};
 }
 
 /* The first record at that time which is the one described: with that much in use, or allocated by that op. */
@@ -80,37 +105,35 @@ static void write_snapshot(const profile *self, const xp_allocation *record) {
 }
 
 static void write_summary(const profile *self, const xp_allocation *peak) {
-    size_t row = 0;
-    while (!is_own(self, &self->peaks, row)) row++;
     xp_json_member(self->out, "profileSummary", open, '{');
-    write_long(self->out, "peakBytesUsageLifetime", integer_in(&self->peaks, row, "lifetime_peak_bytes"));
+    write_long(self->out, "peakBytesUsageLifetime", integer_in(&self->own.peaks, 0, "lifetime_peak_bytes"));
     xp_allocation stats = *peak;
     stats.lifetime_peak_bytes = xp_allocation_usage(peak);
     write_stats(self->out, "peakStats", &stats);
     write_long(self->out, "peakStatsTimePs", self->offset + peak->time);
-    write_long(self->out, "memoryCapacity", integer_in(&self->peaks, row, "capacity_bytes"));
-    write_long(self->out, "numAllocations", integer_in(&self->peaks, row, "allocation_count"));
-    write_long(self->out, "numDeallocations", integer_in(&self->peaks, row, "free_count"));
+    write_long(self->out, "memoryCapacity", integer_in(&self->own.peaks, 0, "capacity_bytes"));
+    write_long(self->out, "numAllocations", integer_in(&self->own.peaks, 0, "allocation_count"));
+    write_long(self->out, "numDeallocations", integer_in(&self->own.peaks, 0, "free_count"));
     xp_buffer_putc(self->out, '}');
 }
 
 static bool is_recorded(const profile *self, size_t row) {
-    return xp_table_cell(&self->live, row, "count").type != XP_NULL;
+    return xp_table_cell(&self->own.live, row, "count").type != XP_NULL;
 }
 
 static void write_live(const profile *self) {
-    const xp_table *live = &self->live;
+    const xp_table *live = &self->own.live;
     xp_buffer *out = self->out;
     xp_json_member(out, "memoryProfileSnapshots", open, '[');
     for (size_t i = 0; i < xp_table_rows(live); i++)
-        if (is_own(self, live, i) && is_recorded(self, i))
+        if (is_recorded(self, i))
             write_snapshot(self, record_at(self, integer_in(live, i, "first_time_ps"), XP_UNKNOWN,
                                            xp_table_cell(live, i, "op").text));
     xp_buffer_putc(out, ']');
     xp_json_member(out, "specialAllocations", open, '[');
     for (size_t i = 0; i < xp_table_rows(live); i++) {
         int64_t bytes = integer_in(live, i, "allocated_bytes");
-        if (!is_own(self, live, i) || is_recorded(self, i)) continue;
+        if (is_recorded(self, i)) continue;
         const char *region = xp_table_cell(live, i, "region").text;
         bool is_stack = strcmp(region, "reserved") == 0;
         write_activity(out,
@@ -125,7 +148,6 @@ static void write_live(const profile *self) {
     xp_json_member(out, "activeAllocations", open, '[');
     int64_t snapshots = 0, specials = 0;
     for (size_t i = 0; i < xp_table_rows(live); i++) {
-        if (!is_own(self, live, i)) continue;
         xp_json_open(out, '{');
         write_long(out, "snapshotIndex", is_recorded(self, i) ? snapshots++ : -1);
         write_long(out, "specialIndex", is_recorded(self, i) ? -1 : specials++);
@@ -136,14 +158,13 @@ static void write_live(const profile *self) {
 }
 
 static void write_allocator(const profile *self, const xp_allocation *peak) {
-    const xp_table *timeline = &self->timeline;
+    const xp_table *timeline = &self->own.timeline;
     xp_json_member(self->out, self->allocator->name, open, '{');
     write_summary(self, peak);
     xp_json_member(self->out, "sampledTimelineSnapshots", open, '[');
     for (size_t i = 0; i < xp_table_rows(timeline); i++)
-        if (is_own(self, timeline, i))
-            write_snapshot(
-                self, record_at(self, integer_in(timeline, i, "time_ps"), integer_in(timeline, i, "used_bytes"), NULL));
+        write_snapshot(
+            self, record_at(self, integer_in(timeline, i, "time_ps"), integer_in(timeline, i, "used_bytes"), NULL));
     xp_buffer_putc(self->out, ']');
     write_live(self);
     xp_buffer_putc(self->out, '}');
@@ -206,7 +227,9 @@ static bool write_profile(profile *self, const xp_selection *selection, xp_error
     for (size_t i = 0; i < allocators.count; i++) xp_json_string(self->out, allocators.items[i]->name);
     xp_buffer_puts(self->out, "],\"memoryProfilePerAllocator\":{");
     for (size_t i = 0; ok && i < allocators.count; i++) {
-        self->allocator = allocators.items[i];
+        const xp_allocator *each = self->allocator = allocators.items[i];
+        self->own = (memory_tables){rows_of(&self->all.peaks, each), rows_of(&self->all.timeline, each),
+                                    rows_of(&self->all.live, each)};
         ok = match_frees(self) || xp_fail_memory(err);
         write_allocator(self, xp_peak_of(self->run, selection, self->allocator));
     }
@@ -217,13 +240,13 @@ static bool write_profile(profile *self, const xp_selection *selection, xp_error
 
 bool xp_xprof_memory(xp_request *request, xp_error *err) {
     profile self = {.out = &request->body, .run = request->run, .offset = xp_xprof_time_offset(request)};
-    bool ok = xp_analyse(&xp_memory, self.run, &request->selection, &self.peaks, err) &&
-              xp_analyse(&xp_memory_timeline, self.run, &request->selection, &self.timeline, err) &&
-              xp_analyse(&xp_memory_at_peak, self.run, &request->selection, &self.live, err) &&
+    bool ok = analyse_by_allocator(&xp_memory, request, &self.all.peaks, err) &&
+              analyse_by_allocator(&xp_memory_timeline, request, &self.all.timeline, err) &&
+              analyse_by_allocator(&xp_memory_at_peak, request, &self.all.live, err) &&
               write_profile(&self, &request->selection, err);
-    xp_table_free(&self.peaks);
-    xp_table_free(&self.timeline);
-    xp_table_free(&self.live);
+    xp_table_free(&self.all.peaks);
+    xp_table_free(&self.all.timeline);
+    xp_table_free(&self.all.live);
     xp_map_free(&self.freed);
     return ok;
 }
