@@ -96,13 +96,6 @@ xp_event xp_run_event(const xp_run *run, uint32_t id) {
     return (xp_event){track, id - track->first_event};
 }
 
-bool xp_event_args(const xp_run *run, xp_event event, xp_arg_visitor *visit, void *context, xp_error *err) {
-    const xp_file *file = &run->files.items[event.track->file];
-    uint64_t source = event.track->events.origin[event.index].source;
-    if (!file->read_args || file->read_args(file->reader, event.track, source, visit, context, err)) return true;
-    return xp_context(err, "%s", file->name);
-}
-
 static inline size_t first_link(const xp_link_index *index, bool by_target, uint32_t id) {
     size_t low = index->first_of_block[id / XP_LINK_BLOCK], high = index->first_of_block[id / XP_LINK_BLOCK + 1];
     XP_BISECT(low, high, i, (by_target ? index->items[i].to : index->items[i].from) < id);

@@ -371,6 +371,7 @@ static inline uint32_t xp_event_id(xp_event event) { return event.track->first_e
 
 /* `id` is below the run's event count. */
 xp_event xp_run_event(const xp_run *run, uint32_t id);
+/* Keys and texts are valid UTF-8, whatever the file holds. */
 bool xp_event_args(const xp_run *run, xp_event event, xp_arg_visitor *visit, void *context, xp_error *err);
 
 static inline const xp_symbol *xp_symbol_at(const xp_run *run, const xp_events *events, uint32_t i) {

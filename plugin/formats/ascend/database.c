@@ -129,13 +129,13 @@ static void filter_arg(void *filter, const char *key, xp_value value) {
 
 static bool visit_row(arg_filter *filter, const char *table, const char *column, int64_t id, xp_error *err) {
     xd_rows rows = xd_select_where(filter->stored->database, table, NULL, column, id);
-    bool ok = !xd_next(&rows) || xd_visit_row(&rows, &filter->stored->strings,
-                                              XD_COLUMNS("taskType", "opType", "opName", "groupName", "algType",
-                                                         "inputFormats", "inputDataTypes", "inputDtypes", "inputShapes",
-                                                         "outputFormats", "outputDataTypes", "outputShapes", "attrInfo",
-                                                         "opState", "hf32Eligible", "message", "domainId"),
-                                              filter_arg, filter, err);
-    return xd_end(&rows, err) && ok;
+    if (xd_next(&rows))
+        xd_visit_row(&rows, &filter->stored->strings,
+                     XD_COLUMNS("taskType", "opType", "opName", "groupName", "algType", "inputFormats",
+                                "inputDataTypes", "inputDtypes", "inputShapes", "outputFormats", "outputDataTypes",
+                                "outputShapes", "attrInfo", "opState", "hf32Eligible", "message", "domainId"),
+                     filter_arg, filter);
+    return xd_end(&rows, err);
 }
 
 static bool read_args(void *stored, const xp_track *track, uint64_t source, xp_arg_visitor *visit, void *context,

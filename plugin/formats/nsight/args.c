@@ -50,10 +50,10 @@ static bool read_args(void *reader, const xp_track *track, uint64_t source, xp_a
     if (!xd_check_unchanged(export->database, err)) return false;
     xd_rows rows = xd_select_where(export->database, ns_tables[source >> NS_ROW_BITS].name, NULL, "rowid",
                                    (int64_t)(source & ((UINT64_C(1) << NS_ROW_BITS) - 1)));
-    bool ok =
-        !xd_next(&rows) || xd_visit_row(&rows, &export->strings, XD_COLUMNS("mangledName", "textId", "jsonTextId"),
-                                        translate, &(translation){export, visit, context}, err);
-    return xd_end(&rows, err) && ok;
+    if (xd_next(&rows))
+        xd_visit_row(&rows, &export->strings, XD_COLUMNS("mangledName", "textId", "jsonTextId"), translate,
+                     &(translation){export, visit, context});
+    return xd_end(&rows, err);
 }
 
 static void close_export(void *reader) {

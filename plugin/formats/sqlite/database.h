@@ -75,5 +75,5 @@ void xd_names_free(xd_names *names);
 
 /* Visits the columns of the current row, of a selection of all, as an event's arguments. Those among `named` hold ids
  * of `names`. Nulls, and what could be environment variables, are left out. */
-bool xd_visit_row(const xd_rows *rows, const xd_names *names, const char *const *named, xp_arg_visitor *visit,
-                  void *context, xp_error *err);
+void xd_visit_row(const xd_rows *rows, const xd_names *names, const char *const *named, xp_arg_visitor *visit,
+                  void *context);

@@ -1,5 +1,4 @@
 /* A row's values, and the texts that its ids stand for. */
-#include "base/buffer.h"
 #include "formats/json/numbers.h"
 #include "formats/sqlite/database.h"
 
@@ -75,27 +74,11 @@ static bool is_among(const char *const *list, const char *name) {
     return list && *list;
 }
 
-/* SQLite keeps whatever bytes it was given. */
-static const char *as_utf8(const char *string, xp_buffer *room) {
-    xp_text text = xp_text_of(string);
-    if (xp_utf8_clean_prefix(text) == text.size) return string;
-    room->size = 0;
-    xp_buffer_utf8(room, text);
-    return xp_buffer_string(room);
-}
-
-bool xd_visit_row(const xd_rows *rows, const xd_names *names, const char *const *named, xp_arg_visitor *visit,
-                  void *context, xp_error *err) {
-    xp_buffer clean_key = {0}, clean_text = {0};
-    bool ok = true;
-    for (int i = 0, count = column_count(rows); ok && i < count; i++) {
-        const char *key = as_utf8(column_name(rows, i), &clean_key);
+void xd_visit_row(const xd_rows *rows, const xd_names *names, const char *const *named, xp_arg_visitor *visit,
+                  void *context) {
+    for (int i = 0, count = column_count(rows); i < count; i++) {
+        const char *key = column_name(rows, i);
         xp_value value = is_among(named, key) ? xp_string(xd_name_in(names, rows, i)) : xd_value(rows, i);
-        if (value.type == XP_TEXT) value.text = as_utf8(value.text, &clean_text);
-        ok = !clean_key.failed && !clean_text.failed;
-        if (ok && value.type != XP_NULL && !xp_names_environment(key)) visit(context, key, value);
+        if (value.type != XP_NULL && !xp_names_environment(key)) visit(context, key, value);
     }
-    xp_buffer_free(&clean_key);
-    xp_buffer_free(&clean_text);
-    return ok || xp_fail_memory(err);
 }
