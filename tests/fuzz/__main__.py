@@ -68,7 +68,7 @@ def main() -> int:
     names = arguments.names or [*PROGRAMS, "faults"]
     with concurrent.futures.ThreadPoolExecutor(arguments.jobs) as pool:
         results = [pool.submit(fuzz, name, arguments.seconds) for name in names if name in PROGRAMS]
-        for name in seeds.SIGNS if "faults" in names and arguments.faults else []:
+        for name in seeds.SIGNS if "faults" in names else []:
             files = middling(seeds.FOLDER / name, arguments.faults)
             results.append(pool.submit(run, f"faults in {name}", FOLDER / "bin/faults", *files))
     return not all(result.result() for result in results)
