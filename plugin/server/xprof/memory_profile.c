@@ -73,7 +73,8 @@ static xp_table rows_of(const xp_table *all, const xp_allocator *allocator) {
     XP_BISECT(first, count, i, (uintptr_t)xp_table_cell(all, i, "allocator").text < (uintptr_t)allocator->name);
     size_t end = first;
     XP_BISECT(end, count, i, xp_table_cell(all, i, "allocator").text == allocator->name);
-    return (xp_table){all->columns, width, .cells = {xp_table_row(all, first), (end - first) * width}};
+    return (xp_table){all->columns, width,
+                      .cells = {.items = xp_table_row(all, first), .count = (end - first) * width}};
 }
 
 /* The first record at that time which is the one described: with that much in use, or allocated by that op. */
