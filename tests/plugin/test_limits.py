@@ -3,12 +3,13 @@
 import gzip
 import resource
 import subprocess
+import time
 
 import pytest
 
 from support import extremes
 from support.planted import US, event, gpu, host, kernel, launch, step, write
-from support.xspace import Event
+from support.xspace import Event, Line, Plane
 
 
 @pytest.fixture(autouse=True)
@@ -93,7 +94,21 @@ def test_times_at_the_edge_of_64_bits_overflow_no_table(xplainer, tmp_path):
             times = [
                 row[i] for row in table["rows"] for i, it in enumerate(table["columns"]) if it["name"].endswith("_us")
             ]
-            assert times and all(time is None or time >= 0 for time in times), name
+            assert times and all(it is None or it >= 0 for it in times), name
+
+
+@pytest.mark.parametrize("timestamp_ns", [1_800_000_000 * 10**9, 2**63 - 2, 2**63 - 1])
+def test_a_line_may_start_at_any_date(xplainer, tmp_path, timestamp_ns):
+    lines = [Line("main", [event("a", 0, 5), event("b", 7, 2)], timestamp_ns=timestamp_ns)]
+    write(tmp_path / "dated", Plane("/host:CPU", lines))
+    lines[0].timestamp_ns = 0
+    write(tmp_path / "idle", Plane("/host:CPU", [*lines, Line("idle", timestamp_ns=timestamp_ns)]))
+    with xplainer.view(tmp_path) as server:
+        for run in ("dated", "idle"):
+            found = server.json("api/query", run=run, sql="select name, start_ps, duration_ps from events order by 1")
+            assert found["rows"] == [["a", 0, 5 * US], ["b", 7 * US, 2 * US]], run
+        date = time.strftime("%Y-%m-%d %H:%M:%S UTC", time.gmtime(timestamp_ns // 10**9))
+        assert date in [row[-1] for row in server.json("api/table", run="dated", name="environment")["rows"]]
 
 
 def chain(length: int, column: str) -> str:

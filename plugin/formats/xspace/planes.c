@@ -33,7 +33,7 @@ static xp_value plane_stat(planner *self, const xs_plane *plane, const char *wan
 
 static void find_origin(planner *self) {
     const xs_layout *layout = self->reader->layout;
-    int64_t stated = XP_UNKNOWN, earliest = INT64_MAX;
+    int64_t stated = XP_UNKNOWN, earliest = XP_UNKNOWN;
     for (size_t p = 0; p < layout->planes.count; p++) {
         const xs_plane *plane = &layout->planes.items[p];
         xp_value start = plane_stat(self, plane, "profile_start_time");
@@ -41,16 +41,17 @@ static void find_origin(planner *self) {
         for (size_t i = 0; i < plane->lines.count; i++) {
             const xs_line *line = &plane->lines.items[i];
             if (line->event_count && line->timestamp_ns >= WALL_CLOCK_NS)
-                earliest = XP_MIN(earliest, line->timestamp_ns);
+                earliest = earliest == XP_UNKNOWN ? line->timestamp_ns : XP_MIN(earliest, line->timestamp_ns);
         }
     }
     bool stated_fits =
-        earliest == INT64_MAX || (stated != XP_UNKNOWN && llabs(earliest - stated) < XP_TIME_LIMIT / 2000);
+        earliest == XP_UNKNOWN || (stated != XP_UNKNOWN && llabs(earliest - stated) < XP_TIME_LIMIT / 2000);
     self->origin_ns = stated_fits ? stated : earliest;
     self->reader->run->files.items[self->reader->file].epoch_ns = self->origin_ns;
 }
 
 static int64_t line_start(const planner *self, const xs_line *line) {
+    if (!line->event_count) return 0; /* it had no say in the origin, so there may be none */
     int64_t ns = line->timestamp_ns - (line->timestamp_ns >= WALL_CLOCK_NS ? self->origin_ns : 0);
     return ns > -XP_TIME_LIMIT / 1000 && ns < XP_TIME_LIMIT / 1000 ? ns * 1000 : XP_TIME_LIMIT + 1;
 }
