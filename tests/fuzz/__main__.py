@@ -8,14 +8,13 @@ import subprocess
 import sys
 from pathlib import Path
 
-from fuzz import seeds
+from fuzz import mutants, seeds
 from support.checkout import ROOT, dev
 
 FOLDER = ROOT / "build/fuzz"
 PROGRAMS = dict.fromkeys(seeds.SIGNS, "fuzz_traces") | {
     name: f"fuzz_{name}" for name in ("cache", "config", "requests")
 }
-SHORT_RUNS = 300
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -46,12 +45,12 @@ def run(name: str, *command: object) -> bool:
 
 def fuzz(name: str, seconds: int | None) -> bool:
     corpus = FOLDER / ("corpus" if seconds else "short") / name
-    corpus.mkdir(parents=True, exist_ok=True)
-    for found in [] if seconds else corpus.iterdir():
-        found.unlink()
-    count = len(list((seeds.FOLDER / name).iterdir()))
-    length = [f"-max_total_time={seconds}"] if seconds else ["-seed=1", f"-runs={count + SHORT_RUNS}"]
-    flags = ["-timeout=60", "-rss_limit_mb=3000", f"-artifact_prefix={FOLDER}/{name}-", *length]
+    if seconds:
+        corpus.mkdir(parents=True, exist_ok=True)
+    else:
+        mutants.write(seeds.FOLDER / name, corpus)
+    length = f"-max_total_time={seconds}" if seconds else "-runs=0"
+    flags = ["-timeout=60", "-rss_limit_mb=3000", f"-artifact_prefix={FOLDER}/{name}-", length]
     return run(name, FOLDER / "bin" / PROGRAMS[name], *flags, corpus, seeds.FOLDER / name)
 
 
