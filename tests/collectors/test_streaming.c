@@ -2,28 +2,29 @@
 #include "base/map.h"
 #include "tests/collectors/harness.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <glob.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/inotify.h>
 #include <sys/resource.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
-static off_t size_of(const char *pattern) {
-    glob_t found = {0};
-    struct stat status = {0};
-    if (glob(pattern, 0, NULL, &found) == 0) stat(found.gl_pathv[found.gl_pathc - 1], &status);
-    globfree(&found);
-    return status.st_size;
-}
-
-/* By then the writer has dealt with all that was recorded before the call. */
+/* By then the writer has dealt with all that was recorded before the call. It closes the file once a fragment, whereas
+ * the file's size can change many times during one. */
 static void wait_for_three_fragments(void) {
+    glob_t found;
+    assert_int_equal(glob("logs/*/*/*/*.partial", 0, NULL, &found), 0);
+    int watcher = inotify_init();
+    assert_true(inotify_add_watch(watcher, found.gl_pathv[0], IN_CLOSE_WRITE) >= 0);
+    globfree(&found);
+    struct inotify_event closed;
     for (int i = 0; i < 3; i++)
-        for (off_t size = size_of("logs/*/*/*/*.partial"); size == size_of("logs/*/*/*/*.partial");) usleep(2000);
+        assert_int_equal(TEMP_FAILURE_RETRY(read(watcher, &closed, sizeof closed)), sizeof closed);
+    close(watcher);
 }
 
 /* Spans that end in a random order, some of them many fragments after they began. */
