@@ -12,7 +12,8 @@ typedef enum {
     XP_NOT_FOUND,
     XP_CORRUPT,
     XP_IO,
-    XP_NO_MEMORY,
+    XP_NO_MEMORY,   /* an allocation failed */
+    XP_OVER_BUDGET, /* memory is short, and the message says how much there is */
     XP_LIMIT,
     XP_CANCELLED,
     XP_NOT_YET
@@ -35,5 +36,9 @@ void xp_error_prefix(xp_error *err, const char *format, ...) XP_PRINTF(2);
 #define xp_fail_errno(...) (xp_error_set_errno(__VA_ARGS__), xp_false())
 #define xp_context(...) (xp_error_prefix(__VA_ARGS__), xp_false())
 #define xp_fail_memory(err) xp_fail(err, XP_NO_MEMORY, "out of memory")
+
+static inline bool xp_lacks_memory(const xp_error *err) {
+    return err->code == XP_NO_MEMORY || err->code == XP_OVER_BUDGET;
+}
 
 static inline bool xp_false(void) { return false; }

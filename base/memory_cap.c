@@ -36,13 +36,13 @@ void xp_cap_memory(size_t bytes) {
 void xp_allow_for_stacks(void) {
     enum { CACHED_BY_GLIBC = 40 };
     static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-    static size_t most_threads;
+    static size_t max_threads;
     struct stat folder;
     if (!cap) return;
     pthread_mutex_lock(&lock);
     size_t threads = stat("/proc/self/task", &folder) == 0 ? folder.st_nlink : 0; /* a link for each */
-    most_threads = XP_MAX(most_threads, threads);
-    size_t stacks = XP_MIN(most_threads, threads + CACHED_BY_GLIBC);
+    max_threads = XP_MAX(max_threads, threads);
+    size_t stacks = XP_MIN(max_threads, threads + CACHED_BY_GLIBC);
     setrlimit(RLIMIT_DATA, &(struct rlimit){XP_MIN(cap + stacks * STACK_BYTES, usual.rlim_cur), usual.rlim_max});
     pthread_mutex_unlock(&lock);
 }

@@ -9,7 +9,7 @@
 #include <stdint.h>
 
 typedef struct {
-    xp_job *job;
+    xp_parallel_job *job;
     void *context;
     size_t count;
     xp_loading *loading;
@@ -52,7 +52,7 @@ static void *work(void *argument) {
     return NULL;
 }
 
-bool xp_parallel(size_t count, xp_job *job, void *context, xp_error *err) {
+bool xp_parallel(size_t count, xp_parallel_job *job, void *context, xp_error *err) {
     loop self = {
         job,       context, count, xp_loading_current(), .lock = PTHREAD_MUTEX_INITIALIZER, .failed_index = SIZE_MAX,
         .err = err};

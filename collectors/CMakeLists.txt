@@ -1,5 +1,5 @@
 # All of libxplainer. The hooks, the program and the tests take what they need of it.
-file(GLOB sources CONFIGURE_DEPENDS core/*.c sources/*.c sources/cupti/*.c sources/nvtx/*.c sources/sampler/*.c)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS buffer/*.c control/*.c output/*.c session/*.c sources/*.c)
 add_library(xp_collector STATIC ${sources})
 target_compile_options(xp_collector PRIVATE -fno-plt)
 target_include_directories(xp_collector PUBLIC include)
@@ -30,4 +30,4 @@ set_target_properties(xplainer_preload PROPERTIES INSTALL_RPATH $ORIGIN INTERPRO
 # A sanitizer follows frame pointers from malloc to its caller.
 target_compile_options(xplainer_preload PRIVATE -fno-builtin -fno-omit-frame-pointer)
 
-add_subdirectory(sources/python)
+add_subdirectory(python)

@@ -37,12 +37,12 @@ typedef struct {
     uint32_t size;
     uint64_t offset;
     int64_t first_ps;
-} xp_piece;
+} xp_fragment_piece;
 
 typedef struct {
     int64_t id, timestamp_ns;
     xp_buffer name;
-    XP_VEC(xp_piece) pieces;
+    XP_VEC(xp_fragment_piece) pieces;
 } xp_indexed_line;
 
 typedef struct {

@@ -99,8 +99,8 @@ static void add_line(indexer *self, xp_indexed_plane *plane, extent message) {
         if (f.tag == XP_TAG(LINE_NAME, BYTES) && f.value) replace(self, &line->name, text_of(self, contents));
         if (f.tag == XP_TAG(LINE_TIMESTAMP_NS, VARINT)) line->timestamp_ns = (int64_t)f.value;
         if (f.tag != XP_TAG(LINE_EVENTS, BYTES)) continue;
-        xp_piece piece = {events.file->fd, (uint32_t)(events.end - events.at), events.at,
-                          xp_event_time_of(view(self, contents, EVENT_TIME_BYTES)).start_ps};
+        xp_fragment_piece piece = {events.file->fd, (uint32_t)(events.end - events.at), events.at,
+                                   xp_event_time_of(view(self, contents, EVENT_TIME_BYTES)).start_ps};
         check(self, xp_vec_push(&line->pieces, piece));
         return;
     }

@@ -10,7 +10,7 @@ enum { BLOCK_BYTES = 256 << 10, LENGTH_BYTES = 5 };
 
 /* A piece that is being merged. */
 typedef struct {
-    xp_piece unread;
+    xp_fragment_piece unread;
     xp_buffer block;
     xp_wire rest;        /* of the block, from `event` on */
     size_t event_size;   /* 0: the piece is used up */
@@ -90,7 +90,7 @@ static bool precedes(xp_event_time a, xp_event_time b) {
     return a.start_ps != b.start_ps ? a.start_ps < b.start_ps : a.duration_ps > b.duration_ps;
 }
 
-static void open_piece(merger *self, const xp_piece *piece) {
+static void open_piece(merger *self, const xp_fragment_piece *piece) {
     cursor at = {*piece, .rest = xp_wire_of("", 0)};
     advance(self, &at);
     if (at.event_size && xp_vec_push(&self->cursors, at)) return;
@@ -143,7 +143,7 @@ static bool any_cursor_is_before(const merger *self, int64_t time_ps) {
 }
 
 static int by_first_event(const void *left, const void *right) {
-    const xp_piece *a = left, *b = right;
+    const xp_fragment_piece *a = left, *b = right;
     return a->first_ps != b->first_ps ? XP_ORDER(a->first_ps, b->first_ps) : XP_ORDER(a->offset, b->offset);
 }
 
@@ -151,7 +151,7 @@ static int by_first_event(const void *left, const void *right) {
 static void write_events(merger *self, xp_indexed_line *line) {
     xp_vec_sort(&line->pieces, by_first_event);
     for (size_t i = 0; i < line->pieces.count && !self->failed; i++) {
-        const xp_piece *next = &line->pieces.items[i];
+        const xp_fragment_piece *next = &line->pieces.items[i];
         while (any_cursor_is_before(self, next->first_ps))
             copy_run(self, (xp_event_time){next->first_ps - 1, INT64_MIN});
         open_piece(self, next);

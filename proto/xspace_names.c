@@ -32,11 +32,11 @@ static uint32_t find_or_add(xp_xspace_names *table, xp_text text, const char *la
 
 uint64_t xp_xspace_names_use(xp_xspace_names *table, const char *name, const char *label, bool is_key) {
     xp_text text = xp_text_of(name);
-    uint8_t glance =
+    uint8_t quick_hash =
         (uint8_t)(text.size * 37 + (size_t)(name[0] + 7 * name[text.size / 2] + 19 * name[text.size - !!text.size]));
-    uint32_t index = table->recent[glance];
+    uint32_t index = table->recent[quick_hash];
     if (index >= table->all.count || !matches(&table->all.items[index], text, label))
-        index = table->recent[glance] = find_or_add(table, text, label);
+        index = table->recent[quick_hash] = find_or_add(table, text, label);
     if (index == XP_NONE) return 0;
     xp_xspace_name *entry = &table->all.items[index];
     entry->is_key |= is_key;

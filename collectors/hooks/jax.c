@@ -3,7 +3,7 @@
  * JAX makes a profiler for each capture. An error would cost the user the whole capture, so we never report one: a
  * profiler with nothing to do is NULL. */
 #include "collectors/hooks/jax_abi.h"
-#include "collectors/sources/system.h"
+#include "collectors/sources/system/system.h"
 
 #include <unistd.h>
 

@@ -4,7 +4,7 @@
  * leaves a function unset. So it needs no symbol of TensorFlow's, never touches a status, and when it has nothing to
  * do it still registers. TensorFlow runs one capture at a time, which is why nothing here is locked. */
 #include "collectors/hooks/tensorflow_abi.h"
-#include "collectors/sources/system.h"
+#include "collectors/sources/system/system.h"
 
 #include <link.h>
 #include <unistd.h>

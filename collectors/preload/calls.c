@@ -2,8 +2,8 @@
 #undef _FORTIFY_SOURCE /* which would define some of them inline */
 
 #include "base/sanitizer.h"
-#include "collectors/core/private.h"
 #include "collectors/preload/real.h"
+#include "collectors/sources/source_api.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -33,8 +33,8 @@ static int64_t now_ns(void) {
 }
 
 static inline moment before(void) {
-    return xp_source_is_heard(XP_SOURCE_OSRT) && !xp_preload_depth ? (moment){xp_source_ticks(), now_ns()}
-                                                                   : (moment){0};
+    return xp_source_is_enabled(XP_SOURCE_OSRT) && !xp_preload_depth ? (moment){xp_source_ticks(), now_ns()}
+                                                                     : (moment){0};
 }
 
 enum { NO_FILE = -1, NO_BYTES = -1 };
@@ -84,7 +84,7 @@ static void after(moment start, const char *name, int file, int64_t bytes) {
 #define LOCK(name, attempt, type)                                                                                      \
     XP_EXPORT int name(type *lock) {                                                                                   \
         XP_REAL(name);                                                                                                 \
-        if (!xp_source_is_heard(XP_SOURCE_OSRT)) return real_##name(lock);                                             \
+        if (!xp_source_is_enabled(XP_SOURCE_OSRT)) return real_##name(lock);                                           \
         XP_REAL(attempt);                                                                                              \
         int result = xp_has_thread_sanitizer() ? EBUSY : real_##attempt(lock);                                         \
         if (result != EBUSY) return result;                                                                            \

@@ -1,6 +1,6 @@
 #include "collectors/preload/children.h"
 
-#include "collectors/core/private.h"
+#include "collectors/sources/source_api.h"
 
 #include <stdio.h>
 #include <string.h>

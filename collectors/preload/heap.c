@@ -1,6 +1,6 @@
 /* heap.c: records the larger blocks of malloc and its kin, whichever library provides them. */
-#include "collectors/core/private.h"
 #include "collectors/preload/real.h"
+#include "collectors/sources/source_api.h"
 
 #include <errno.h>
 #include <link.h>
@@ -40,7 +40,7 @@ static void record(void *block, int64_t bytes, const void *caller) {
 enum { FREED = -1 };
 
 #define NOTE(block, bytes)                                                                                             \
-    (xp_source_is_heard(XP_SOURCE_HEAP) ? record(block, (int64_t)(bytes), __builtin_return_address(0)) : (void)0)
+    (xp_source_is_enabled(XP_SOURCE_HEAP) ? record(block, (int64_t)(bytes), __builtin_return_address(0)) : (void)0)
 
 /* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name) */
 

@@ -1,8 +1,8 @@
 /* lifetime.c: follows a process where constructors and destructors do not: through fork, exec and _exit. */
 #include "base/sanitizer.h"
-#include "collectors/core/private.h"
 #include "collectors/preload/children.h"
 #include "collectors/preload/real.h"
+#include "collectors/sources/source_api.h"
 
 #include <errno.h>
 #include <spawn.h>

@@ -1,5 +1,5 @@
 /* python.c: sees to it that each Python under `xplainer capture` loads the package, or else says why it has not. */
-#include "collectors/core/private.h"
+#include "collectors/sources/source_api.h"
 
 #include <dlfcn.h>
 #include <stdio.h>
@@ -31,7 +31,7 @@ static bool has_framework(void) {
 
 /* It runs before the collector's own, since this library depends on that one. */
 __attribute__((destructor)) static void warn_if_unobserved(void) {
-    if (!xp_source_is_heard(XP_SOURCE_USER) || xp_process_is_observed()) return;
+    if (!xp_source_is_enabled(XP_SOURCE_USER) || xp_process_is_observed()) return;
     if (!dlsym(RTLD_DEFAULT, "Py_Initialize") || !has_framework()) return;
     xp_source_warn(XP_SOURCE_USER, "xplainer: no steps or ops were recorded, because this Python did not load the "
                                    "package. Run it without -I, -E or -S, or put `import xplainer` in the program.");

@@ -1,7 +1,7 @@
 #include "collectors/sources/nvml.h"
 
-#include "collectors/core/private.h"
 #include "collectors/sources/cupti/devices.h"
+#include "collectors/sources/source_api.h"
 
 #include <dlfcn.h>
 #include <nvml.h>
@@ -28,7 +28,7 @@ static struct {
 static struct {
     bool was_tried, is_open;
     uint64_t looked_up;
-    nvmlDevice_t devices[XP_MOST_GPUS];
+    nvmlDevice_t devices[XP_MAX_GPUS];
 } session;
 
 static bool open_library(void) {
@@ -102,7 +102,7 @@ void xp_nvml_read(uint64_t gpus) {
         session.was_tried = true;
         session.is_open = open_library();
     }
-    for (int gpu = 0; session.is_open && gpu < XP_MOST_GPUS; gpu++) {
+    for (int gpu = 0; session.is_open && gpu < XP_MAX_GPUS; gpu++) {
         if ((gpus & ~session.looked_up) >> gpu & 1) session.devices[gpu] = look_up(gpu);
         if (session.devices[gpu]) read_device(gpu, session.devices[gpu]);
     }

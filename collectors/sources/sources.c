@@ -1,6 +1,6 @@
 #include "collectors/sources/sources.h"
 
-#include "collectors/core/clock.h"
+#include "collectors/buffer/clock.h"
 #include "collectors/sources/cupti/gpu.h"
 #include "collectors/sources/nvtx/nvtx.h"
 #include "collectors/sources/sampler/sampler.h"

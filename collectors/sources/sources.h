@@ -2,8 +2,8 @@
  * One thread at a time may call. */
 #pragma once
 
-#include "collectors/core/options.h"
-#include "collectors/core/private.h"
+#include "collectors/session/options.h"
+#include "collectors/sources/source_api.h"
 
 /* Any function may be NULL. One that meets trouble says so with xp_source_warn. */
 typedef struct {

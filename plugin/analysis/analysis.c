@@ -1,6 +1,6 @@
 #include "analysis/analysis.h"
 
-#include "analysis/cluster/merging.h"
+#include "analysis/distributed/merging.h"
 
 const xp_analysis *const xp_analyses[] = {
     &xp_summary,

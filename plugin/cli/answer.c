@@ -2,8 +2,8 @@
 
 #include "analysis/code/source_root.h"
 #include "cli/progress.h"
-#include "logdir/budget.h"
-#include "logdir/summaries.h"
+#include "store/memory_budget.h"
+#include "store/summaries/summaries.h"
 
 #include <inttypes.h>
 #include <sys/stat.h>
@@ -41,7 +41,7 @@ bool xp_answer_rows(void *answer, const xp_table *part, xp_error *err) {
     xp_buffer text = {0};
     xp_renderer *renderer = &((xp_answer *)answer)->renderer;
     xp_render_part(renderer, part, &text);
-    if (part->note && renderer->format == XP_AS_TEXT) xp_say("%s", part->note);
+    if (part->note && renderer->format == XP_AS_TEXT) xp_print_message("%s", part->note);
     return xp_answer_write(answer, &text, err);
 }
 
@@ -49,7 +49,7 @@ static bool finish(xp_answer *answer, xp_error *err) {
     xp_buffer text = {0};
     xp_render_end(&answer->renderer, &text);
     if (answer->renderer.has_cut_cells)
-        xp_say("cells with … were cut to fit; a pipe, as to `less -S`, gets them whole");
+        xp_print_message("cells with … were cut to fit; a pipe, as to `less -S`, gets them whole");
     return xp_answer_write(answer, &text, err) &&
            (fflush(answer->file) == 0 ||
             xp_fail_errno(err, "cannot write %s", answer->path ? answer->path : "the output"));
@@ -65,7 +65,7 @@ static bool close_output(xp_answer *answer, bool ok, xp_error *err) {
     return ok;
 }
 
-static bool check_output(const char *path, const xp_listing *run, xp_error *err) {
+static bool check_output(const char *path, const xp_run_listing *run, xp_error *err) {
     struct stat output, input;
     for (size_t i = 0, count = path && stat(path, &output) == 0 ? run->files.count : 0; i < count; i++)
         if (stat(run->files.items[i].path, &input) == 0 && input.st_dev == output.st_dev &&
@@ -90,8 +90,8 @@ static bool choose_format(const xp_arguments *arguments, xp_answer *answer, xp_e
     return xp_fail(err, XP_INVALID, "--format should be text, json, csv or html, not \"%s\"", name);
 }
 
-static const xp_listing *choose_run(const xp_catalog *catalog, const char *path, const char *name, const char *flag,
-                                    xp_error *err) {
+static const xp_run_listing *choose_run(const xp_catalog *catalog, const char *path, const char *name, const char *flag,
+                                        xp_error *err) {
     enum { NAMES_SHOWN = 8 };
     if (!catalog->runs.count) {
         xp_warn_of_outside_links(catalog);
@@ -102,10 +102,10 @@ static const xp_listing *choose_run(const xp_catalog *catalog, const char *path,
         return NULL;
     }
     if (!name && catalog->runs.count > 1)
-        xp_say("reading %s, the newest of %zu runs; choose another with --%s", catalog->runs.items[0].name,
-               catalog->runs.count, flag);
+        xp_print_message("reading %s, the newest of %zu runs; choose another with --%s", catalog->runs.items[0].name,
+                         catalog->runs.count, flag);
     if (!name) return catalog->runs.items;
-    const xp_listing *listing = xp_catalog_find(catalog, name);
+    const xp_run_listing *listing = xp_catalog_find(catalog, name);
     if (listing) return listing;
     xp_buffer names = {0};
     for (size_t i = 0; i < XP_MIN(catalog->runs.count, NAMES_SHOWN); i++)
@@ -116,27 +116,28 @@ static const xp_listing *choose_run(const xp_catalog *catalog, const char *path,
 }
 
 static void report_problems(const xp_run *run) {
-    enum { MOST_SHOWN = 10 };
+    enum { MAX_SHOWN = 10 };
     size_t seen = 0;
     for (size_t i = 0; i < run->problems.count; i++) {
         const xp_problem *problem = &run->problems.items[i];
-        if (problem->severity == XP_INFO || ++seen > MOST_SHOWN) continue;
+        if (problem->severity == XP_INFO || ++seen > MAX_SHOWN) continue;
         char count[32] = "";
         if (problem->count > 1) snprintf(count, sizeof count, " (%" PRId64 ")", problem->count);
-        xp_say("warning: %s%s%s%s", problem->file ? problem->file : "", problem->file ? ": " : "", problem->message,
-               count);
+        xp_print_message("warning: %s%s%s%s", problem->file ? problem->file : "", problem->file ? ": " : "",
+                         problem->message, count);
     }
-    if (seen > MOST_SHOWN) xp_say("warning: %zu more are in the table `problems`", seen - MOST_SHOWN);
+    if (seen > MAX_SHOWN) xp_print_message("warning: %zu more are in the table `problems`", seen - MAX_SHOWN);
 }
 
 /* Which files hold a rank is known only once they have been read, so hosts are chosen from the summaries. */
-static xp_run *read_run(const xp_arguments *arguments, const xp_listing *listing, const xp_selection_text *part,
+static xp_run *read_run(const xp_arguments *arguments, const xp_run_listing *listing, const xp_selection_text *part,
                         xp_lease *lease, xp_error *err) {
     bool merges = arguments->command->merges && arguments->command->merges(arguments);
     /* One table of a small run is the same either way, but its one-screen summary would lose the advice. */
     bool is_sent = listing->root->scheduler && merges && arguments->operands[1];
     if (!is_sent && !(xp_is_large(listing) && (merges || part->hosts || part->ranks))) {
-        if (listing->root->scheduler) xp_say("this needs the run's events, so it is read here and not on Dask");
+        if (listing->root->scheduler)
+            xp_print_message("this needs the run's events, so it is read here and not on Dask");
         return xp_read_whole(listing, lease, err);
     }
     xp_run *merged = xp_read_summaries(listing, merges ? part->steps : NULL, err), *chosen = NULL;
@@ -159,7 +160,7 @@ bool xp_open_run(xp_opened_run *out, const xp_arguments *arguments, size_t opera
     const char *path = out->root.path;
     if (!xp_open_root(&out->root, err) || !(xp_catalog_scan(&out->catalog, &out->root, 1) || xp_fail_memory(err)))
         return false;
-    const xp_listing *listing = choose_run(&out->catalog, path, xp_flag_value(arguments, run_flag), run_flag, err);
+    const xp_run_listing *listing = choose_run(&out->catalog, path, xp_flag_value(arguments, run_flag), run_flag, err);
     if (!listing || !check_output(xp_flag_value(arguments, "output"), listing, err)) return false;
     out->name = listing->name;
     xp_loading loading = {.make_room = xp_check_budget};

@@ -1,9 +1,9 @@
 /* answer.h: what `report`, `query` and `export` share: a part of one run, and somewhere to print. */
 #pragma once
 
-#include "analysis/render.h"
 #include "cli/command.h"
 #include "model/selection.h"
+#include "render/render.h"
 
 #include <limits.h>
 #include <stdio.h>

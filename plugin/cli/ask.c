@@ -3,15 +3,15 @@
 #include "cli/commands.h"
 
 static bool read_source(const char *path, xp_buffer *out, xp_error *err) {
-    enum { MOST_BYTES = 256 << 10 };
+    enum { MAX_BYTES = 256 << 10 };
     FILE *file = fopen(path, "re");
     if (!file) return xp_fail_errno(err, "%s", path);
-    char *room = xp_buffer_extend(out, MOST_BYTES + 1);
-    if (room) out->size = fread(room, 1, MOST_BYTES + 1, file);
+    char *room = xp_buffer_extend(out, MAX_BYTES + 1);
+    if (room) out->size = fread(room, 1, MAX_BYTES + 1, file);
     bool ok = room ? !ferror(file) || xp_fail_errno(err, "%s", path) : xp_fail_memory(err);
     fclose(file);
     xp_mask_source_code(out->data, out->size);
-    return ok && (out->size <= MOST_BYTES || xp_fail(err, XP_LIMIT, "%s: is over 256 KiB, too much to send", path));
+    return ok && (out->size <= MAX_BYTES || xp_fail(err, XP_LIMIT, "%s: is over 256 KiB, too much to send", path));
 }
 
 /* A model's words may hold anything, so only their line ends reach a terminal as they are. */
@@ -35,7 +35,7 @@ static bool answer_question(xp_answer *answer, const xp_arguments *arguments, xp
     xp_model_answer said = {0};
     bool ok = (!path || read_source(path, &source, err)) &&
               xp_ask(answer->run, &answer->selection, arguments->operands[1], xp_buffer_text(&source), &said, err);
-    if (ok && said.left_out) xp_say("the model's context had no room for %s", said.left_out);
+    if (ok && said.left_out) xp_print_message("the model's context had no room for %s", said.left_out);
     if (ok) print_answer(&text, &said);
     xp_buffer_free(&source);
     xp_buffer_free(&said.reply);
@@ -60,8 +60,8 @@ const xp_command xp_ask_command = {
     .help = "Put a question about a run to a language model",
     .examples = "  XPLAINER_ASK_URL=http://localhost:8080/v1 xplainer ask logs 'What should I try first?'\n"
                 "  xplainer ask logs 'Which line is slow?' --source train.py\n",
-    .least_operands = 2,
-    .most_operands = 2,
+    .min_operands = 2,
+    .max_operands = 2,
     .flags = (const xp_flag[]){{"source", "FILE", "send this file too", 0}, XP_RUN_FLAGS, {0}},
     .run = run_ask,
     .print_more_help = print_variables,

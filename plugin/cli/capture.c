@@ -1,11 +1,11 @@
 #include "cli/command.h"
 #include "cli/launch.h"
-#include "collectors/core/asking.h"
-#include "collectors/core/clock.h"
-#include "collectors/core/job.h"
-#include "collectors/core/output.h"
-#include "collectors/core/remains.h"
-#include "collectors/core/runs.h"
+#include "collectors/buffer/clock.h"
+#include "collectors/control/client.h"
+#include "collectors/output/files.h"
+#include "collectors/output/recovery.h"
+#include "collectors/session/job.h"
+#include "collectors/session/run_names.h"
 
 #include <poll.h>
 #include <signal.h>
@@ -39,15 +39,17 @@ static bool read_options(const xp_arguments *arguments, xp_options *options, xp_
 /* `url` is where the logdir is still to be sent, or NULL. */
 static void summarise(const char *folder, const xp_options *options, const char *url, const char *hint_if_empty) {
     xp_error err;
-    if (!xp_finish_remains(folder, &err)) xp_say("%s", err.message);
+    if (!xp_recover_partial_files(folder, &err)) xp_print_message("%s", err.message);
     if (rmdir(folder) == 0 || access(folder, F_OK) != 0) {
-        if (!options->number[XP_OPTION_FLIGHT]) xp_say("nothing was recorded: %s", hint_if_empty);
+        if (!options->number[XP_OPTION_FLIGHT]) xp_print_message("nothing was recorded: %s", hint_if_empty);
         return;
     }
     if (!xp_report_command.run(&(xp_arguments){&xp_report_command, .operands = {folder}}, &err))
-        xp_say("%s", err.message);
+        xp_print_message("%s", err.message);
     fflush(stdout);
-    if (!url) xp_say("saved to %s; see it with `xplainer view %s`", folder, xp_option_text(options, XP_OPTION_LOGDIR));
+    if (!url)
+        xp_print_message("saved to %s; see it with `xplainer view %s`", folder,
+                         xp_option_text(options, XP_OPTION_LOGDIR));
 }
 
 /* Every process of the command reads the same variables, wherever it runs. */
@@ -106,21 +108,21 @@ static bool capture_job(pid_t pid, const xp_options *options, const char *url, x
     sigemptyset(&ending);
     sigaddset(&ending, SIGINT);
     sigaddset(&ending, SIGTERM);
-    xp_asking asking;
-    if (!xp_ask_start(&asking, pid, options, err)) return false;
+    xp_control_client client;
+    if (!xp_control_client_start(&client, pid, options, err)) return false;
 
     sigprocmask(SIG_BLOCK, &ending, &usual);
     int signals = signalfd(-1, &ending, SFD_CLOEXEC);
-    if (duration) xp_say("capturing process %d for %g s; Ctrl-C ends it sooner", pid, duration);
-    else xp_say("capturing process %d until Ctrl-C", pid);
-    pause_for(duration, signals, asking.socket);
+    if (duration) xp_print_message("capturing process %d for %g s; Ctrl-C ends it sooner", pid, duration);
+    else xp_print_message("capturing process %d until Ctrl-C", pid);
+    pause_for(duration, signals, client.socket);
     close(signals);
     while (sigtimedwait(&ending, NULL, &(struct timespec){0}) > 0) continue;
     sigprocmask(SIG_SETMASK, &usual, NULL);
 
-    bool ok = xp_ask_stop(&asking, err);
-    if (ok) summarise(xp_buffer_string(&asking.folder), options, url, "the job ended first");
-    xp_buffer_free(&asking.folder);
+    bool ok = xp_control_client_stop(&client, err);
+    if (ok) summarise(xp_buffer_string(&client.folder), options, url, "the job ended first");
+    xp_buffer_free(&client.folder);
     return ok;
 }
 
@@ -146,20 +148,20 @@ static bool capture(const xp_arguments *arguments, pid_t pid, const char *url, b
 /* The job writes to a local folder, so that no store can hold it up. */
 static bool capture_to_store(const xp_arguments *arguments, pid_t pid, const char *url, bool *was_interrupted,
                              xp_error *err) {
-    char outbox[PATH_MAX], runs[PATH_MAX + sizeof "/plugins/profile"];
-    if (!xp_outbox_make(url, outbox, err)) return false;
+    char staging_folder[PATH_MAX], runs[PATH_MAX + sizeof "/plugins/profile"];
+    if (!xp_staging_folder_make(url, staging_folder, err)) return false;
     xp_arguments local = *arguments;
-    local.values[XP_OPTION_LOGDIR] = outbox;
+    local.values[XP_OPTION_LOGDIR] = staging_folder;
     bool ok = capture(&local, pid, url, was_interrupted, err);
-    snprintf(runs, sizeof runs, "%s/plugins/profile", outbox);
+    snprintf(runs, sizeof runs, "%s/plugins/profile", staging_folder);
     bool is_empty = rmdir(runs) == 0 || access(runs, F_OK) != 0;
     xp_error failure;
-    if (!xp_outbox_send(url, outbox, &failure)) {
-        xp_say("%s", failure.message);
-        xp_say("the capture was not uploaded, and is in %s", outbox);
+    if (!xp_staging_folder_send(url, staging_folder, &failure)) {
+        xp_print_message("%s", failure.message);
+        xp_print_message("the capture was not uploaded, and is in %s", staging_folder);
         if (!*arguments->exit_status) *arguments->exit_status = 2;
     } else if (!is_empty) {
-        xp_say("saved to %s; see it with `xplainer view %s`", url, url);
+        xp_print_message("saved to %s; see it with `xplainer view %s`", url, url);
     }
     return ok;
 }

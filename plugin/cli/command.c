@@ -1,9 +1,9 @@
 #include "cli/command.h"
 
-#include "analysis/render.h"
 #include "cli/progress.h"
-#include "logdir/budget.h"
-#include "model/secrets.h"
+#include "render/render.h"
+#include "secrets/filter.h"
+#include "store/memory_budget.h"
 
 #include <stdio.h>
 #include <sys/resource.h>
@@ -19,12 +19,12 @@ const char *xp_flag_value(const xp_arguments *arguments, const char *name) {
     return arguments->values[xp_find_flag(arguments->command, name) - arguments->command->flags];
 }
 
-bool xp_flag_number(const xp_arguments *arguments, const char *name, double most, double *out, xp_error *err) {
+bool xp_flag_number(const xp_arguments *arguments, const char *name, double max, double *out, xp_error *err) {
     const char *text = xp_flag_value(arguments, name);
     char *end = NULL;
     if (text) *out = strtod(text, &end);
-    return !text || (*text && !*end && *out >= 0 && *out <= most) ||
-           xp_fail(err, XP_INVALID, "--%s should be a number from 0 to %.0f, not \"%s\"", name, most, text);
+    return !text || (*text && !*end && *out >= 0 && *out <= max) ||
+           xp_fail(err, XP_INVALID, "--%s should be a number from 0 to %.0f, not \"%s\"", name, max, text);
 }
 
 const char *xp_scheduler_flag(const xp_arguments *arguments) {
@@ -43,7 +43,7 @@ void xp_restore_file_limit(void) {
     if (usual_file_limit.rlim_max) setrlimit(RLIMIT_NOFILE, &usual_file_limit);
 }
 
-void xp_say(const char *format, ...) {
+void xp_print_message(const char *format, ...) {
     xp_buffer message = {0}, room = {0}, plain = {0};
     va_list args;
     va_start(args, format);
@@ -70,5 +70,6 @@ bool xp_open_root(xp_root *root, xp_error *err) {
 
 void xp_warn_of_outside_links(const xp_catalog *catalog) {
     for (size_t i = 0; i < catalog->outside.count; i++)
-        xp_say("%s links to outside the logdir and is not followed; open its target itself", catalog->outside.items[i]);
+        xp_print_message("%s links to outside the logdir and is not followed; open its target itself",
+                         catalog->outside.items[i]);
 }

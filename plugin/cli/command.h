@@ -1,7 +1,7 @@
 /* command.h: each command is one file and one row in main.c. */
 #pragma once
 
-#include "logdir/remote.h"
+#include "store/remote/object_store.h"
 
 typedef struct {
     const char *name;  /* without the dashes */
@@ -23,7 +23,7 @@ typedef struct {
 
 struct xp_command {
     const char *name, *usage, *help, *examples;
-    size_t least_operands, most_operands;
+    size_t min_operands, max_operands;
     bool takes_command;       /* its first operand, and all that follows, is `rest` */
     const xp_flag *flags;     /* ends with a NULL name */
     void (*list_flags)(void); /* fills them in; may be NULL */
@@ -35,12 +35,12 @@ struct xp_command {
 extern const xp_command xp_view_command, xp_report_command, xp_query_command, xp_diff_command, xp_export_command,
     xp_capture_command, xp_measure_command, xp_doctor_command;
 /* Private, for xplainer.open. */
-extern const xp_command xp_converse_command;
+extern const xp_command xp_rpc_command;
 
 /* The private command that TensorBoard's plugin starts. `words` follow its name. */
 bool xp_serve(char **words, xp_error *err);
 
-/* The private map step: see logdir/summaries.h. */
+/* The private map step: see store/summaries/summaries.h. */
 bool xp_summarise_command(char **words, xp_error *err);
 
 #define XP_SCHEDULER_FLAG {"scheduler", "ADDRESS", "summarise a run's hosts on this Dask cluster", 0}
@@ -52,7 +52,7 @@ const xp_flag *xp_find_flag(const xp_command *command, const char *name);
 /* NULL if the flag was not given. */
 const char *xp_flag_value(const xp_arguments *arguments, const char *name);
 /* Leaves `*out` if it was not given. */
-bool xp_flag_number(const xp_arguments *arguments, const char *name, double most, double *out, xp_error *err);
+bool xp_flag_number(const xp_arguments *arguments, const char *name, double max, double *out, xp_error *err);
 
 /* A loaded run keeps each of its files open, and a job may have thousands of hosts. */
 void xp_allow_many_files(void);
@@ -60,7 +60,7 @@ void xp_allow_many_files(void);
 void xp_restore_file_limit(void);
 
 /* Prints a line to stderr, after the program's name. */
-void xp_say(const char *format, ...) XP_PRINTF(1);
+void xp_print_message(const char *format, ...) XP_PRINTF(1);
 /* Fails, naming it, unless the path or URL can be read. Call xp_remote_detach either way. */
 bool xp_open_root(xp_root *root, xp_error *err);
 void xp_warn_of_outside_links(const xp_catalog *catalog);

@@ -137,8 +137,8 @@ const xp_command xp_completion_command = {
     .examples = "  eval \"$(xplainer completion bash)\"    # in ~/.bashrc\n"
                 "  eval \"$(xplainer completion zsh)\"     # in ~/.zshrc\n"
                 "  xplainer completion fish | source     # in ~/.config/fish/config.fish\n",
-    .least_operands = 1,
-    .most_operands = 1,
+    .min_operands = 1,
+    .max_operands = 1,
     .flags = (const xp_flag[]){{0}},
     .run = run_completion,
 };

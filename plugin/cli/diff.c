@@ -1,20 +1,20 @@
-#include "analysis/compare/compare.h"
-#include "analysis/html.h"
+#include "analysis/diff/diff.h"
 #include "cli/answer.h"
+#include "render/html.h"
 
 enum { EXIT_REGRESSION = 1, ROWS_SHOWN = 12 };
 
 /* `names` are the columns to show, and end with NULL. */
 static void add_section(xp_renderer *renderer, xp_buffer *text, const char *title, const xp_table *table,
                         const char *const *names) {
-    enum { MOST_COLUMNS = 8 };
+    enum { MAX_COLUMNS = 8 };
     size_t rows = xp_table_rows(table), count = 0;
     if (!rows) return;
-    xp_column columns[MOST_COLUMNS + 1] = {0};
+    xp_column columns[MAX_COLUMNS + 1] = {0};
     for (; names[count]; count++) columns[count] = table->columns[xp_table_column(table, names[count])];
     xp_table shown = xp_table_new(columns);
     for (size_t row = 0; row < XP_MIN(rows, ROWS_SHOWN); row++) {
-        xp_value cells[MOST_COLUMNS];
+        xp_value cells[MAX_COLUMNS];
         for (size_t c = 0; c < count; c++) cells[c] = xp_table_cell(table, row, names[c]);
         xp_table_append(&shown, cells, count);
     }
@@ -72,8 +72,8 @@ static bool answer_diff(xp_answer *answer, const xp_arguments *arguments, xp_err
     ok = ok && xp_compare(&comparison, &digests[0], &digests[1], allowed_percent, err) &&
          print(answer, &comparison, err);
     if (ok && comparison.is_regression && xp_flag_value(arguments, "fail-over")) {
-        xp_say("the step is %.1f%% slower, and %g%% is allowed", xp_table_number(&comparison.step, 0, "change_percent"),
-               allowed_percent);
+        xp_print_message("the step is %.1f%% slower, and %g%% is allowed",
+                         xp_table_number(&comparison.step, 0, "change_percent"), allowed_percent);
         *arguments->exit_status = EXIT_REGRESSION;
     }
     xp_comparison_free(&comparison);
@@ -90,8 +90,8 @@ const xp_command xp_diff_command = {
     .usage = "BASE NEW",
     .help = "Say how a run's step differs from a baseline's",
     .examples = "  xplainer diff before after\n  xplainer diff main_logs logs --fail-over 5\n",
-    .least_operands = 2,
-    .most_operands = 2,
+    .min_operands = 2,
+    .max_operands = 2,
     .flags =
         (const xp_flag[]){{"fail-over", "PERCENT", "exit with 1 if the step is slower by more, beyond the noise", 0},
                           {"base-run", "NAME", "the baseline's run; by default the newest", 0},

@@ -1,9 +1,9 @@
 #include "cli/doctor.h"
 
-#include "analysis/render.h"
-#include "base/python.h"
+#include "bridge/interpreter.h"
 #include "cli/command.h"
-#include "model/secrets.h"
+#include "render/render.h"
+#include "secrets/filter.h"
 
 #include <stdio.h>
 #include <unistd.h>
@@ -11,8 +11,8 @@
 static const char *const finding_names[] = {[XP_FINE] = "ok", [XP_REMARK] = "note", [XP_PROBLEM] = "problem"};
 static const xp_style finding_styles[] = {[XP_FINE] = XP_GREEN, [XP_REMARK] = XP_YELLOW, [XP_PROBLEM] = XP_RED};
 
-void xp_report_finding(xp_checkup *checkup, xp_finding finding, const char *topic, const char *fix, const char *format,
-                       ...) {
+void xp_report_finding(xp_doctor *doctor, xp_check_result finding, const char *topic, const char *fix,
+                       const char *format, ...) {
     xp_buffer text = {0}, room = {0}, line = {0};
     va_list args;
     va_start(args, format);
@@ -29,51 +29,51 @@ void xp_report_finding(xp_checkup *checkup, xp_finding finding, const char *topi
     }
     puts(text.failed || line.failed ? "out of memory" : xp_buffer_string(&line));
     fflush(stdout);
-    checkup->problems += finding == XP_PROBLEM;
+    doctor->problems += finding == XP_PROBLEM;
     xp_buffer_free(&text);
     xp_buffer_free(&line);
 }
 
 /* xplainer._doctor writes "path<TAB>FOLDERS", then "FINDING<TAB>TOPIC<TAB>TEXT<TAB>FIX" for each. */
-static void take_line(xp_checkup *checkup, char *line) {
+static void take_line(xp_doctor *doctor, char *line) {
     const char *kind = strsep(&line, "\t"), *topic = strsep(&line, "\t\n"), *text = strsep(&line, "\t");
     const char *fix = strsep(&line, "\n");
-    if (topic && strcmp(kind, "path") == 0) xp_buffer_puts(&checkup->python_path, topic);
-    for (xp_finding finding = XP_FINE; fix && finding <= XP_PROBLEM; finding++)
-        if (strcmp(kind, finding_names[finding]) == 0) xp_report_finding(checkup, finding, topic, fix, "%s", text);
+    if (topic && strcmp(kind, "path") == 0) xp_buffer_puts(&doctor->python_path, topic);
+    for (xp_check_result finding = XP_FINE; fix && finding <= XP_PROBLEM; finding++)
+        if (strcmp(kind, finding_names[finding]) == 0) xp_report_finding(doctor, finding, topic, fix, "%s", text);
 }
 
-static void check_python(xp_checkup *checkup) {
+static void check_python(xp_doctor *doctor) {
     FILE *findings = tmpfile();
     xp_error err;
     if (!findings) {
-        xp_report_finding(checkup, XP_PROBLEM, "Python", "Make /tmp writable.", "No temporary file can be made.");
+        xp_report_finding(doctor, XP_PROBLEM, "Python", "Make /tmp writable.", "No temporary file can be made.");
         return;
     }
     bool ran = xp_run_python("xplainer._doctor", "", &(int){fileno(findings)}, 1, &err);
     char *line = NULL;
     size_t capacity = 0;
     if (fseek(findings, 0, SEEK_SET) == 0)
-        while (getline(&line, &capacity, findings) > 0) take_line(checkup, line);
+        while (getline(&line, &capacity, findings) > 0) take_line(doctor, line);
     free(line);
     fclose(findings);
     if (!ran && err.code == XP_NOT_FOUND)
-        xp_report_finding(checkup, XP_REMARK, "Python",
+        xp_report_finding(doctor, XP_REMARK, "Python",
                           "Install the package with pip, in the virtual environment that has TensorBoard.",
                           "No Python with the xplainer package is beside this program, so TensorBoard and the hooks "
                           "were not checked.");
-    else if (!ran) xp_report_finding(checkup, XP_PROBLEM, "Python", "Install the package again.", "%s", err.message);
+    else if (!ran) xp_report_finding(doctor, XP_PROBLEM, "Python", "Install the package again.", "%s", err.message);
 }
 
 static bool run_doctor(const xp_arguments *arguments, xp_error *err) {
     (void)err;
-    xp_checkup checkup = {0};
-    if (arguments->operands[0]) xp_check_logdir(&checkup, arguments->operands[0]);
-    check_python(&checkup);
-    xp_check_gpu(&checkup);
-    if (checkup.problems) printf("\n%d problem%s found.\n", checkup.problems, checkup.problems > 1 ? "s" : "");
+    xp_doctor doctor = {0};
+    if (arguments->operands[0]) xp_check_logdir(&doctor, arguments->operands[0]);
+    check_python(&doctor);
+    xp_check_gpu(&doctor);
+    if (doctor.problems) printf("\n%d problem%s found.\n", doctor.problems, doctor.problems > 1 ? "s" : "");
     else puts("\nNo problem found.");
-    xp_buffer_free(&checkup.python_path);
+    xp_buffer_free(&doctor.python_path);
     return true;
 }
 
@@ -82,7 +82,7 @@ const xp_command xp_doctor_command = {
     .usage = "[LOGDIR]",
     .help = "Check what commonly goes wrong, and print the fix for each",
     .examples = "  xplainer doctor\n  xplainer doctor logs\n",
-    .most_operands = 1,
+    .max_operands = 1,
     .flags = (const xp_flag[]){{0}},
     .run = run_doctor,
 };

@@ -2,6 +2,7 @@
 #include "cli/command.h"
 #include "cli/doctor.h"
 
+#include "store/load.h"
 #include <fts.h>
 #include <limits.h>
 #include <stdio.h>
@@ -45,7 +46,7 @@ static clue clue_in(const FTSENT *file) {
     return xp_text_has(name, "tfevents") ? TRAINING_LOG : ANYTHING;
 }
 
-static void explain_no_run(xp_checkup *checkup, const char *path) {
+static void explain_no_run(xp_doctor *doctor, const char *path) {
     char example[PATH_MAX];
     clue best = CLUE_COUNT;
     FTS *walk = fts_open((char *const[]){(char *)path, NULL}, FTS_PHYSICAL | FTS_COMFOLLOW | FTS_NOCHDIR, NULL);
@@ -55,37 +56,37 @@ static void explain_no_run(xp_checkup *checkup, const char *path) {
     }
     if (walk) fts_close(walk);
     if (best == CLUE_COUNT)
-        xp_report_finding(checkup, XP_PROBLEM, TOPIC, HOW_TO_CAPTURE, "No run: %s has no files.", path);
-    else xp_report_finding(checkup, XP_PROBLEM, TOPIC, clues[best].fix, "No run: %s %s.", example, clues[best].meaning);
+        xp_report_finding(doctor, XP_PROBLEM, TOPIC, HOW_TO_CAPTURE, "No run: %s has no files.", path);
+    else xp_report_finding(doctor, XP_PROBLEM, TOPIC, clues[best].fix, "No run: %s %s.", example, clues[best].meaning);
 }
 
-static void check_newest(xp_checkup *checkup, xp_catalog *catalog) {
-    const xp_listing *newest = catalog->runs.items;
+static void check_newest(xp_doctor *doctor, xp_catalog *catalog) {
+    const xp_run_listing *newest = catalog->runs.items;
     xp_error err;
     xp_run *run = xp_remote_fetch(newest, &catalog->lease, &err)
                       ? xp_read_run(newest->files.items, newest->files.count, &err)
                       : NULL;
     if (!run) {
-        xp_report_finding(checkup, XP_PROBLEM, TOPIC, "Unless that says what to do, copy or capture the run again.",
+        xp_report_finding(doctor, XP_PROBLEM, TOPIC, "Unless that says what to do, copy or capture the run again.",
                           "The newest run, %s, cannot be read: %s", newest->name, err.message);
         return;
     }
     bool is_empty = !run->event_count && !run->counters.count && !run->allocators.count && !run->units.count;
     xp_report_finding(
-        checkup, is_empty ? XP_PROBLEM : XP_FINE, TOPIC,
+        doctor, is_empty ? XP_PROBLEM : XP_FINE, TOPIC,
         is_empty ? "Start the profiler before the steps that it should see, and stop it after them." : NULL,
         "%zu run%s. The newest, %s, has %u event%s.", catalog->runs.count, catalog->runs.count > 1 ? "s" : "",
         newest->name, run->event_count, run->event_count == 1 ? "" : "s");
     for (size_t i = 0; i < run->problems.count; i++) {
         const xp_problem *problem = &run->problems.items[i];
         if (problem->severity != XP_INFO)
-            xp_report_finding(checkup, problem->severity == XP_ERROR ? XP_PROBLEM : XP_REMARK, TOPIC, NULL, "%s: %s",
+            xp_report_finding(doctor, problem->severity == XP_ERROR ? XP_PROBLEM : XP_REMARK, TOPIC, NULL, "%s: %s",
                               problem->file ? problem->file : newest->name, problem->message);
     }
     xp_run_free(run);
 }
 
-void xp_check_logdir(xp_checkup *checkup, const char *path) {
+void xp_check_logdir(xp_doctor *doctor, const char *path) {
     xp_error err;
     xp_catalog catalog = {0};
     xp_root root = {.path = path};
@@ -95,20 +96,20 @@ void xp_check_logdir(xp_checkup *checkup, const char *path) {
                 ? "Give a folder that this user may read. A relative one starts from the folder that the job ran in."
             : err.code == XP_IO ? "Check the URL, and the credentials and endpoint in the environment."
                                 : NULL;
-        xp_report_finding(checkup, XP_PROBLEM, TOPIC, fix, "%s", err.message);
+        xp_report_finding(doctor, XP_PROBLEM, TOPIC, fix, "%s", err.message);
         xp_remote_detach(&root);
         return;
     }
     bool scanned = xp_catalog_scan(&catalog, &root, 1);
     for (size_t i = 0; i < catalog.outside.count; i++)
-        xp_report_finding(checkup, catalog.runs.count ? XP_REMARK : XP_PROBLEM, TOPIC,
+        xp_report_finding(doctor, catalog.runs.count ? XP_REMARK : XP_PROBLEM, TOPIC,
                           "Open its target itself, or add that to TensorBoard's --logdir_spec.",
                           "%s links to outside the logdir, and is not followed.", catalog.outside.items[i]);
-    if (!scanned) xp_report_finding(checkup, XP_PROBLEM, TOPIC, "Give a smaller folder.", "Out of memory.");
-    else if (catalog.runs.count) check_newest(checkup, &catalog);
+    if (!scanned) xp_report_finding(doctor, XP_PROBLEM, TOPIC, "Give a smaller folder.", "Out of memory.");
+    else if (catalog.runs.count) check_newest(doctor, &catalog);
     else if (root.remote)
-        xp_report_finding(checkup, XP_PROBLEM, TOPIC, HOW_TO_CAPTURE, "No run: %s holds no trace.", path);
-    else if (!catalog.outside.count) explain_no_run(checkup, path);
+        xp_report_finding(doctor, XP_PROBLEM, TOPIC, HOW_TO_CAPTURE, "No run: %s holds no trace.", path);
+    else if (!catalog.outside.count) explain_no_run(doctor, path);
     xp_catalog_free(&catalog);
     xp_remote_detach(&root);
 }

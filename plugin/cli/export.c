@@ -1,4 +1,4 @@
-#include "formats/export/export.h"
+#include "export/export.h"
 #include "cli/answer.h"
 #include "query/query.h"
 
@@ -13,7 +13,7 @@ static bool answer_xplane(xp_answer *answer, const xp_arguments *arguments, xp_e
     (void)arguments;
     if (!xp_export_xspace(answer->run, &answer->selection, write_piece, answer, err)) return false;
     if (ftello(answer->file) > INT32_MAX)
-        xp_say("warning: XProf cannot open a file over 2 GiB; export fewer --steps or --hosts");
+        xp_print_message("warning: XProf cannot open a file over 2 GiB; export fewer --steps or --hosts");
     return true;
 }
 
@@ -42,8 +42,8 @@ const xp_command xp_export_command = {
     .help = "Write a run in another tool's format",
     .examples = "  xplainer export logs --to chrome -o trace.json\n"
                 "  xplainer export logs --to xplane --ranks 0 -o rank0.xplane.pb\n",
-    .least_operands = 1,
-    .most_operands = 1,
+    .min_operands = 1,
+    .max_operands = 1,
     .flags = (const xp_flag[]){{"to", "xplane|chrome|sqlite", "for XProf, for Perfetto, or for any SQL tool", 0},
                                XP_RUN_FLAGS,
                                {0}},

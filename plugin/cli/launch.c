@@ -94,7 +94,7 @@ int xp_run_program(char *const *words, bool *ran, bool *was_interrupted) {
     pid_t child;
     int failure = start(words, &usual, &child), status = 0;
     *ran = !failure;
-    if (failure) xp_say("%s: %s", words[0], failure == ENOENT ? "command not found" : strerror(failure));
+    if (failure) xp_print_message("%s: %s", words[0], failure == ENOENT ? "command not found" : strerror(failure));
     while (!failure && waitpid(child, &status, WNOHANG) == 0) {
         siginfo_t sent;
         /* What a terminal sends reaches the command by itself. */

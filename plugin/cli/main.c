@@ -1,7 +1,7 @@
 #include "cli/commands.h"
 
 #include "base/spelling.h"
-#include "logdir/budget.h"
+#include "store/memory_budget.h"
 
 #include <stdio.h>
 
@@ -104,7 +104,7 @@ static bool run_command(const xp_command *command, char **words, int *status, xp
             return false;
         }
     }
-    if (count < command->least_operands || count > command->most_operands)
+    if (count < command->min_operands || count > command->max_operands)
         return xp_fail(err, XP_INVALID, "usage: xplainer %s %s [options]", command->name, command->usage);
     return command->run(&arguments, err);
 }
@@ -123,7 +123,7 @@ static bool dispatch(char **words, int *status, xp_error *err) {
     for (size_t i = 0; xp_commands[i]; i++)
         if (strcmp(*words, xp_commands[i]->name) == 0) return run_command(xp_commands[i], words + 1, status, err);
     if (strcmp(*words, "serve") == 0) return xp_serve(words + 1, err);
-    if (strcmp(*words, "converse") == 0) return run_command(&xp_converse_command, words + 1, status, err);
+    if (strcmp(*words, "rpc") == 0) return run_command(&xp_rpc_command, words + 1, status, err);
     if (strcmp(*words, "summarise") == 0) return xp_summarise_command(words + 1, err);
     if (asks_for_help(*words)) print_help(stdout);
     else if (strcmp(*words, "--version") == 0) puts("xplainer " XPLAINER_VERSION);
@@ -143,6 +143,6 @@ int main(int argc, char **argv) {
     int status = 0;
     if (dispatch(argv + 1, &status, &err)) return status;
     xp_explain_shortage(&err);
-    xp_say("%s", err.message);
+    xp_print_message("%s", err.message);
     return EXIT_USAGE_OR_UNREADABLE;
 }

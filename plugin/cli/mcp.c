@@ -1,4 +1,4 @@
-#include "base/python.h"
+#include "bridge/interpreter.h"
 #include "cli/commands.h"
 
 static bool run_mcp(const xp_arguments *arguments, xp_error *err) {
@@ -14,8 +14,8 @@ const xp_command xp_mcp_command = {
     .usage = "PATH",
     .help = "Offer runs to an assistant, as an MCP server on stdin and stdout",
     .examples = "  xplainer mcp logs\n",
-    .least_operands = 1,
-    .most_operands = 1,
+    .min_operands = 1,
+    .max_operands = 1,
     .flags = (const xp_flag[]){{0}},
     .run = run_mcp,
 };

@@ -1,5 +1,6 @@
-#include "analysis/roofline.h"
+#include "analysis/device/roofline.h"
 #include "cli/answer.h"
+#include "microbenchmark/cpu_peaks.h"
 
 static bool answer_roofline(xp_answer *answer, const xp_arguments *arguments, xp_error *err) {
     (void)arguments;
@@ -8,7 +9,7 @@ static bool answer_roofline(xp_answer *answer, const xp_arguments *arguments, xp
                        answer->run_name);
     xp_device cpu;
     if (!xp_measure_cpu(&cpu, err)) return false;
-    xp_say("the peaks were measured on this machine; they hold for the run only if it ran on one like it");
+    xp_print_message("the peaks were measured on this machine; they hold for the run only if it ran on one like it");
     xp_table table = xp_table_new(xp_roofline.columns);
     bool ok = (xp_fill_roofline(answer->run, &answer->selection, &cpu, &table) || xp_fail_memory(err)) &&
               xp_answer_rows(answer, &table, err);
@@ -37,8 +38,8 @@ const xp_command xp_measure_command = {
     .usage = "[PATH]",
     .help = "Measure this CPU's peaks; with PATH, hold a run's ops against them",
     .examples = "  xplainer measure\n  xplainer measure logs --steps 3-7\n",
-    .least_operands = 0,
-    .most_operands = 1,
+    .min_operands = 0,
+    .max_operands = 1,
     .flags = (const xp_flag[]){XP_ANSWER_FLAGS, {0}},
     .run = run_measure,
 };

@@ -1,8 +1,8 @@
 #include "cli/progress.h"
 
-#include "analysis/render.h"
 #include "base/loading.h"
-#include "logdir/errand.h"
+#include "bridge/python_helper.h"
+#include "render/render.h"
 
 #include <pthread.h>
 #include <semaphore.h>
@@ -44,7 +44,7 @@ static void describe(xp_buffer *out, int seconds) {
 
 static void show(int seconds) {
     xp_buffer text = {0}, line = {0};
-    xp_errand_progress(&text); /* an errand draws its own line, which says more */
+    xp_helper_progress(&text); /* a helper draws its own line, which says more */
     if (!text.size && !is_in_background()) {
         describe(&text, seconds);
         xp_render_shortened(&line, xp_buffer_string(&text), xp_terminal_at(STDERR_FILENO).columns - 1);

@@ -33,8 +33,8 @@ const xp_command xp_query_command = {
     .help = "Run one SELECT, in SQLite's dialect, over a run's events and tables",
     .examples = "  xplainer query logs \"select name, sum(self_ps) as self_ps from events group by 1 order by 2 desc "
                 "limit 10\"\n",
-    .least_operands = 2,
-    .most_operands = 2,
+    .min_operands = 2,
+    .max_operands = 2,
     .flags = (const xp_flag[]){XP_ANSWER_FLAGS,
                                XP_SOURCE_ROOT_FLAG,
                                {"timeout", "SECONDS", "stop after this long (60; 0 for never)", 0},

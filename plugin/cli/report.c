@@ -1,142 +1,35 @@
-#include "cli/report.h"
-
-#include "analysis/cluster/merging.h"
+#include "analysis/distributed/merging.h"
+#include "cli/answer.h"
 #include "query/query.h"
-
-/* The one-screen summary is a few queries. */
-static const struct {
-    const char *title, *sql;
-} sections[] = {
-    {"Request latency",
-     "SELECT percentile, latency_us, queue_us, host_us, transfer_us, device_us, first_token_us, "
-     "between_tokens_us FROM latency WHERE model IS NULL AND percentile IN ('mean', 'p50', 'p90', 'p99')"},
-    {"Batches",
-     "SELECT count(*) count, round(avg(size), 1) size, round(avg(padding), 1) padding, avg(delay_us) delay_us, "
-     "avg(duration_us) duration_us, name FROM batches GROUP BY name ORDER BY 1 DESC LIMIT 3"},
-    {"Step",
-     "SELECT step_count, inferred, step_us, step_median_us, step_min_us, step_max_us FROM summary WHERE step_count "
-     "AND request_count IS NULL"},
-    {"Mean step by cause",
-     "SELECT avg(compute_us) compute_us, avg(collective_us) collective_us, avg(copy_us) copy_us, avg(input_us) "
-     "input_us, "
-     "avg(launch_us) launch_us, avg(compile_us) compile_us, avg(host_us) host_us, avg(other_us) other_us FROM steps "
-     "WHERE NOT outside_window AND (SELECT request_count IS NULL FROM summary) GROUP BY 'all'"},
-    {"Stragglers", "SELECT rank, host, late_us, instead_us, instead FROM ranks WHERE (SELECT count(DISTINCT host) > 1 "
-                   "FROM environment) AND straggler ORDER BY late_us DESC LIMIT 4"},
-    {"Input waited for", "SELECT wait_us, wait_percent, path FROM input_stages WHERE wait_percent >= 5 "
-                         "AND EXISTS (SELECT 1 FROM input_stages WHERE bottleneck) ORDER BY 1 DESC LIMIT 3"},
-    {"Top ops", "SELECT self_us, self_percent, count, side, type, name FROM ops "
-                "WHERE side = (SELECT min(side) FROM ops) LIMIT 8"},
-    {"Top events", "SELECT self_us, count, kind, label FROM totals WHERE self_us AND kind != 'step' "
-                   "AND NOT EXISTS (SELECT 1 FROM ops) LIMIT 8"},
-    {"Top sampled functions", "SELECT self_us, self_percent, language, name FROM functions WHERE self_us LIMIT 6"},
-    {"Devices", "SELECT host, name, model, busy_us, busy_percent FROM devices WHERE busy_us LIMIT 4"},
-    {"Devices waited for", "SELECT sum(idle_us) idle_us, sum(count) gaps, cause, meaning FROM idle GROUP BY cause "
-                           "ORDER BY 1 DESC LIMIT 3"},
-    {"Model FLOPs utilisation", "SELECT host, device, mfu_percent, precision, peak_flops, peak_source FROM efficiency "
-                                "WHERE mfu_percent LIMIT 2"},
-    {"Memory", "SELECT host, allocator, peak_bytes, capacity_bytes FROM memory LIMIT 4"},
-};
-
-typedef struct {
-    xp_buffer text;
-    xp_renderer renderer;
-    const char *title;
-} screen;
-
-static void add_paragraph(screen *self, xp_style style, const char *lead, const char *text) {
-    xp_render_paragraph(&self->text, self->renderer.terminal, style, lead, text);
-}
-
-static bool add_verdict(void *context, const xp_table *part, xp_error *err) {
-    (void)err;
-    add_paragraph(context, XP_BOLD, "", xp_table_row(part, 0)->text);
-    return true;
-}
-
-static bool add_advice(void *context, const xp_table *part, xp_error *err) {
-    (void)err;
-    static const char *const numbers[] = {"1. ", "2. ", "3. "};
-    screen *self = context;
-    xp_buffer title = {0};
-    xp_render_heading(&self->renderer, "What to change", &self->text);
-    if (part->note) add_paragraph(self, XP_UNSTYLED, "", part->note);
-    for (size_t row = 0; row < XP_MIN(xp_table_rows(part), XP_COUNT(numbers)); row++, title.size = 0) {
-        xp_value saving = xp_table_cell(part, row, "saving_percent");
-        xp_buffer_puts(&title, xp_table_cell(part, row, "title").text);
-        if (saving.type != XP_NULL) xp_buffer_printf(&title, " (saves an estimated %.0f%%)", saving.real);
-        add_paragraph(self, XP_YELLOW, numbers[row], xp_buffer_string(&title));
-        add_paragraph(self, XP_UNSTYLED, "   ", xp_table_cell(part, row, "evidence").text);
-        add_paragraph(self, XP_GREEN, "   ", xp_table_cell(part, row, "fix").text);
-    }
-    self->text.failed |= title.failed;
-    xp_buffer_free(&title);
-    return true;
-}
-
-static bool add_section(void *context, const xp_table *part, xp_error *err) {
-    (void)err;
-    screen *self = context;
-    if (!xp_table_rows(part)) return true;
-    xp_render_heading(&self->renderer, self->title, &self->text);
-    xp_render_part(&self->renderer, part, &self->text);
-    return true;
-}
-
-bool xp_report_screen(const xp_answer *answer, xp_buffer *out, xp_error *err) {
-    screen self = {.renderer = {XP_AS_TEXT, .terminal = answer->renderer.terminal}};
-    xp_render_plain(&self.text, answer->run_name);
-    xp_buffer_puts(&self.text, "\n\n");
-    bool ok = xp_query(answer->run, &answer->selection, "SELECT verdict FROM summary", (xp_query_limits){0},
-                       add_verdict, &self, err);
-    if (ok && !answer->run->summaries)
-        ok = xp_read_table(answer->run, &answer->selection, &xp_advice, add_advice, &self, err);
-    for (size_t i = 0; ok && i < XP_COUNT(sections); i++) {
-        if (answer->run->summaries && !xp_sql_merges(sections[i].sql)) continue;
-        self.title = sections[i].title;
-        ok = xp_query(answer->run, &answer->selection, sections[i].sql, (xp_query_limits){0}, add_section, &self, err);
-    }
-    if (answer->run->summaries)
-        xp_buffer_printf(&self.text,
-                         "\nThese %zu hosts were read as summaries. For advice, choose a few with --ranks.\n",
-                         answer->run->hosts.count);
-    *out = self.text;
-    return ok && (!out->failed || xp_fail_memory(err));
-}
+#include "render/reports.h"
 
 static bool print_summary(xp_answer *answer, xp_error *err) {
     xp_buffer text = {0};
     answer->renderer.has_page = answer->renderer.format == XP_AS_HTML;
-    bool ok =
-        (answer->renderer.has_page ? xp_report_sheet(answer, &text, err) : xp_report_screen(answer, &text, err)) &&
-        xp_answer_write(answer, &text, err);
+    xp_report_subject subject = {answer->run_name, answer->run, &answer->selection};
+    bool ok = answer->renderer.has_page ? xp_html_report(&subject, &text, err)
+                                        : xp_terminal_report(&subject, answer->renderer.terminal, &text, err);
+    if (ok) ok = xp_answer_write(answer, &text, err);
     xp_buffer_free(&text);
     return ok;
-}
-
-static const xp_analysis *find_table(const char *name) {
-    size_t i = 0;
-    while (xp_table_at(i) && strcmp(xp_table_at(i)->name, name) != 0) i++;
-    return xp_table_at(i);
 }
 
 static bool answer_report(xp_answer *answer, const xp_arguments *arguments, xp_error *err) {
     const char *name = arguments->operands[1];
     if (!name && (answer->renderer.format == XP_AS_TEXT || answer->renderer.format == XP_AS_HTML))
         return print_summary(answer, err);
-    return xp_read_table(answer->run, &answer->selection, name ? find_table(name) : &xp_summary, xp_answer_rows, answer,
-                         err);
+    const xp_analysis *table = name ? xp_find_table(name, err) : &xp_summary;
+    return xp_read_table(answer->run, &answer->selection, table, xp_answer_rows, answer, err);
 }
 
 static bool run_report(const xp_arguments *arguments, xp_error *err) {
     const char *name = arguments->operands[1];
-    if (name && !find_table(name))
-        return xp_fail(err, XP_INVALID, "there is no table named \"%s\"; `xplainer report --help` lists them", name);
+    if (name && !xp_find_table(name, err)) return false;
     return xp_with_run(arguments, answer_report, err);
 }
 
 static bool report_merges(const xp_arguments *arguments) {
-    if (arguments->operands[1]) return xp_merges(find_table(arguments->operands[1]), false);
+    if (arguments->operands[1]) return xp_merges(xp_find_table(arguments->operands[1], &(xp_error){0}), false);
     return !xp_flag_value(arguments, "hosts") && !xp_flag_value(arguments, "ranks");
 }
 
@@ -152,8 +45,8 @@ const xp_command xp_report_command = {
     .help = "Print a run's summary, or one of its tables",
     .examples = "  xplainer report logs\n  xplainer report logs --format html -o report.html\n"
                 "  xplainer report logs ops --steps 3-7 --format csv -o ops.csv\n",
-    .least_operands = 1,
-    .most_operands = 2,
+    .min_operands = 1,
+    .max_operands = 2,
     .flags = (const xp_flag[]){XP_ANSWER_FLAGS,
                                XP_SCHEDULER_FLAG,
                                XP_SOURCE_ROOT_FLAG,

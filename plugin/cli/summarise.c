@@ -1,7 +1,7 @@
-/* The private command that runs the map step for another machine: see logdir/summaries.h. */
+/* The private command that runs the map step for another machine: see store/summaries/summaries.h. */
 #include "cli/command.h"
-#include "logdir/budget.h"
-#include "logdir/summaries.h"
+#include "store/memory_budget.h"
+#include "store/summaries/summaries.h"
 
 #include <stdio.h>
 

@@ -4,15 +4,15 @@
  * it. */
 #include "analysis/code/source_root.h"
 #include "cli/answer.h"
-#include "logdir/budget.h"
 #include "server/server.h"
+#include "store/memory_budget.h"
 
 #include <errno.h>
 #include <signal.h>
 #include <stdio.h>
 #include <unistd.h>
 
-static void announce(const xp_server *server, xp_logdir *logdir, const char *path) {
+static void announce(const xp_server *server, const char *path) {
     xp_buffer url = {0}, shared_url = {0};
     xp_access_url(xp_server_access(server), &url);
     xp_access_shared_url(xp_server_access(server), &shared_url);
@@ -24,8 +24,8 @@ static void announce(const xp_server *server, xp_logdir *logdir, const char *pat
 
     xp_catalog catalog = {0};
     xp_error ignored;
-    if (xp_logdir_list(logdir, &catalog, &ignored) && !catalog.runs.count)
-        xp_say("%s holds no trace yet; runs will show as they appear", path);
+    if (xp_logdir_list(xp_server_logdir(server), &catalog, &ignored) && !catalog.runs.count)
+        xp_print_message("%s holds no trace yet; runs will show as they appear", path);
     xp_warn_of_outside_links(&catalog);
     xp_catalog_free(&catalog);
 }
@@ -59,11 +59,11 @@ static bool run_view(const xp_arguments *arguments, xp_error *err) {
     int socket = logdir ? xp_listen_tcp(host ? host : "127.0.0.1", (uint16_t)port, err) : (xp_fail_memory(err), -1);
     xp_server *server = socket < 0 ? NULL : xp_server_start(logdir, socket, options, err);
     if (server) {
-        announce(server, logdir, root.path);
+        announce(server, root.path);
         if (options.is_embedded) wait_for_end_of_stdin(), _exit(0);
         sigwait(&stops, &(int){0});
         pthread_sigmask(SIG_UNBLOCK, &stops, NULL); /* a second one need not wait for a reply */
-        xp_shelf_cancel(xp_logdir_shelf(logdir), NULL);
+        xp_run_cache_cancel(xp_logdir_run_cache(logdir), NULL);
         xp_server_stop(server);
     }
     xp_logdir_free(logdir);
@@ -76,8 +76,8 @@ const xp_command xp_view_command = {
     .usage = "PATH",
     .help = "Browse all runs in a web page, without TensorBoard",
     .examples = "  xplainer view logs\n",
-    .least_operands = 1,
-    .most_operands = 1,
+    .min_operands = 1,
+    .max_operands = 1,
     .flags =
         (const xp_flag[]){
             {"port", "PORT", "8791 by default; 0 picks a free one", 0},

@@ -1,7 +1,7 @@
 /* An event's arguments, on their way from its reader. */
 #include "base/buffer.h"
 #include "model/run.h"
-#include "model/secrets.h"
+#include "secrets/filter.h"
 
 typedef struct {
     xp_arg_visitor *visit;
@@ -38,7 +38,7 @@ static void visit_clean(void *context, const char *key, xp_value value) {
     if (!has_failed(self)) self->visit(self->context, name.data, value);
 }
 
-bool xp_event_args(const xp_run *run, xp_event event, xp_arg_visitor *visit, void *context, xp_error *err) {
+bool xp_event_args(const xp_run *run, xp_event_ref event, xp_arg_visitor *visit, void *context, xp_error *err) {
     const xp_file *file = &run->files.items[event.track->file];
     if (!file->read_args) return true;
     cleaner self = {visit, .context = context};

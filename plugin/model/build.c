@@ -1,17 +1,17 @@
 #include "model/build.h"
 
 #include "base/loading.h"
-#include "model/finish.h"
+#include "model/build.h"
 
 /* The index of the item just pushed, or XP_NONE. */
 #define PUSH(vec, ...) (xp_vec_push(vec, __VA_ARGS__) ? (uint32_t)(vec)->count - 1 : XP_NONE)
 
 /* Far above what jobs have. Some of them are searched one by one. */
-enum { LONGEST_TEXT = 16 << 20, MOST_TRACKS = 1000000, MOST_ON_A_HOST = 4096 };
+enum { LONGEST_TEXT = 16 << 20, MAX_TRACKS = 1000000, MAX_ON_A_HOST = 4096 };
 
-static bool is_within(xp_run *run, size_t count, size_t most, const char *excess) {
-    if (count > most) run->excess = excess;
-    return count <= most;
+static bool is_within(xp_run *run, size_t count, size_t max, const char *excess) {
+    if (count > max) run->excess = excess;
+    return count <= max;
 }
 
 xp_run *xp_run_new(void) { return calloc(1, sizeof(xp_run)); }
@@ -29,12 +29,12 @@ static const char *filter_new(xp_run *run, const char *pooled) {
 
 /* The pool keeps a text as it came too, so each is searched once. */
 const char *xp_intern(xp_run *run, xp_text text) {
-    if (run->is_pool_spoilt || !is_within(run, text.size, LONGEST_TEXT, "a name of over 16 MiB")) return NULL;
+    if (run->has_pool_failed || !is_within(run, text.size, LONGEST_TEXT, "a name of over 16 MiB")) return NULL;
     size_t known = run->strings.count;
     const char *pooled = xp_strings_add(&run->strings, text);
     if (run->strings.count > known) {
         pooled = filter_new(run, pooled);
-        run->is_pool_spoilt = !pooled;
+        run->has_pool_failed = !pooled;
         return pooled;
     }
     uint32_t id = xp_map_get(&run->filtered_ids, (uintptr_t)pooled);
@@ -87,8 +87,8 @@ uint32_t xp_add_device(xp_run *run, xp_device device) {
     size_t count = 1;
     for (uint32_t i = 0; i < run->devices.count; count += run->devices.items[i++].host == device.host)
         if (run->devices.items[i].host == device.host && run->devices.items[i].name == device.name) return i;
-    return device.name && is_within(run, count, MOST_ON_A_HOST, "over 4,096 devices") ? PUSH(&run->devices, device)
-                                                                                      : XP_NONE;
+    return device.name && is_within(run, count, MAX_ON_A_HOST, "over 4,096 devices") ? PUSH(&run->devices, device)
+                                                                                     : XP_NONE;
 }
 
 /* Pooled strings are equal if their pointers are, so these words identify an entry. */
@@ -151,13 +151,13 @@ uint32_t xp_add_allocator(xp_run *run, uint32_t host, uint32_t file, const char 
     size_t count = 1;
     for (size_t i = run->allocators.count; i-- && run->allocators.items[i].file == file; count++)
         if (run->allocators.items[i].host == host && run->allocators.items[i].name == name) return (uint32_t)i;
-    return name && is_within(run, count, MOST_ON_A_HOST, "over 4,096 allocators")
+    return name && is_within(run, count, MAX_ON_A_HOST, "over 4,096 allocators")
                ? PUSH(&run->allocators, (xp_allocator){.host = host, .file = file, .name = name})
                : XP_NONE;
 }
 
 xp_track *xp_add_track(xp_run *run, xp_track description) {
-    if (!is_within(run, run->tracks.count + 1, MOST_TRACKS, "over a million tracks")) return NULL;
+    if (!is_within(run, run->tracks.count + 1, MAX_TRACKS, "over a million tracks")) return NULL;
     xp_track *track = malloc(sizeof *track);
     description.id = (uint32_t)run->tracks.count;
     description.notes = calloc(1, sizeof *description.notes);
@@ -196,7 +196,7 @@ bool xp_add_fact(xp_run *run, uint32_t host, const char *key, const char *value)
     size_t count = 1;
     for (size_t i = run->facts.count; i-- && run->facts.items[i].host == host; count++)
         if (run->facts.items[i].key == fact.key) return true;
-    return fact.key && fact.value && is_within(run, count, MOST_ON_A_HOST, "over 4,096 facts about its host") &&
+    return fact.key && fact.value && is_within(run, count, MAX_ON_A_HOST, "over 4,096 facts about its host") &&
            xp_vec_push(&run->facts, fact);
 }
 
@@ -259,8 +259,7 @@ bool xp_run_grew(const xp_run *run, const xp_checkpoint *checkpoint) {
            run->units.count > checkpoint->units;
 }
 
-/* Removes the tracks that hold nothing, and gives the rest and their events ids. */
-static bool number_tracks(xp_run *run, xp_error *err) {
+bool xp_number_tracks(xp_run *run, xp_error *err) {
     uint32_t *new_ids = calloc(run->tracks.count + 1, sizeof *new_ids);
     if (!new_ids) return xp_fail_memory(err);
     for (size_t i = 0; i < run->counters.count; i++) new_ids[run->counters.items[i].track] = XP_NONE;
@@ -285,15 +284,15 @@ static bool number_tracks(xp_run *run, xp_error *err) {
     return events < XP_NONE || xp_fail(err, XP_LIMIT, "a run can hold at most %u events", XP_NONE - 1);
 }
 
-bool xp_run_finish(xp_run *run, xp_error *err) {
-    static bool (*const stages[])(xp_run *, xp_error *) = {xp_sort_tracks, number_tracks, xp_align_clocks,
-                                                           xp_nest_tracks, xp_join_links, xp_find_steps};
-    for (size_t i = 0; i < XP_COUNT(stages); i++)
-        if (!xp_loading_goes_on(err) || !stages[i](run, err)) return false;
+bool xp_free_notes(xp_run *run, xp_error *err) {
+    (void)err;
     for (size_t i = 0; i < run->tracks.count; i++) free_notes(run->tracks.items[i]);
+    return true;
+}
+
+void xp_run_finish(xp_run *run) {
     xp_map_free(&run->op_ids);
     xp_map_free(&run->symbol_ids);
     xp_map_free(&run->launch_ids);
     xp_map_free(&run->unit_ids);
-    return true;
 }

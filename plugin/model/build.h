@@ -1,13 +1,13 @@
 /* build.h: how a reader fills a run.
  *
  * It adds a file, then tracks with events in any order, in the file's own time, and notes on events that link or mark
- * steps. xp_run_finish does the rest alike for every format. Strings in what is added must come from xp_intern.
+ * steps. xp_enrich does the rest alike for every format. Strings in what is added must come from xp_intern.
  * One thread at a time may call these; different tracks' columns and notes may be filled at once.
  * All fail with false, NULL or XP_NONE: when out of memory, or past a limit, which the run's `excess` then names. */
 #pragma once
 
 #include "model/run.h"
-#include "model/secrets.h"
+#include "secrets/filter.h"
 
 /* An event with this symbol is left out, with its notes. */
 #define XP_DROPPED XP_NONE
@@ -87,5 +87,12 @@ void xp_run_rewind(xp_run *run, const xp_checkpoint *checkpoint);
 /* Whether any event, sample, allocation or use has been added since. */
 bool xp_run_grew(const xp_run *run, const xp_checkpoint *checkpoint);
 
-/* Puts the files on one clock, sorts and nests the events, joins the links and finds the steps. */
-bool xp_run_finish(xp_run *run, xp_error *err);
+/* These three are passes of enrich/passes.c. */
+/* Sorts events, samples and allocations by time, and removes dropped events. Notes follow their events. */
+bool xp_sort_tracks(xp_run *run, xp_error *err);
+/* Removes the tracks that hold nothing, and gives the rest and their events ids. */
+bool xp_number_tracks(xp_run *run, xp_error *err);
+bool xp_free_notes(xp_run *run, xp_error *err);
+
+/* Ends the building. Nothing changes the run after this. */
+void xp_run_finish(xp_run *run);

@@ -12,7 +12,7 @@ const char *const xp_collective_names[XP_COLLECTIVE_TYPES] = {
     [XP_EXCHANGE] = "send_receive",
 };
 
-#define LEAST_CORRECTION_PS INT64_C(100000000)
+#define MIN_CORRECTION_PS INT64_C(100000000)
 
 typedef struct {
     int64_t offset, transfer;
@@ -41,17 +41,17 @@ static xp_clock estimate(reading_list *readings) {
         shortest = XP_MIN(shortest, at->transfer);
     }
     /* Within the length of a transfer, ranks may really finish one after another. */
-    bool is_clear = llabs(offset) > XP_MAX(LEAST_CORRECTION_PS, shortest) && llabs(offset) / 3 > spread &&
+    bool is_clear = llabs(offset) > XP_MAX(MIN_CORRECTION_PS, shortest) && llabs(offset) / 3 > spread &&
                     5 * agreeing >= 4 * count && (count >= 3 || impossible);
-    bool is_forced = llabs(offset) > LEAST_CORRECTION_PS && 2 * impossible > count;
+    bool is_forced = llabs(offset) > MIN_CORRECTION_PS && 2 * impossible > count;
     return (xp_clock){offset, count > 1 ? spread : XP_UNKNOWN, is_clear || is_forced};
 }
 
-bool xp_fit_clock(xp_clock_fit *fit, const xp_call *calls, size_t count, xp_clock *out) {
+bool xp_fit_clock(xp_clock_fit *fit, const xp_collective_call *calls, size_t count, xp_clock *out) {
     reading_list readings = {0};
     bool ok = true, is_first = !fit->known.count;
     for (size_t i = 0; ok && i < count; i++) {
-        const xp_call *call = &calls[i];
+        const xp_collective_call *call = &calls[i];
         uint32_t id = xp_ends_together(call->type) ? xp_map_get(&fit->known_ids, call->key) : XP_NONE;
         if (id == XP_NONE) continue;
         xp_span own = call->span, other = fit->known.items[id];
@@ -62,7 +62,7 @@ bool xp_fit_clock(xp_clock_fit *fit, const xp_call *calls, size_t count, xp_cloc
     free(readings.items);
     int64_t shift = out->corrected ? -out->offset : 0;
     for (size_t i = 0; ok && i < count; i++) {
-        const xp_call *call = &calls[i];
+        const xp_collective_call *call = &calls[i];
         if (xp_ends_together(call->type) && xp_map_get(&fit->known_ids, call->key) == XP_NONE)
             ok = xp_map_put(&fit->known_ids, call->key, (uint32_t)fit->known.count) &&
                  xp_vec_push(&fit->known, (xp_span){call->span.start + shift, call->span.end + shift});

@@ -39,7 +39,7 @@ typedef struct {
     uint32_t step; /* among its host's: the one that it is in or, between two, the earlier; else XP_NONE */
     uint8_t type;  /* xp_collective_type */
     bool is_share; /* the whole is `bytes` from each rank of the group */
-} xp_call;
+} xp_collective_call;
 
 typedef struct {
     int64_t offset; /* by which a host's clock is ahead of the first host's; XP_UNKNOWN if no collective tells */
@@ -49,10 +49,10 @@ typedef struct {
 
 /* What a host has to do with the others. */
 typedef struct {
-    XP_VEC(xp_call) calls; /* by start */
-    const char *machine;   /* NULL if unknown */
-    int64_t world_size;    /* the ranks in its job, or XP_UNKNOWN */
-    int64_t first_time;    /* of anything that it recorded */
+    XP_VEC(xp_collective_call) calls; /* by start */
+    const char *machine;              /* NULL if unknown */
+    int64_t world_size;               /* the ranks in its job, or XP_UNKNOWN */
+    int64_t first_time;               /* of anything that it recorded */
     xp_clock clock;
 } xp_member;
 
@@ -71,5 +71,5 @@ typedef struct {
 } xp_clock_fit;
 
 /* False when out of memory. */
-bool xp_fit_clock(xp_clock_fit *fit, const xp_call *calls, size_t count, xp_clock *out);
+bool xp_fit_clock(xp_clock_fit *fit, const xp_collective_call *calls, size_t count, xp_clock *out);
 void xp_clock_fit_free(xp_clock_fit *fit);

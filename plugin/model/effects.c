@@ -32,7 +32,7 @@ static bool visit_links(xp_effect_walk *self, xp_links links, xp_effect_visitor 
 }
 
 /* Goes by time, not by nesting, since an asynchronous event has no children and a twin no common parent. */
-static bool visit_thread(xp_effect_walk *self, xp_event event, xp_effect_visitor *visit, void *context) {
+static bool visit_thread(xp_effect_walk *self, xp_event_ref event, xp_effect_visitor *visit, void *context) {
     xp_span span = xp_event_span(&event.track->events, event.index);
     const xp_track *track = event.track;
     do {
@@ -45,7 +45,7 @@ static bool visit_thread(xp_effect_walk *self, xp_event event, xp_effect_visitor
     return true;
 }
 
-bool xp_walk_effects(xp_effect_walk *self, xp_event root, xp_effect_visitor *visit, void *context) {
+bool xp_walk_effects(xp_effect_walk *self, xp_event_ref root, xp_effect_visitor *visit, void *context) {
     if (!self->run->links.count) return true;
     xp_map_free(&self->seen); /* clearing would make every walk pay for the largest */
     self->pending.count = 0;

@@ -4,7 +4,7 @@
 #include "model/run.h"
 
 /* Returns whether to follow what `effect` caused in turn. */
-typedef bool xp_effect_visitor(void *context, xp_event cause, xp_event effect);
+typedef bool xp_effect_visitor(void *context, xp_event_ref cause, xp_event_ref effect);
 
 /* Set `run` and zero the rest. One serves many walks. */
 typedef struct {
@@ -15,5 +15,5 @@ typedef struct {
 } xp_effect_walk;
 
 /* Visits each event that is linked from what the thread of `root` did during it, once. False when out of memory. */
-bool xp_walk_effects(xp_effect_walk *self, xp_event root, xp_effect_visitor *visit, void *context);
+bool xp_walk_effects(xp_effect_walk *self, xp_event_ref root, xp_effect_visitor *visit, void *context);
 void xp_effect_walk_free(xp_effect_walk *self);

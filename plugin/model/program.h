@@ -11,11 +11,11 @@ typedef struct {
 } xp_indexes;
 
 typedef enum {
-    XP_WORKS,    /* any other */
-    XP_RECEIVES, /* a parameter of its computation */
-    XP_GATHERS,  /* makes a tuple */
-    XP_PICKS,    /* takes one part of a tuple */
-    XP_FUSES     /* runs the computation that it calls as one kernel */
+    XP_OTHER_INSTRUCTION, /* any other */
+    XP_PARAMETER,         /* a parameter of its computation */
+    XP_TUPLE,             /* makes a tuple */
+    XP_GET_TUPLE_ELEMENT, /* takes one part of a tuple */
+    XP_FUSION             /* runs the computation that it calls as one kernel */
 } xp_instruction_role;
 
 /* Texts that it lacks are NULL, but for the first five. */

@@ -92,11 +92,11 @@ bool xp_run_has_errors(const xp_run *run) {
     return false;
 }
 
-xp_event xp_run_event(const xp_run *run, uint32_t id) {
+xp_event_ref xp_run_event(const xp_run *run, uint32_t id) {
     size_t next = 1;
     XP_BISECT(next, run->tracks.count, i, run->tracks.items[i]->first_event <= id);
     xp_track *track = run->tracks.items[next - 1];
-    return (xp_event){track, id - track->first_event};
+    return (xp_event_ref){track, id - track->first_event};
 }
 
 static inline size_t first_link(const xp_link_index *index, bool by_target, uint32_t id) {

@@ -351,7 +351,7 @@ typedef struct xp_run {
     xp_strings strings, paths;
     XP_VEC(const char *) filtered; /* what is shown for pooled strings that hold a secret, */
     xp_map filtered_ids;           /* by their addresses */
-    bool is_pool_spoilt;           /* memory ran out while one was filtered */
+    bool has_pool_failed;          /* memory ran out while one was filtered */
     int64_t hidden_count;          /* the secrets that readers have met, and that no problem tells of yet */
     const char *excess;            /* the limit that a file has passed: see build.h */
     xp_map op_ids, symbol_ids, launch_ids, unit_ids, problem_ids; /* only while it is built */
@@ -370,14 +370,14 @@ bool xp_run_has_errors(const xp_run *run);
 typedef struct {
     xp_track *track;
     uint32_t index;
-} xp_event;
+} xp_event_ref;
 
-static inline uint32_t xp_event_id(xp_event event) { return event.track->first_event + event.index; }
+static inline uint32_t xp_event_id(xp_event_ref event) { return event.track->first_event + event.index; }
 
 /* `id` is below the run's event count. */
-xp_event xp_run_event(const xp_run *run, uint32_t id);
+xp_event_ref xp_run_event(const xp_run *run, uint32_t id);
 /* Keys and texts are valid UTF-8, whatever the file holds, and secrets are hidden. */
-bool xp_event_args(const xp_run *run, xp_event event, xp_arg_visitor *visit, void *context, xp_error *err);
+bool xp_event_args(const xp_run *run, xp_event_ref event, xp_arg_visitor *visit, void *context, xp_error *err);
 
 static inline const xp_symbol *xp_symbol_at(const xp_run *run, const xp_events *events, uint32_t i) {
     return &run->symbols.items[events->symbol[i]];

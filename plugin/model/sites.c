@@ -70,12 +70,12 @@ static uint32_t site_within(finder *self, uint32_t outer, uint32_t symbol_id) {
 }
 
 static xp_pass pass_begun_by(const xp_run *run, uint32_t id) {
-    xp_event event = xp_run_event(run, id);
+    xp_event_ref event = xp_run_event(run, id);
     return xp_symbol_at(run, &event.track->events, event.index)->pass;
 }
 
 /* The link reaches the backward op, which may be the first event inside this one. */
-static uint32_t follow_forward_op(finder *self, xp_event event, uint32_t outer) {
+static uint32_t follow_forward_op(finder *self, xp_event_ref event, uint32_t outer) {
     uint32_t id = xp_event_id(event);
     xp_links links =
         xp_links_to(self->run, id, id + 1 + xp_event_continues(&event.track->events, event.index, event.index + 1));
@@ -86,7 +86,7 @@ static uint32_t follow_forward_op(finder *self, xp_event event, uint32_t outer) 
 }
 
 /* An op outside any layer, such as the loss, is known to be forward by its having a backward op. */
-static uint32_t notice_backward_op(finder *self, xp_event event, uint32_t outer) {
+static uint32_t notice_backward_op(finder *self, xp_event_ref event, uint32_t outer) {
     xp_site site = self->out->all.items[outer];
     if (site.pass == XP_FORWARD || site.pass == XP_BACKWARD || site.op) return outer;
     const xp_events *events = &event.track->events;
@@ -106,9 +106,9 @@ static void sweep_thread(finder *self, xp_track *track) {
         int64_t reached = events->start[i] + (events->duration[i] > 0); /* what ends just then encloses an instant */
         while (self->open.count && xp_vec_last(&self->open)->end < reached) self->open.count--;
         uint32_t outer = self->open.count ? xp_vec_last(&self->open)->site : 0, site = outer;
-        if (has_links && symbol->pass == XP_BACKWARD) site = follow_forward_op(self, (xp_event){track, i}, site);
+        if (has_links && symbol->pass == XP_BACKWARD) site = follow_forward_op(self, (xp_event_ref){track, i}, site);
         else if (has_links && symbol->kind == XP_KIND_COMPUTE)
-            site = notice_backward_op(self, (xp_event){track, i}, site);
+            site = notice_backward_op(self, (xp_event_ref){track, i}, site);
         site = self->out->of_event[track->first_event + i] = site_within(self, site, events->symbol[i]);
         if (site != outer && !symbol->detached)
             self->failed |= !xp_vec_push(&self->open, (open_event){xp_event_end(events, i), site});

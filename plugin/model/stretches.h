@@ -12,7 +12,7 @@ typedef struct {
     size_t index; /* among the run's, which are in the order of their events' ids */
 } xp_stretch;
 
-/* For `worker`, see xp_job. */
+/* For `worker`, see xp_parallel_job. */
 typedef bool xp_stretch_job(void *context, xp_stretch stretch, unsigned worker, xp_error *err);
 
 size_t xp_stretch_count(const xp_run *run);

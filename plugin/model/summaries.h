@@ -1,4 +1,4 @@
-/* summaries.h: what stands in for events in a run with too many hosts to load (see logdir/summaries.h).
+/* summaries.h: what stands in for events in a run with too many hosts to load (see store/summaries/summaries.h).
  *
  * Such a run has hosts and problems, one step for each step number, and no tracks. Each host's summary stays in a
  * temporary file, and analysis/cluster reads one at a time. */
@@ -14,8 +14,8 @@ typedef struct {
 typedef struct {
     xp_extent record, tables;
     int64_t shift;  /* turns the times in those into the run's */
-    uint32_t share; /* of the run's files, which it was read from */
-    uint32_t place; /* among the hosts of that share */
+    uint32_t shard; /* of the run's files, which it was read from */
+    uint32_t place; /* among the hosts of that shard */
 } xp_stored_host;
 
 typedef struct {

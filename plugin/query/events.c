@@ -36,7 +36,7 @@ struct xp_track_cache {
     uint32_t *depth;
 };
 
-void xp_session_free_tracks(xp_session *session) {
+void xp_query_session_free_tracks(xp_query_session *session) {
     for (size_t i = 0; session->tracks && i < session->run->tracks.count; i++) {
         free(session->tracks[i].self);
         free(session->tracks[i].depth);
@@ -53,7 +53,7 @@ static uint32_t *depths_of(const xp_events *events) {
     return depth;
 }
 
-static bool cached_cell(xp_session *session, xp_event event, int column, xp_value *out) {
+static bool cached_cell(xp_query_session *session, xp_event_ref event, int column, xp_value *out) {
     if (!session->tracks && !(session->tracks = calloc(session->run->tracks.count, sizeof *session->tracks)))
         return xp_fail_memory(session->err);
     struct xp_track_cache *cache = &session->tracks[event.track->id];
@@ -65,8 +65,8 @@ static bool cached_cell(xp_session *session, xp_event event, int column, xp_valu
     return true;
 }
 
-static xp_event event_at(const xp_cursor *cursor) {
-    return (xp_event){cursor->session->run->tracks.items[cursor->outer], (uint32_t)cursor->inner};
+static xp_event_ref event_at(const xp_cursor *cursor) {
+    return (xp_event_ref){cursor->session->run->tracks.items[cursor->outer], (uint32_t)cursor->inner};
 }
 
 static void enter_track(xp_cursor *cursor) {
@@ -99,7 +99,7 @@ static bool settle(xp_cursor *cursor) {
 /* An event's children are among the ids that directly follow its own. */
 static void narrow_to_children(const xp_run *run, xp_span parents, xp_span *ids) {
     if (parents.start != parents.end || parents.start >= run->event_count) return;
-    xp_event parent = xp_run_event(run, (uint32_t)parents.start);
+    xp_event_ref parent = xp_run_event(run, (uint32_t)parents.start);
     int64_t last = parents.start;
     for (uint32_t i = parent.index + 1; xp_event_continues(&parent.track->events, parent.index, i); i++) last++;
     *ids = (xp_span){XP_MAX(ids->start, parents.start), XP_MIN(ids->end, last)};
@@ -122,7 +122,7 @@ static bool next_event(xp_cursor *cursor) {
 
 static bool event_cell(xp_cursor *cursor, int column, xp_value *out) {
     const xp_run *run = cursor->session->run;
-    xp_event event = event_at(cursor);
+    xp_event_ref event = event_at(cursor);
     const xp_events *events = &event.track->events;
     const xp_symbol *symbol = xp_symbol_at(run, events, event.index);
     switch (column) {
@@ -144,10 +144,11 @@ static bool event_cell(xp_cursor *cursor, int column, xp_value *out) {
     return true;
 }
 
-const xp_source xp_event_source = {{[BY_ID] = ID, [BY_PARENT] = PARENT_ID, [BY_TRACK] = TRACK_ID, [BY_START] = START},
-                                   first_event,
-                                   next_event,
-                                   event_cell};
+const xp_virtual_table xp_event_source = {
+    {[BY_ID] = ID, [BY_PARENT] = PARENT_ID, [BY_TRACK] = TRACK_ID, [BY_START] = START},
+    first_event,
+    next_event,
+    event_cell};
 
 static void keep_arg(void *context, const char *key, xp_value value) {
     xp_cursor *cursor = context;
@@ -158,11 +159,11 @@ static void keep_arg(void *context, const char *key, xp_value value) {
 
 /* Reads the arguments of this event, or of the next that has any. */
 static bool read_args(xp_cursor *cursor) {
-    xp_session *session = cursor->session;
+    xp_query_session *session = cursor->session;
     for (cursor->row = 0; !cursor->ended; next_event(cursor)) {
         xp_table_free(&cursor->args);
         cursor->args = xp_table_new(arg_columns);
-        if (!xp_session_in_time(session) ||
+        if (!xp_query_session_in_time(session) ||
             !xp_event_args(session->run, event_at(cursor), keep_arg, cursor, session->err))
             return false;
         if (cursor->args.failed) return xp_fail_memory(session->err);
@@ -182,4 +183,4 @@ static bool arg_cell(xp_cursor *cursor, int column, xp_value *out) {
     return true;
 }
 
-const xp_source xp_arg_source = {{[BY_ID] = 0, -1, -1, -1}, first_arg, next_arg, arg_cell};
+const xp_virtual_table xp_arg_source = {{[BY_ID] = 0, -1, -1, -1}, first_arg, next_arg, arg_cell};

@@ -2,9 +2,9 @@
 #include "query/source.h"
 
 typedef struct {
-    xp_session *session;
+    xp_query_session *session;
     const xp_analysis *analysis;
-    const xp_source *source;
+    const xp_virtual_table *source;
 } binding;
 
 typedef struct {
@@ -14,7 +14,7 @@ typedef struct {
 
 typedef struct {
     sqlite3_vtab_cursor base;
-    const xp_source *source;
+    const xp_virtual_table *source;
     xp_cursor at;
 } cursor;
 
@@ -107,10 +107,10 @@ static int read_cell(sqlite3_vtab_cursor *base, sqlite3_context *result, int col
     cursor *self = (cursor *)base;
     xp_value value;
     if (!self->source->cell(&self->at, column, &value)) return SQLITE_ERROR;
-    bool is_fleeting = self->source == &xp_arg_source;
+    bool is_uncacheable = self->source == &xp_arg_source;
     if (value.type == XP_TEXT)
         sqlite3_result_text(result, value.text, -1,
-                            is_fleeting ? SQLITE_TRANSIENT : SQLITE_STATIC); // NOLINT(performance-no-int-to-ptr)
+                            is_uncacheable ? SQLITE_TRANSIENT : SQLITE_STATIC); // NOLINT(performance-no-int-to-ptr)
     else if (value.type == XP_REAL) sqlite3_result_double(result, value.real);
     else if (value.type != XP_NULL) sqlite3_result_int64(result, value.integer);
     return SQLITE_OK;
@@ -123,7 +123,8 @@ static int read_row_id(sqlite3_vtab_cursor *base, sqlite3_int64 *out) {
     return SQLITE_OK;
 }
 
-int xp_declare_table(sqlite3 *db, xp_session *session, const xp_analysis *analysis, const xp_source *source) {
+int xp_declare_table(sqlite3 *db, xp_query_session *session, const xp_analysis *analysis,
+                     const xp_virtual_table *source) {
     static const sqlite3_module module = {
         .xConnect = connect_table,
         .xBestIndex = plan,

@@ -1,6 +1,6 @@
 #include "query/source.h"
 
-#include "analysis/cluster/merging.h"
+#include "analysis/distributed/merging.h"
 #include "base/memory_cap.h"
 #include "base/stopwatch.h"
 #include "query/sums.h"
@@ -15,10 +15,10 @@ enum {
     STEPS_BETWEEN_CHECKS = 1000
 };
 
-bool xp_session_in_time(xp_session *session) {
+bool xp_query_session_in_time(xp_query_session *session) {
     double now = xp_seconds();
-    if (session->is_abandoned && now > session->next_asking) {
-        session->next_asking = now + 0.1;
+    if (session->is_abandoned && now > session->next_check) {
+        session->next_check = now + 0.1;
         if (session->is_abandoned(session->context))
             return xp_fail(session->err, XP_CANCELLED, "nobody waits for the query");
     }
@@ -26,9 +26,9 @@ bool xp_session_in_time(xp_session *session) {
            xp_fail(session->err, XP_LIMIT, "the query ran past its time limit; see --timeout");
 }
 
-static int check_time(void *session) { return !xp_session_in_time(session); }
+static int check_time(void *session) { return !xp_query_session_in_time(session); }
 
-static bool may_read(const xp_session *session, const char *name) {
+static bool may_read(const xp_query_session *session, const char *name) {
     const xp_analysis *table;
     for (size_t i = 0; session->run->summaries && (table = xp_table_at(i)); i++)
         if (!sqlite3_stricmp(table->name, name))
@@ -46,7 +46,7 @@ static int authorize(void *session, int action, const char *first, const char *s
     return action == SQLITE_SELECT || action == SQLITE_READ || action == SQLITE_RECURSIVE ? SQLITE_OK : SQLITE_DENY;
 }
 
-static int prepare_database(sqlite3 *db, xp_session *session) {
+static int prepare_database(sqlite3 *db, xp_query_session *session) {
     int status = sqlite3_exec(db, "SELECT 1 FROM json_each('1'), json_tree('1')", NULL, NULL, NULL); /* connects them */
     if (status != SQLITE_NOMEM)
         status = sqlite3_exec(db, "PRAGMA temp_store = MEMORY; PRAGMA query_only = ON", NULL, NULL, NULL);
@@ -89,7 +89,7 @@ static int authorize_sums(void *unused, int action, const char *table, const cha
 }
 
 /* A quicker statement with the same result as one that has been checked, or NULL. */
-static sqlite3_stmt *shortcut_for(sqlite3 *db, xp_session *session, const char *sql) {
+static sqlite3_stmt *shortcut_for(sqlite3 *db, xp_query_session *session, const char *sql) {
     xp_buffer rewritten = {0};
     sqlite3_stmt *statement = NULL;
     const xp_analysis *table = xp_rewrite_sums(sql, &rewritten);
@@ -120,7 +120,7 @@ typedef struct {
     void *context;
 } receiver;
 
-static bool send_part(xp_session *session, xp_table *part, receiver to) {
+static bool send_part(xp_query_session *session, xp_table *part, receiver to) {
     double began = xp_seconds();
     bool ok = part->failed ? xp_fail_memory(session->err) : to.sink(to.context, part, session->err);
     session->deadline += xp_seconds() - began;
@@ -128,7 +128,7 @@ static bool send_part(xp_session *session, xp_table *part, receiver to) {
     return ok;
 }
 
-static bool send_rows(xp_session *session, sqlite3_stmt *statement, const xp_column *columns, xp_value *row,
+static bool send_rows(xp_query_session *session, sqlite3_stmt *statement, const xp_column *columns, xp_value *row,
                       receiver to) {
     xp_table part = xp_table_new(columns);
     bool ok = true;
@@ -145,7 +145,7 @@ static bool send_rows(xp_session *session, sqlite3_stmt *statement, const xp_col
     return ok;
 }
 
-static bool execute(xp_session *session, sqlite3_stmt *statement, const char *sql, receiver to) {
+static bool execute(xp_query_session *session, sqlite3_stmt *statement, const char *sql, receiver to) {
     size_t count = (size_t)sqlite3_column_count(statement);
     xp_column *columns = calloc(count + 1, sizeof *columns);
     xp_value *row = calloc(count, sizeof *row);
@@ -165,7 +165,7 @@ static bool execute(xp_session *session, sqlite3_stmt *statement, const char *sq
 }
 
 typedef struct {
-    xp_session session;
+    xp_query_session session;
     const char *sql;
     receiver to;
     bool ok;
@@ -173,7 +173,7 @@ typedef struct {
 
 static void *run_query(void *argument) {
     query *self = argument;
-    xp_session *session = &self->session;
+    xp_query_session *session = &self->session;
     sqlite3 *db = NULL;
     sqlite3_stmt *statement = NULL;
     xp_allow_for_stacks();
@@ -188,17 +188,17 @@ static void *run_query(void *argument) {
         free(session->tables.items[i]);
     }
     free((void *)session->tables.items);
-    xp_session_free_tracks(session);
+    xp_query_session_free_tracks(session);
     return NULL;
 }
 
 /* SQLite recurses through a chain of WITH clauses and all their expressions, which only the text's length bounds. */
 static bool run_on_ample_stack(query *self) {
-    enum { LEAST_BYTES = 1 << 20, BYTES_FOR_A_LETTER = 512 };
+    enum { MIN_BYTES = 1 << 20, BYTES_FOR_A_LETTER = 512 };
     pthread_attr_t attributes;
     pthread_t thread;
     if (pthread_attr_init(&attributes)) return false;
-    bool started = !pthread_attr_setstacksize(&attributes, LEAST_BYTES + BYTES_FOR_A_LETTER * strlen(self->sql)) &&
+    bool started = !pthread_attr_setstacksize(&attributes, MIN_BYTES + BYTES_FOR_A_LETTER * strlen(self->sql)) &&
                    !pthread_create(&thread, &attributes, run_query, self);
     pthread_attr_destroy(&attributes);
     return started && !pthread_join(thread, NULL);

@@ -18,6 +18,8 @@ bool xp_query(const xp_run *run, const xp_selection *selection, const char *sql,
 
 /* All tables in turn, then NULL: the analyses, then those too long to hold, whose `run` is NULL. */
 const xp_analysis *xp_table_at(size_t index);
+/* NULL if there is none. */
+const xp_analysis *xp_find_table(const char *name, xp_error *err);
 /* Sends any of them to the sink. */
 bool xp_read_table(const xp_run *run, const xp_selection *selection, const xp_analysis *table, xp_rows_sink *sink,
                    void *context, xp_error *err);

@@ -1,6 +1,6 @@
 #include "query/sums.h"
 
-#include "analysis/event_sums.h"
+#include "analysis/ops/event_sums.h"
 
 #include <ctype.h>
 #include <strings.h>

@@ -1,7 +1,7 @@
 /* The `counters` table, and each analysis as a table. */
 #include "query/source.h"
 
-#include "analysis/cluster/merging.h"
+#include "analysis/distributed/merging.h"
 
 #include <ctype.h>
 #include <stdio.h>
@@ -90,10 +90,10 @@ static bool sample_cell(xp_cursor *cursor, int column, xp_value *out) {
     return true;
 }
 
-const xp_source xp_counter_source = {{-1, -1, -1, -1}, first_sample, next_sample, sample_cell};
+const xp_virtual_table xp_counter_source = {{-1, -1, -1, -1}, first_sample, next_sample, sample_cell};
 
 /* An analysis runs when a query first reads its table, and only once. */
-static const xp_table *table_of(xp_session *session, const xp_analysis *analysis) {
+static const xp_table *table_of(xp_query_session *session, const xp_analysis *analysis) {
     for (size_t i = 0; i < session->tables.count; i++)
         if (session->tables.items[i]->columns == analysis->columns) return session->tables.items[i];
     xp_table *table = calloc(1, sizeof *table);
@@ -120,4 +120,11 @@ static bool row_cell(xp_cursor *cursor, int column, xp_value *out) {
     return true;
 }
 
-const xp_source xp_analysis_source = {{-1, -1, -1, -1}, first_row, next_row, row_cell};
+const xp_virtual_table xp_analysis_source = {{-1, -1, -1, -1}, first_row, next_row, row_cell};
+
+const xp_analysis *xp_find_table(const char *name, xp_error *err) {
+    for (size_t i = 0; xp_table_at(i); i++)
+        if (strcmp(xp_table_at(i)->name, name) == 0) return xp_table_at(i);
+    xp_error_set(err, XP_INVALID, "there is no table named \"%s\"; `xplainer report --help` lists them", name);
+    return NULL;
+}

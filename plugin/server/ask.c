@@ -1,9 +1,9 @@
 #include "server/ask.h"
 
 #include "analysis/code/source_root.h"
-#include "analysis/render.h"
-#include "logdir/errand.h"
+#include "bridge/python_helper.h"
 #include "query/query.h"
+#include "render/render.h"
 #include "server/page/page.h"
 
 /* Most needed first, with what is missing if the context ends after each. */
@@ -61,11 +61,11 @@ bool xp_ask(const xp_run *run, const xp_selection *selection, const char *questi
         return xp_fail(err, XP_INVALID,
                        "no model is configured, so nothing was sent; set XPLAINER_ASK_URL to an "
                        "OpenAI-compatible endpoint, such as http://localhost:8080/v1");
-    xp_errand errand = {"xplainer._ask", "", .request = xp_request_file(err)};
-    if (!errand.request) return false;
-    xp_put_field(errand.request, "%s", question);
-    bool ok = write_context(errand.request, run, selection, source, err) && xp_errand_run(&errand, &out->reply, err);
-    fclose(errand.request);
+    xp_helper helper = {"xplainer._ask", "", .request = xp_request_file(err)};
+    if (!helper.request) return false;
+    xp_put_field(helper.request, "%s", question);
+    bool ok = write_context(helper.request, run, selection, source, err) && xp_helper_run(&helper, &out->reply, err);
+    fclose(helper.request);
     xp_text rest = xp_buffer_text(&out->reply);
     size_t kept = strtoul(xp_next_field(&rest), NULL, 10);
     out->model = xp_next_field(&rest);

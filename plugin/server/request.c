@@ -38,8 +38,8 @@ bool xp_request_open(xp_request *request, const xp_selection_text *part, xp_erro
 }
 
 bool xp_request_open_run(xp_request *request, const char *name, const xp_selection_text *part, xp_error *err) {
-    xp_wish wish = {.patience_seconds = request->patience_seconds};
-    if (!(request->loaded = xp_logdir_acquire(request->logdir, name, wish, err))) return false;
-    request->run = xp_loaded_run(request->loaded);
+    xp_load_options options = {.timeout_seconds = request->timeout_seconds};
+    if (!(request->loaded = xp_logdir_acquire(request->logdir, name, options, err))) return false;
+    request->run = xp_cached_run_model(request->loaded);
     return xp_selection_parse(&request->selection, request->run, part, err);
 }

@@ -2,8 +2,9 @@
 #pragma once
 
 #include "base/json.h"
-#include "logdir/logdir.h"
 #include "model/selection.h"
+#include "store/logdir.h"
+#include "workspace/uploads.h"
 
 #define XP_JSON_TYPE "application/json"
 #define XP_BINARY_TYPE "application/octet-stream"
@@ -16,7 +17,7 @@ typedef struct {
     bool (*more)(void *state, xp_buffer *out);
     void (*close)(void *state);
     uint64_t size; /* of the whole reply; 0 if it is not known */
-} xp_stream;
+} xp_reply_stream;
 
 /* What the server may reach beyond its logdir. Each is borrowed, and NULL for nothing. */
 typedef struct {
@@ -29,16 +30,17 @@ typedef struct {
 
 typedef struct {
     xp_logdir *logdir;
+    xp_uploads *uploads;
     struct MHD_Connection *connection;
     const xp_server_options *options;
     bool is_post;
     bool is_guest;           /* see access.h */
-    double patience_seconds; /* for its run to be read */
+    double timeout_seconds;  /* for its run to be read */
     const char *awaited_run; /* if that is not the parameter "run" */
     xp_text upload;          /* the request's body, with a NUL after it; gone once the route returns */
 
     /* Set by xp_request_open, and kept until the reply has been sent: */
-    xp_loaded *loaded;
+    xp_cached_run *loaded;
     const xp_run *run;
     xp_selection selection;
 
@@ -47,9 +49,9 @@ typedef struct {
     char own_attachment[100]; /* room for one that is put together */
     xp_buffer file_name;      /* or any name at all, with its suffix */
     unsigned status;          /* HTTP's, if it is not the usual one for success or for the error */
-    bool is_fleeting;         /* not to be kept on disk, though its route's others are: see kept.h */
+    bool is_uncacheable;      /* not to be kept on disk, though its route's others are: see reply_cache.h */
     xp_buffer body;
-    xp_stream stream;
+    xp_reply_stream stream;
 } xp_request;
 
 typedef struct {

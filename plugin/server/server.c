@@ -1,10 +1,10 @@
 #include "server/server.h"
 
 #include "base/memory_cap.h"
-#include "logdir/budget.h"
-#include "logdir/run_keys.h"
 #include "server/assets.h"
-#include "server/kept.h"
+#include "server/reply_cache.h"
+#include "store/memory_budget.h"
+#include "workspace/run_keys.h"
 
 #include <stdio.h>
 #include <unistd.h>
@@ -14,6 +14,7 @@
 enum { REQUEST_BYTES = 256 << 10, UPLOAD_BYTES = 1 << 20, IDLE_SECONDS = 300, STREAM_BLOCK = 256 << 10 };
 
 struct xp_server {
+    xp_uploads uploads;
     xp_logdir *logdir, *guest_logdir;
     xp_server_options options;
     xp_access access;
@@ -31,7 +32,7 @@ static void clear_request(xp_request *request) {
     xp_buffer_free(&request->body);
     xp_buffer_free(&request->file_name);
     xp_selection_free(&request->selection);
-    xp_loaded_release(request->loaded);
+    xp_cached_run_release(request->loaded);
 }
 
 static void close_exchange(void *self) {
@@ -86,7 +87,7 @@ static bool answer(xp_request *request, const char *path, xp_error *err) {
     const xp_route *const tables[] = {xp_page_routes, xp_xprof_routes, xp_acting_routes, xp_writing_routes};
     for (size_t i = 0; i < XP_COUNT(tables); i++) {
         const xp_route *route = find_route(tables[i], path);
-        if (route) return xp_answer_or_recall(request, route, err);
+        if (route) return xp_answer_cached(request, route, err);
     }
     return answer_asset(request, path, err);
 }
@@ -102,8 +103,8 @@ static bool answer_within_memory(xp_request *request, const char *path, xp_error
     static pthread_mutex_t turn = PTHREAD_MUTEX_INITIALIZER;
     xp_request fresh = *request;
     if (answer_whole(request, path, err)) return true;
-    if (!xp_is_shortage(err)) return false;
-    xp_shelf_unload_idle(xp_logdir_shelf(request->logdir));
+    if (err->code != XP_NO_MEMORY) return false;
+    xp_run_cache_unload_idle(xp_logdir_run_cache(request->logdir));
     clear_request(request);
     *request = fresh;
     bool has_turn = pthread_mutex_timedlock(&turn, &(struct timespec){.tv_sec = time(NULL) + TURN_SECONDS}) == 0;
@@ -127,7 +128,7 @@ static void describe_failure(xp_request *request, const char *path, xp_error *er
     xp_explain_shortage(err);
     xp_mask_secrets(XP_PLAIN, err->message, strlen(err->message));
     if (request->stream.close) request->stream.close(request->stream.state);
-    request->stream = (xp_stream){0};
+    request->stream = (xp_reply_stream){0};
     request->attachment = NULL;
     xp_buffer_free(&request->body);
     bool for_page = xp_text_starts(xp_text_of(path), "api/") || xp_text_starts(xp_text_of(path), "capture_profile");
@@ -186,7 +187,7 @@ static const char *path_in(const char *url) {
 }
 
 /* A browser has six connections, so our page would rather ask again than have them all wait for one run. */
-static double patience_of(struct MHD_Connection *connection, const char *path) {
+static double timeout_of(struct MHD_Connection *connection, const char *path) {
     const char *preference = MHD_lookup_connection_value(connection, MHD_HEADER_KIND, "Prefer");
     return preference && strstr(preference, "respond-async") && xp_text_starts(xp_text_of(path), "api/") ? 0.25
                                                                                                          : INFINITY;
@@ -216,11 +217,12 @@ static void free_upload(void *argument, struct MHD_Connection *connection, void 
 }
 
 /* A guest sees the logdir's runs, as TensorBoard shows it all else there, and nothing more of the owner's. */
-static xp_request new_request(const xp_server *server, struct MHD_Connection *connection) {
+static xp_request new_request(xp_server *server, struct MHD_Connection *connection) {
     static const xp_server_options guest_options = {0};
     bool is_guest =
         !server->options.allows_anyone && xp_access_is_guest(&server->access, connection, server->options.allows_proxy);
     return (xp_request){.logdir = is_guest ? server->guest_logdir : server->logdir,
+                        .uploads = &server->uploads,
                         .connection = connection,
                         .options = is_guest ? &guest_options : &server->options,
                         .is_guest = is_guest,
@@ -252,7 +254,7 @@ static enum MHD_Result handle(void *argument, struct MHD_Connection *connection,
     if (!self) return MHD_NO;
     xp_request *request = &self->request;
     *request = new_request(server, connection);
-    request->patience_seconds = patience_of(connection, path_in(url));
+    request->timeout_seconds = timeout_of(connection, path_in(url));
     if (*state) request->upload = xp_buffer_text(*state);
     request->is_post = strcmp(method, MHD_HTTP_METHOD_POST) == 0;
     unsigned status = MHD_HTTP_OK;
@@ -275,10 +277,10 @@ static enum MHD_Result handle(void *argument, struct MHD_Connection *connection,
 
 static bool start(xp_server *server, int socket, xp_error *err) {
     if (!xp_access_init(&server->access, socket, server->options.is_embedded, err)) return false;
-    server->guest_logdir = xp_logdir_without_drops(server->logdir);
-    if (!server->guest_logdir) return xp_fail_memory(err);
     size_t root_count;
-    const xp_root *roots = xp_logdir_roots(server->logdir, &root_count);
+    const xp_root *roots = xp_logdir_roots(server->guest_logdir, &root_count);
+    server->logdir = xp_logdir_with_uploads(server->guest_logdir, xp_uploads_init(&server->uploads, roots, root_count));
+    if (!server->logdir) return xp_fail_memory(err);
     xp_run_keys_record_trash(roots, root_count);
     server->daemon =
         MHD_start_daemon(MHD_USE_THREAD_PER_CONNECTION | MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_ITC, 0, NULL, NULL,
@@ -291,9 +293,9 @@ static bool start(xp_server *server, int socket, xp_error *err) {
 xp_server *xp_server_start(xp_logdir *logdir, int socket, xp_server_options options, xp_error *err) {
     xp_server *server = malloc(sizeof *server);
     if (server) {
-        *server = (xp_server){.logdir = logdir, .options = options};
+        *server = (xp_server){.guest_logdir = logdir, .options = options};
         if (start(server, socket, err)) return server;
-        xp_logdir_free(server->guest_logdir);
+        xp_logdir_free(server->logdir);
     } else {
         xp_error_set(err, XP_NO_MEMORY, "out of memory");
     }
@@ -304,8 +306,10 @@ xp_server *xp_server_start(xp_logdir *logdir, int socket, xp_server_options opti
 
 void xp_server_stop(xp_server *server) {
     MHD_stop_daemon(server->daemon);
-    xp_logdir_free(server->guest_logdir);
+    xp_logdir_free(server->logdir);
     free(server);
 }
 
 const xp_access *xp_server_access(const xp_server *server) { return &server->access; }
+
+xp_logdir *xp_server_logdir(const xp_server *server) { return server->logdir; }

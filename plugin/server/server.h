@@ -15,3 +15,5 @@ xp_server *xp_server_start(xp_logdir *logdir, int socket, xp_server_options opti
 void xp_server_stop(xp_server *server);
 
 const xp_access *xp_server_access(const xp_server *server);
+/* The runs that its owner sees, the uploaded ones too. */
+xp_logdir *xp_server_logdir(const xp_server *server);

@@ -1,4 +1,4 @@
-"""Takes a Parquet file's texts out as JSON and puts them back, for plugin/formats/clean/parquet.c.
+"""Takes a Parquet file's texts out as JSON and puts them back, for plugin/export/redact/parquet.c.
 
 The arguments are open file descriptors: the file and the JSON to write, or the file, the JSON to read and the new file.
 """

@@ -1,4 +1,4 @@
-"""`xplainer.open`. The native program holds the run, and plugin/cli/converse.c says how it is asked."""
+"""`xplainer.open`. The native program holds the run, and plugin/server/rpc.h says how it is asked."""
 
 from __future__ import annotations
 
@@ -37,7 +37,7 @@ class _Conversation:
     def __init__(self, arguments: list[str], folder: Path) -> None:
         # In a session of its own, so that a Ctrl-C meant for other code does not unload the run.
         self._process = subprocess.Popen(
-            [find_program(), "converse", *arguments],
+            [find_program(), "rpc", *arguments],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             cwd=folder,

@@ -1,7 +1,7 @@
 /* What one thread records is what the file holds. */
 #include "base/map.h"
 #include "base/vec.h"
-#include "collectors/core/private.h"
+#include "collectors/sources/source_api.h"
 #include "tests/collectors/harness.h"
 
 #include <stdio.h>

@@ -1,5 +1,5 @@
 /* Captures that another process asks for. */
-#include "collectors/core/asking.h"
+#include "collectors/control/client.h"
 #include "tests/collectors/harness.h"
 
 #include <fcntl.h>
@@ -12,18 +12,18 @@
 static void a_job_captures_for_as_long_as_it_is_asked(void **state) {
     (void)state;
     xp_options options;
-    xp_asking asking;
+    xp_control_client client;
     xp_error err;
     assert_true(xp_options_read(&options, OPTIONS("run", "asked"), &err));
     xp_span_end(xp_span_begin("before"));
-    assert_true(xp_ask_start(&asking, getpid(), &options, &err));
+    assert_true(xp_control_client_start(&client, getpid(), &options, &err));
     xp_span_end(xp_span_begin("during"));
-    assert_true(xp_ask_stop(&asking, &err));
+    assert_true(xp_control_client_stop(&client, &err));
     assert_int_equal(xp_span_begin("after"), 0);
-    assert_true(xp_text_ends(xp_buffer_text(&asking.folder), "/logs/plugins/profile/asked"));
+    assert_true(xp_text_ends(xp_buffer_text(&client.folder), "/logs/plugins/profile/asked"));
     load("logs/*/*/asked/*.pb");
     assert_line_is("during");
-    xp_buffer_free(&asking.folder);
+    xp_buffer_free(&client.folder);
     xp_options_free(&options);
 }
 
@@ -44,12 +44,12 @@ static void a_bad_request_is_refused_and_does_no_harm(void **state) {
     const char *replies[] = {"the nearest is \"level\"", "does not know this request", NULL};
     for (size_t i = 0; i < XP_COUNT(requests); i++) {
         xp_error err;
-        xp_settings reply = {0};
+        xp_option_list reply = {0};
         int socket = xp_control_connect(getpid(), &err);
         assert_int_equal(write(socket, requests[i].data, requests[i].size), requests[i].size);
         assert_int_equal(xp_control_receive(socket, INT64_MAX, &reply), replies[i] != NULL);
         if (reply.list && replies[i]) assert_non_null(strstr(reply.list[1], replies[i]));
-        xp_settings_free(&reply);
+        xp_option_list_free(&reply);
         close(socket);
     }
     assert_int_equal(count_files("logs"), 0);

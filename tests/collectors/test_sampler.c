@@ -1,5 +1,5 @@
 /* Native stacks, against glibc's own unwinder and planted work. */
-#include "collectors/core/clock.h"
+#include "collectors/buffer/clock.h"
 #include "collectors/sources/sampler/code.h"
 #include "collectors/sources/sampler/interrupt.h"
 #include "tests/collectors/harness.h"

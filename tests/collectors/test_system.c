@@ -1,5 +1,5 @@
 /* The system counters, from a planted proc folder and planted readings. */
-#include "collectors/sources/series.h"
+#include "collectors/sources/system/series.h"
 #include "tests/collectors/harness.h"
 
 #include <stdio.h>
@@ -15,9 +15,9 @@ static void plant(const char *path, const char *text) {
     fclose(file);
 }
 
-static xp_reading read_planted(void) {
+static xp_system_reading read_planted(void) {
     xp_buffer scratch = {0};
-    xp_reading reading = xp_reading_take(".", true, &scratch);
+    xp_system_reading reading = xp_system_reading_take(".", true, &scratch);
     xp_buffer_free(&scratch);
     return reading;
 }
@@ -35,7 +35,7 @@ static void the_kernels_files_are_read(void **state) {
                           "    lo:    9999 9 9 9 9 9 9 9     9999 9 9 9 9 9 9 9\n"
                           "  eth0:5000000000 9 9 9 9 9 9 9     700 9 9 9 9 9 9 9\n"
                           "  halo:      20 9 9 9 9 9 9 9        3 9 9 9 9 9 9 9\n");
-    xp_reading reading = read_planted();
+    xp_system_reading reading = read_planted();
     assert_int_equal(reading.of[XP_MACHINE_BUSY_TICKS], 1 + 2 + 4 + 32 + 64 + 128);
     assert_int_equal(reading.of[XP_MACHINE_TICKS], 255);
     assert_int_equal(reading.of[XP_MACHINE_MEMORY], 600 * 1024);
@@ -53,7 +53,7 @@ static void what_is_missing_is_unknown(void **state) {
     plant("stat", "cpu  1 2 x\n");
     plant("meminfo", "MemTotal: 1000 kB\n");
     plant("vmstat", "");
-    xp_reading reading = read_planted();
+    xp_system_reading reading = read_planted();
     for (size_t i = XP_MACHINE_BUSY_TICKS; i < XP_QUANTITY_COUNT; i++) assert_true(reading.of[i] < 0);
 }
 
@@ -66,8 +66,8 @@ static int clear_series(void **state) {
 }
 
 /* Adds a reading that knows only the time and one quantity. */
-static xp_reading *add(int64_t time_ns, xp_quantity quantity, int64_t value) {
-    xp_reading reading;
+static xp_system_reading *add(int64_t time_ns, xp_quantity quantity, int64_t value) {
+    xp_system_reading reading;
     for (size_t i = 0; i < XP_QUANTITY_COUNT; i++) reading.of[i] = -1;
     reading.of[XP_TIME_NS] = time_ns;
     reading.of[quantity] = value;
@@ -80,7 +80,7 @@ static void assert_samples(const char *expected) {
     xp_buffer text = {0};
     assert_true(xp_series_samples(&series, 0, &samples));
     for (size_t i = 0; i < samples.count; i++) {
-        const xp_sample *sample = &samples.items[i];
+        const xp_counter_value *sample = &samples.items[i];
         if (i == 0 || sample->name != sample[-1].name) xp_buffer_printf(&text, "%s:", sample->name);
         xp_buffer_printf(&text, " %g@%g", sample->value, (double)sample->offset_ns / MS);
     }

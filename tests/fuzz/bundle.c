@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 
-enum { MOST_FILES = 40, LONGEST_NAME = 200 };
+enum { MAX_FILES = 40, LONGEST_NAME = 200 };
 
 #define OPENING "\n==> "
 #define CLOSING " <==\n"
@@ -51,7 +51,7 @@ const char *unpack_bundle(xp_text bundle) {
     remove_folder();
     mkdir(folder, 0700);
     cut_at(&bundle, OPENING);
-    for (int files = 0; bundle.size && files < MOST_FILES; files++) {
+    for (int files = 0; bundle.size && files < MAX_FILES; files++) {
         xp_text name = cut_at(&bundle, CLOSING);
         write_file(name, cut_at(&bundle, OPENING));
     }

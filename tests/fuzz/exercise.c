@@ -1,14 +1,15 @@
 #include "tests/fuzz/exercise.h"
 
 #include "analysis/analysis.h"
-#include "analysis/render.h"
 #include "base/parallel.h"
-#include "formats/export/export.h"
-#include "logdir/summaries.h"
-#include "model/timeline.h"
+#include "export/export.h"
+#include "render/render.h"
+#include "store/summaries/summaries.h"
 #include "tests/fuzz/check.h"
 #include "tests/fuzz/client.h"
+#include "timeline/timeline.h"
 
+#include "store/load.h"
 #include <math.h>
 #include <sched.h>
 
@@ -19,7 +20,7 @@ static void complain(outcome *self, const char *message) { self->complaints += x
 static bool succeeds(outcome *self, bool ok, const xp_error *err) {
     CHECK(ok || *err->message);
     if (!ok) complain(self, err->message);
-    self->is_whole &= ok || err->code != XP_NO_MEMORY;
+    self->is_whole &= ok || !xp_lacks_memory(err);
     return ok;
 }
 
@@ -88,7 +89,7 @@ static bool loads(outcome *self, const xp_run *run, const xp_error *err) {
     return succeeds(self, run, err);
 }
 
-static void summarise(outcome *self, const xp_listing *listing) {
+static void summarise(outcome *self, const xp_run_listing *listing) {
     xp_error err = {0};
     xp_run *run = xp_read_summaries(listing, NULL, &err);
     if (!loads(self, run, &err)) return;
@@ -103,7 +104,7 @@ outcome exercise_runs(const char *folder) {
     xp_root root = {.path = folder};
     outcome self = {.is_whole = xp_catalog_scan(&catalog, &root, 1)};
     for (size_t i = 0; self.is_whole && i < catalog.runs.count; i++) {
-        const xp_listing *listing = &catalog.runs.items[i];
+        const xp_run_listing *listing = &catalog.runs.items[i];
         xp_error err = {0};
         xp_run *run = xp_read_run(listing->files.items, listing->files.count, &err);
         if (loads(&self, run, &err)) use(&self, run);

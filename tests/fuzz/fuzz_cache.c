@@ -1,35 +1,35 @@
 /* Any bundle of files as what we have kept: cached answers, saved settings and a logdir's trash. */
-#include "logdir/answers.h"
-#include "logdir/saved.h"
-#include "logdir/trash.h"
+#include "store/disk_cache.h"
 #include "tests/fuzz/bundle.h"
 #include "tests/fuzz/check.h"
+#include "workspace/settings.h"
+#include "workspace/trash.h"
 
 /* The fuzzer cannot seal an answer, so any that it has planted is damaged. */
 static void use_answers(xp_text contents) {
     enum { KEY = 1 };
     xp_buffer kept = {0}, recalled = {0};
-    CHECK(!xp_recall_answer(KEY, &recalled));
+    CHECK(!xp_disk_cache_get(KEY, &recalled));
     xp_buffer_append(&kept, contents.data, contents.size);
-    xp_keep_answer(KEY, &kept);
-    if (xp_recall_answer(KEY, &recalled)) CHECK(xp_text_equal(xp_buffer_text(&recalled), contents));
+    xp_disk_cache_put(KEY, &kept);
+    if (xp_disk_cache_get(KEY, &recalled)) CHECK(xp_text_equal(xp_buffer_text(&recalled), contents));
     xp_buffer_free(&kept);
     xp_buffer_free(&recalled);
 }
 
 static void change_a_setting(void) {
-    const xp_saved_entry change = {"fuzzed", "\"key\"", "a\nb"};
-    xp_saved before, after;
+    const xp_setting change = {"fuzzed", "\"key\"", "a\nb"};
+    xp_settings before, after;
     xp_error err = {0};
-    CHECK(xp_saved_read(XP_SETTINGS, &before, &err) || *err.message);
-    if (xp_saved_change(XP_SETTINGS, change, NULL, &err)) {
-        CHECK(xp_saved_read(XP_SETTINGS, &after, &err));
-        CHECK(strcmp(xp_saved_get(&after, change.section, change.key), change.text) == 0);
+    CHECK(xp_settings_read(XP_SETTINGS, &before, &err) || *err.message);
+    if (xp_settings_change(XP_SETTINGS, change, NULL, &err)) {
+        CHECK(xp_settings_read(XP_SETTINGS, &after, &err));
+        CHECK(strcmp(xp_settings_get(&after, change.section, change.key), change.text) == 0);
         for (size_t i = 0; i < before.all.count; i++)
-            CHECK(xp_saved_get(&after, before.all.items[i].section, before.all.items[i].key));
-        xp_saved_free(&after);
+            CHECK(xp_settings_get(&after, before.all.items[i].section, before.all.items[i].key));
+        xp_settings_free(&after);
     }
-    xp_saved_free(&before);
+    xp_settings_free(&before);
 }
 
 static void restore_the_trash(const char *logdir) {

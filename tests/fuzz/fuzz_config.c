@@ -1,5 +1,5 @@
 /* Any config file, through to the collector's options. */
-#include "collectors/core/options.h"
+#include "collectors/session/options.h"
 
 #include <stdio.h>
 #include <stdlib.h>

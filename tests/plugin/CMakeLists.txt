@@ -1,6 +1,6 @@
-xp_add_test(test_lanes SOURCES test_lanes.c LIBRARIES xp_model)
-xp_add_test(test_damage SOURCES test_damage.c LIBRARIES xp_formats xp_analysis xp_proto)
-xp_add_test(test_vectors SOURCES test_vectors.c LIBRARIES xp_formats)
+xp_add_test(test_lanes SOURCES test_lanes.c LIBRARIES xp_enrich xp_timeline)
+xp_add_test(test_damage SOURCES test_damage.c LIBRARIES xp_store)
+xp_add_test(test_vectors SOURCES test_vectors.c LIBRARIES xp_codec)
 
 # The program as docs/extending.md extends it. These copies of the two lists take the place of the libraries' own.
 function(xp_with_row source type name before)
@@ -10,7 +10,7 @@ function(xp_with_row source type name before)
   string(REGEX REPLACE "(\n[^\n]* ${before}\\[\\] = {)" "\nextern const ${type} ${name};\\1&${name}," text "${text}")
   file(GENERATE OUTPUT with_${name}.c CONTENT "${text}")
 endfunction()
-xp_with_row(formats/format.c xp_format xp_laps_format formats)
+xp_with_row(import/formats.c xp_format xp_laps_format formats)
 xp_with_row(analysis/analysis.c xp_analysis xp_longest xp_analyses)
 add_executable(extended $<TARGET_OBJECTS:xplainer> with_xp_laps_format.c with_xp_longest.c
                ${PROJECT_SOURCE_DIR}/docs/examples/laps.c ${PROJECT_SOURCE_DIR}/docs/examples/longest.c)

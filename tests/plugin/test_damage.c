@@ -1,11 +1,12 @@
 /* Damaged XSpace files through the reader, the timeline and every analysis. The sanitizers watch; what opens must
  * still add up. */
 #include "analysis/analysis.h"
-#include "formats/format.h"
-#include "model/timeline.h"
+#include "import/formats.h"
 #include "proto/xspace_writer.h"
 #include "tests/support/unit.h"
+#include "timeline/timeline.h"
 
+#include "store/load.h"
 #include <stdio.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -101,13 +102,13 @@ static int64_t open_and_use(const char *bytes, size_t size) {
 static void a_longer_cut_never_has_fewer_events(void **state) {
     (void)state;
     xp_buffer file = whole_file();
-    int64_t most = -1;
+    int64_t max = -1;
     for (size_t size = 0; size <= file.size; size++) {
         int64_t events = open_and_use(file.data, size);
-        assert_true(events >= most);
-        most = events;
+        assert_true(events >= max);
+        max = events;
     }
-    assert_int_equal(most, STEPS * EVENTS_IN_A_STEP);
+    assert_int_equal(max, STEPS * EVENTS_IN_A_STEP);
     xp_buffer_free(&file);
 }
 

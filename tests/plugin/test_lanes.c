@@ -1,7 +1,7 @@
 /* The zoom index, against a linear scan. */
-#include "model/build.h"
-#include "model/timeline.h"
+#include "enrich/passes.h"
 #include "tests/support/unit.h"
+#include "timeline/timeline.h"
 
 typedef xp_span span_maker(uint32_t index);
 
@@ -15,14 +15,14 @@ static xp_run *make_run(uint32_t count, span_maker *make, bool detached) {
                                                    .name = name});
     uint32_t symbol = xp_add_symbol(run, &(xp_symbol){name, name, XP_NONE, .detached = detached});
     for (uint32_t i = 0; i < count; i++) assert_true(xp_events_append(&track->events, make(i), symbol, i));
-    assert_true(xp_run_finish(run, &(xp_error){0}));
+    assert_true(xp_enrich(run, NULL, NULL, &(xp_error){0}));
     return run;
 }
 
 /* Compares the marks with the lane's events, taken one by one. */
 static void check_marks(const xp_lane *lane, const xp_events *events, xp_span window, int64_t width) {
-    xp_marks marks = {0}, expected = {0};
-    assert_true(xp_lane_marks(lane, events, window, width, &marks));
+    xp_lane_marks marks = {0}, expected = {0};
+    assert_true(xp_find_lane_marks(lane, events, window, width, &marks));
     int64_t open_bucket = -1;
     for (size_t position = 0; position < lane->events.count; position++) {
         uint32_t i = lane->events.items[position];
@@ -30,15 +30,15 @@ static void check_marks(const xp_lane *lane, const xp_events *events, xp_span wi
         bool is_long = events->duration[i] >= width;
         if (span.start >= window.end || (span.start < window.start && !(is_long && span.end > window.start))) continue;
         int64_t bucket = is_long ? -1 : (span.start - window.start) / width;
-        if (bucket < 0 || bucket != open_bucket) assert_true(xp_vec_push(&expected, (xp_mark){span, i, 0}));
-        xp_mark *mark = xp_vec_last(&expected);
+        if (bucket < 0 || bucket != open_bucket) assert_true(xp_vec_push(&expected, (xp_lane_mark){span, i, 0}));
+        xp_lane_mark *mark = xp_vec_last(&expected);
         if (events->duration[i] > events->duration[mark->longest]) mark->longest = i;
         mark->span.end = span.end;
         mark->count++;
         open_bucket = bucket;
     }
     assert_int_equal(marks.count, expected.count);
-    if (marks.count) assert_memory_equal(marks.items, expected.items, marks.count * sizeof(xp_mark));
+    if (marks.count) assert_memory_equal(marks.items, expected.items, marks.count * sizeof(xp_lane_mark));
     free(marks.items);
     free(expected.items);
 }

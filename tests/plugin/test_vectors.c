@@ -1,14 +1,14 @@
 /* The JSON scanner's vector instructions, against its portable path. */
-#include "formats/json/bytes.h"
+#include "codec/json/bytes.h"
 #include "tests/support/unit.h"
 
 static void both_give_every_mask(void **state) {
     (void)state;
     for (uint32_t mask = 0; mask <= UINT16_MAX; mask++) {
-        xj_block found;
+        json_block found;
         for (size_t i = 0; i < sizeof found; i++) found[i] = mask >> i & 1 ? -1 : 0;
-        assert_int_equal(xj_bits(found), mask);
-        assert_int_equal(xj_bits_portably(found), mask);
+        assert_int_equal(json_bits(found), mask);
+        assert_int_equal(json_bits_portably(found), mask);
     }
 }
 

@@ -230,7 +230,7 @@ def test_the_declared_layout_is_pytorchs(tmp_path):
         #include <sstream>
         #define private public
         #include <ATen/record_function.h>
-        #include "collectors/sources/python/torch_abi.h"
+        #include "collectors/python/torch_abi.h"
         using Theirs = at::RecordFunctionCallback;
         #define SAME(ours, theirs) static_assert(offsetof(xp_torch_callback, ours) == offsetof(Theirs, theirs))
         SAME(start, start_);

@@ -1,7 +1,7 @@
 #include "collectors/sources/cupti/buffers.h"
 
 #include "base/vec.h"
-#include "collectors/core/clock.h"
+#include "collectors/buffer/clock.h"
 #include "collectors/sources/cupti/subscriber.h"
 
 #include <pthread.h>
@@ -9,7 +9,7 @@
 
 /* CUPTI keeps a buffer for as long as any work in it is unfinished, and on a busy GPU that is until it is full. So a
  * buffer takes about as many records as come in a tenth of a second. */
-enum { FEWEST_RECORDS = 64, MOST_RECORDS = 8192, RECORD_BYTES = 256, FILLING_NS = 100 * XP_NS_PER_MS };
+enum { MIN_RECORDS = 64, MAX_RECORDS = 8192, RECORD_BYTES = 256, FILLING_NS = 100 * XP_NS_PER_MS };
 
 typedef struct {
     uint8_t *bytes;
@@ -30,14 +30,14 @@ static atomic_size_t dropped_count;
 static size_t next_record_count(void) {
     int64_t now_ns = xp_clock_ns(CLOCK_MONOTONIC), taken_ns = XP_MAX(now_ns - all.last_given_ns, FILLING_NS / 4);
     all.last_given_ns = now_ns;
-    all.records = XP_MIN(XP_MAX(all.records * FILLING_NS / (size_t)taken_ns, FEWEST_RECORDS), MOST_RECORDS);
+    all.records = XP_MIN(XP_MAX(all.records * FILLING_NS / (size_t)taken_ns, MIN_RECORDS), MAX_RECORDS);
     return all.records;
 }
 
-static void give(uint8_t **bytes, size_t *size, size_t *most_records) {
+static void give(uint8_t **bytes, size_t *size, size_t *max_records) {
     pthread_mutex_lock(&all.lock);
-    *most_records = XP_MIN(next_record_count(), XP_MAX(all.max_bytes / 8 / RECORD_BYTES, FEWEST_RECORDS));
-    *size = XP_MAX(*most_records * RECORD_BYTES, 32 << 10);
+    *max_records = XP_MIN(next_record_count(), XP_MAX(all.max_bytes / 8 / RECORD_BYTES, MIN_RECORDS));
+    *size = XP_MAX(*max_records * RECORD_BYTES, 32 << 10);
     *bytes = xp_vec_reserve(&all.buffers, all.buffers.count + 1) ? malloc(*size) : NULL;
     if (*bytes) all.buffers.items[all.buffers.count++] = (buffer){*bytes, .size = *size};
     else *size = 0;

@@ -1,14 +1,14 @@
 #include "collectors/sources/cupti/calls.h"
-#include "collectors/core/private.h"
+#include "collectors/sources/source_api.h"
 
 #include "base/map.h"
-#include "collectors/core/tracks.h"
+#include "collectors/buffer/tracks.h"
 #include "collectors/sources/cupti/clock.h"
 #include "collectors/sources/cupti/subscriber.h"
 
 #include <stdio.h>
 
-enum { RECENT_CALLS = 1 << 17, MOST_FUNCTIONS = 2048, MOST_THREADS = 4096 };
+enum { RECENT_CALLS = 1 << 17, MAX_FUNCTIONS = 2048, MAX_THREADS = 4096 };
 
 typedef struct {
     bool is_known, is_trivial;
@@ -16,7 +16,7 @@ typedef struct {
 } function;
 
 static struct {
-    xp_call *recent; /* by correlation id, which counts up */
+    xp_cuda_call *recent; /* by correlation id, which counts up */
     function *functions;
     xp_map tracks; /* by thread */
 } calls;
@@ -48,14 +48,14 @@ static function look_up(bool is_runtime, CUpti_CallbackId id) {
 }
 
 static function function_of(bool is_runtime, CUpti_CallbackId id) {
-    if (!calls.functions) calls.functions = calloc(2 * (size_t)MOST_FUNCTIONS, sizeof *calls.functions);
-    if (!calls.functions || id >= MOST_FUNCTIONS) return look_up(is_runtime, id);
+    if (!calls.functions) calls.functions = calloc(2 * (size_t)MAX_FUNCTIONS, sizeof *calls.functions);
+    if (!calls.functions || id >= MAX_FUNCTIONS) return look_up(is_runtime, id);
     function *known = &calls.functions[2 * id + is_runtime];
     if (!known->is_known) *known = look_up(is_runtime, id);
     return *known;
 }
 
-void xp_calls_silence_trivia(void) {
+void xp_calls_disable_lookups(void) {
     for (CUpti_CallbackId id = 1; id < CUPTI_RUNTIME_TRACE_CBID_SIZE; id++)
         if (function_of(true, id).is_trivial) xp_cupti_silence(true, id);
     for (CUpti_CallbackId id = 1; id < CUPTI_DRIVER_TRACE_CBID_SIZE; id++)
@@ -63,16 +63,16 @@ void xp_calls_silence_trivia(void) {
 }
 
 /* NULL when out of memory. */
-static xp_call *place_of(uint32_t correlation) {
+static xp_cuda_call *place_of(uint32_t correlation) {
     if (!calls.recent) calls.recent = calloc(RECENT_CALLS, sizeof *calls.recent);
-    xp_call *place = calls.recent ? &calls.recent[correlation % RECENT_CALLS] : NULL;
-    if (place && place->correlation != correlation) *place = (xp_call){.correlation = correlation};
+    xp_cuda_call *place = calls.recent ? &calls.recent[correlation % RECENT_CALLS] : NULL;
+    if (place && place->correlation != correlation) *place = (xp_cuda_call){.correlation = correlation};
     return place;
 }
 
 /* Asks for the ranges in mid-call, where a small error of the clock cannot matter. */
 void xp_call_note(const CUpti_ActivityAPI *record) {
-    xp_call *call = place_of(record->correlationId);
+    xp_cuda_call *call = place_of(record->correlationId);
     if (!call) return;
     call->is_seen = true;
     call->ranges =
@@ -80,28 +80,28 @@ void xp_call_note(const CUpti_ActivityAPI *record) {
 }
 
 void xp_call_note_wait(const CUpti_ActivitySynchronization *record) {
-    xp_call *call = place_of(record->correlationId);
+    xp_cuda_call *call = place_of(record->correlationId);
     if (!call) return;
     call->is_wait = true;
     call->stream = record->streamId;
     call->event = record->cudaEventId;
 }
 
-const xp_call *xp_call_find(uint32_t correlation) {
-    const xp_call *call = calls.recent ? &calls.recent[correlation % RECENT_CALLS] : NULL;
+const xp_cuda_call *xp_call_find(uint32_t correlation) {
+    const xp_cuda_call *call = calls.recent ? &calls.recent[correlation % RECENT_CALLS] : NULL;
     return call && call->correlation == correlation && call->is_seen ? call : NULL;
 }
 
-static xp_track track_of(uint32_t thread) {
+static xp_track_id track_of(uint32_t thread) {
     uint32_t track = xp_map_get(&calls.tracks, thread);
-    if (track != XP_NONE) return (xp_track)track;
-    if (calls.tracks.count >= MOST_THREADS) xp_map_clear(&calls.tracks);
+    if (track != XP_NONE) return (xp_track_id)track;
+    if (calls.tracks.count >= MAX_THREADS) xp_map_clear(&calls.tracks);
     track = xp_track_of_thread((int32_t)thread);
     xp_map_put(&calls.tracks, thread, track);
-    return (xp_track)track;
+    return (xp_track_id)track;
 }
 
-static void add_wait(xp_event event, const xp_call *call) {
+static void add_wait(xp_event event, const xp_cuda_call *call) {
     if (!call || !call->is_wait) return;
     if (call->stream != (uint32_t)CUPTI_SYNCHRONIZATION_INVALID_VALUE) xp_arg_int(event, "stream", call->stream);
     if (call->event != (uint32_t)CUPTI_SYNCHRONIZATION_INVALID_VALUE) xp_arg_int(event, "cuda_event_id", call->event);

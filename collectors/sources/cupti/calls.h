@@ -10,14 +10,14 @@ typedef struct {
     bool is_seen, is_wait;
     uint32_t stream, event; /* that a wait was for */
     xp_path_key ranges;
-} xp_call;
+} xp_cuda_call;
 
 /* Asks CUPTI to leave out the calls that only look something up, of which frameworks make several for each kernel. */
-void xp_calls_silence_trivia(void);
+void xp_calls_disable_lookups(void);
 
 void xp_call_note(const CUpti_ActivityAPI *record);
 void xp_call_note_wait(const CUpti_ActivitySynchronization *record);
 /* NULL if its record has not come, or came long ago. */
-const xp_call *xp_call_find(uint32_t correlation);
+const xp_cuda_call *xp_call_find(uint32_t correlation);
 void xp_call_record(const CUpti_ActivityAPI *record);
 void xp_calls_end(void);

@@ -1,6 +1,6 @@
 #include "collectors/sources/cupti/clock.h"
 
-#include "collectors/core/clock.h"
+#include "collectors/buffer/clock.h"
 #include "collectors/sources/cupti/subscriber.h"
 
 static xp_timebase base;

@@ -1,11 +1,11 @@
 #include "collectors/sources/cupti/devices.h"
 
-#include "collectors/core/private.h"
+#include "collectors/sources/source_api.h"
 
 #include <cuda_occupancy.h>
 
 static uint64_t used;
-static cudaOccDeviceProp limits[XP_MOST_GPUS];
+static cudaOccDeviceProp limits[XP_MAX_GPUS];
 
 /* 0 if the driver does not know. */
 #define ATTRIBUTE(device, name) attribute(device, CU_DEVICE_ATTRIBUTE_##name)
@@ -58,7 +58,7 @@ static void describe(int number) {
 }
 
 void xp_gpu_is_used(uint32_t number) {
-    if (number >= XP_MOST_GPUS || used >> number & 1) return;
+    if (number >= XP_MAX_GPUS || used >> number & 1) return;
     used |= UINT64_C(1) << number;
     describe((int)number);
 }
@@ -66,7 +66,7 @@ void xp_gpu_is_used(uint32_t number) {
 uint64_t xp_gpus_in_use(void) {
     int count = 0;
     xp_cu.DeviceGetCount(&count);
-    for (int number = 0; number < count && number < XP_MOST_GPUS; number++) {
+    for (int number = 0; number < count && number < XP_MAX_GPUS; number++) {
         CUdevice device;
         int is_active = 0;
         if (!(used >> number & 1) && xp_cu.DeviceGet(&device, number) == CUDA_SUCCESS)
@@ -84,7 +84,7 @@ bool xp_gpu_bus_id(int number, char *id, int size) {
 
 double xp_gpu_occupancy(const CUpti_ActivityKernel9 *kernel) {
     double threads = (double)kernel->blockX * kernel->blockY * kernel->blockZ;
-    const cudaOccDeviceProp *own = kernel->deviceId < XP_MOST_GPUS ? &limits[kernel->deviceId] : NULL;
+    const cudaOccDeviceProp *own = kernel->deviceId < XP_MAX_GPUS ? &limits[kernel->deviceId] : NULL;
     if (!own || threads < 1 || threads > own->maxThreadsPerBlock) return -1;
     /* It ran, so it had leave to use the shared memory that it did. */
     cudaOccFuncAttributes function = {

@@ -3,7 +3,7 @@
 
 #include "collectors/sources/cupti/library.h"
 
-enum { XP_MOST_GPUS = 64 };
+enum { XP_MAX_GPUS = 64 };
 
 /* Has a bit for each that has a context or has done work. The machine's others may belong to other jobs. */
 uint64_t xp_gpus_in_use(void);

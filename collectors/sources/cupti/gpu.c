@@ -3,12 +3,12 @@
  * We never start CUDA, and load nothing until the program has. The driver tells us when it does, by injection. */
 #include "collectors/sources/cupti/gpu.h"
 
-#include "base/cuda.h"
 #include "base/text.h"
-#include "collectors/core/clock.h"
-#include "collectors/core/log.h"
-#include "collectors/core/thread.h"
+#include "collectors/buffer/clock.h"
+#include "collectors/buffer/log.h"
+#include "collectors/session/thread.h"
 #include "collectors/sources/cupti/devices.h"
+#include "collectors/sources/cupti/discovery.h"
 #include "collectors/sources/cupti/records.h"
 #include "collectors/sources/cupti/session.h"
 #include "collectors/sources/injection.h"
@@ -22,7 +22,7 @@ enum { TURN_NS = 100 * XP_NS_PER_MS };
 
 typedef struct {
     pthread_mutex_t lock;
-    bool is_wanted, has_cuda, has_rival_tool;
+    bool is_wanted, has_cuda, has_other_tool;
     bool is_over; /* CUDA is shutting down, or was started before a fork */
     bool is_forked;
     unsigned loans;
@@ -30,7 +30,7 @@ typedef struct {
     xp_error failure; /* of the last try, which is not repeated until something changes */
     xp_session_options options;
     xp_task task;
-    xp_bell stop;
+    xp_wakeup stop;
 } state;
 
 static state gpu = {.lock = PTHREAD_MUTEX_INITIALIZER};
@@ -40,11 +40,11 @@ static xp_injection injection = {.variable = "CUDA_INJECTION64_PATH"};
 static _Thread_local bool was_ours;
 
 static void borrow_thread(void) {
-    was_ours = xp_own_pen.is_ours;
-    xp_own_pen.is_ours = true;
+    was_ours = xp_own_writer.is_ours;
+    xp_own_writer.is_ours = true;
 }
 
-static void return_thread(void) { xp_own_pen.is_ours = was_ours; }
+static void return_thread(void) { xp_own_writer.is_ours = was_ours; }
 
 static void lock(void) {
     borrow_thread();
@@ -72,7 +72,7 @@ static void at_exit(void);
 /* Exit handlers run in reverse, so one that is added after CUDA has started runs before CUDA's own. */
 static void update(void) {
     static bool watches_exit;
-    bool should_trace = is_active() && !gpu.loans && !gpu.has_rival_tool;
+    bool should_trace = is_active() && !gpu.loans && !gpu.has_other_tool;
     if (should_trace && !gpu.is_tracing && !gpu.failure.code) {
         xp_error err;
         gpu.is_tracing = xp_session_begin(&gpu.options, gpu.may_share, &err);
@@ -102,7 +102,7 @@ static void look_for_cuda(void) {
 static void run(void *unused) {
     (void)unused;
     int64_t pause_ns = XP_NS_PER_MS;
-    while (!xp_bell_wait(&gpu.stop, xp_clock_ns(CLOCK_MONOTONIC) + pause_ns)) {
+    while (!xp_wakeup_wait(&gpu.stop, xp_clock_ns(CLOCK_MONOTONIC) + pause_ns)) {
         lock();
         look_for_cuda();
         if (gpu.is_tracing) xp_session_poll();
@@ -141,7 +141,7 @@ static bool has_driver(int libraries) {
 static void explain_silence(void) {
     if (gpu.is_forked) return;
     int found = loaded_libraries();
-    if (found & DRIVER && gpu.has_rival_tool)
+    if (found & DRIVER && gpu.has_other_tool)
         xp_gpu_warn("no GPU events: CUDA_INJECTION64_PATH names another tool, so they are left to it.");
     if (!has_driver(found) && (found & RUNTIME || gpu.options.metrics))
         xp_gpu_warn("no GPU events: this machine has no NVIDIA driver, or this container was not given it.");
@@ -208,7 +208,7 @@ static void start(const xp_options *options) {
         .metrics = (xp_metrics)options->number[XP_OPTION_METRICS],
         .sample_rate = options->number[XP_OPTION_MODE] == XP_MODE_SAMPLE ? options->number[XP_OPTION_RATE] : 0,
     };
-    gpu.has_rival_tool = !xp_injection_claim(&injection);
+    gpu.has_other_tool = !xp_injection_claim(&injection);
     if (!gpu.is_over && (gpu.is_forked ? xp_load_driver() : loaded_libraries() & DRIVER)) {
         /* A thread of ours may be serving one that is loading us, and so must not wait for the loader. */
         if (!was_ours) look_for_cuda();
@@ -236,7 +236,7 @@ static void stop(void) {
     xp_task task = gpu.task;
     gpu.task = (xp_task){0};
     unlock();
-    if (task.is_running) xp_bell_ring(&gpu.stop);
+    if (task.is_running) xp_wakeup_signal(&gpu.stop);
     xp_task_join(&task);
 }
 

@@ -1,13 +1,13 @@
 /* Hardware counters for each kernel, by CUPTI's range profiler. It runs a kernel once for each pass that the counters
  * need, and waits for it. So launches take turns, and the profiler runs only around those that can bear this. */
-#include "collectors/core/private.h"
 #include "collectors/sources/cupti/metrics.h"
+#include "collectors/sources/source_api.h"
 
 #if XP_HAS_METRICS
 
-#include "base/kernels.h"
 #include "base/vec.h"
-#include "collectors/core/clock.h"
+#include "collectors/buffer/clock.h"
+#include "proto/communication_kernels.h"
 
 #include <math.h>
 #include <pthread.h>
@@ -21,13 +21,13 @@ typedef struct {
     int gpu;
     CUpti_RangeProfiler_Object *profiler;
     xp_meter meter;
-} station;
+} gpu_state;
 
 static struct {
     pthread_mutex_t lock; /* a launch holds it from its entry to its exit */
     xp_metrics metrics;   /* none once it has stopped or failed */
-    XP_VEC(station) stations;
-    station *measuring;
+    XP_VEC(gpu_state) gpu_states;
+    gpu_state *measuring;
     int64_t launched_ns;
 } all = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
@@ -48,7 +48,7 @@ static const CUpti_CallbackId launches[] = {
 
 /* Stations */
 
-static bool open_meter(station *own, xp_error *err) {
+static bool open_meter(gpu_state *own, xp_error *err) {
     CUpti_Profiler_GetCounterAvailability_Params available =
         XP_PARAMS(CUpti_Profiler_GetCounterAvailability_Params, pCounterAvailabilityImage, .ctx = own->context);
     if (!xp_cupti_call(err, ProfilerGetCounterAvailability, &available)) return false;
@@ -61,7 +61,7 @@ static bool open_meter(station *own, xp_error *err) {
     return ok;
 }
 
-static bool open_station(station *own, xp_error *err) {
+static bool open_gpu_state(gpu_state *own, xp_error *err) {
     CUpti_RangeProfiler_Enable_Params enable =
         XP_PARAMS(CUpti_RangeProfiler_Enable_Params, pRangeProfilerObject, .ctx = own->context);
     if (xp_cu.CtxGetDevice(&own->gpu) != CUDA_SUCCESS) return xp_fail(err, XP_IO, "cuCtxGetDevice failed");
@@ -77,29 +77,29 @@ static bool open_station(station *own, xp_error *err) {
     return (own->meter.image = calloc(1, size.counterDataSize)) || xp_fail_memory(err);
 }
 
-static station *station_for(CUcontext context, xp_error *err) {
-    for (size_t i = 0; i < all.stations.count; i++)
-        if (all.stations.items[i].context == context) return &all.stations.items[i];
-    if (!xp_vec_push(&all.stations, (station){.context = context})) return xp_fail_memory(err), NULL;
-    return open_station(xp_vec_last(&all.stations), err) ? xp_vec_last(&all.stations) : NULL;
+static gpu_state *gpu_state_for(CUcontext context, xp_error *err) {
+    for (size_t i = 0; i < all.gpu_states.count; i++)
+        if (all.gpu_states.items[i].context == context) return &all.gpu_states.items[i];
+    if (!xp_vec_push(&all.gpu_states, (gpu_state){.context = context})) return xp_fail_memory(err), NULL;
+    return open_gpu_state(xp_vec_last(&all.gpu_states), err) ? xp_vec_last(&all.gpu_states) : NULL;
 }
 
 /* With NULL, all of them. */
-static void close_stations(CUcontext context) {
-    for (size_t i = all.stations.count; i--;) {
-        station *own = &all.stations.items[i];
+static void close_gpu_states(CUcontext context) {
+    for (size_t i = all.gpu_states.count; i--;) {
+        gpu_state *own = &all.gpu_states.items[i];
         if (context && own->context != context) continue;
         if (own->profiler)
             xp_cupti_api.RangeProfilerDisable(&XP_PARAMS(CUpti_RangeProfiler_Disable_Params, pRangeProfilerObject,
                                                          .pRangeProfilerObject = own->profiler));
         xp_meter_close(&own->meter);
-        *own = all.stations.items[--all.stations.count];
+        *own = all.gpu_states.items[--all.gpu_states.count];
     }
 }
 
 /* One kernel */
 
-static bool begin_measuring(station *own, xp_error *err) {
+static bool begin_measuring(gpu_state *own, xp_error *err) {
     const xp_meter *meter = &own->meter;
     return xp_cupti_call(err, RangeProfilerCounterDataImageInitialize,
                          &XP_PARAMS(CUpti_RangeProfiler_CounterDataImage_Initialize_Params, pCounterData,
@@ -117,9 +117,9 @@ static bool begin_measuring(station *own, xp_error *err) {
                                     .pRangeProfilerObject = own->profiler));
 }
 
-static void record(const station *own, const char *name, const double *values) {
+static void record(const gpu_state *own, const char *name, const double *values) {
     char *plain = xp_demangle(name);
-    xp_track track = xp_track_find(own->gpu, LINE_ID, LINE_NAME);
+    xp_track_id track = xp_track_find(own->gpu, LINE_ID, LINE_NAME);
     int64_t end_ns = all.launched_ns + (values[0] > 0 && values[0] < 1e15 ? (int64_t)values[0] : 0);
     xp_source_hold(XP_GPU_EVENT_BYTES);
     xp_event event = track ? xp_source_span(XP_SOURCE_DEVICE, track, plain ? plain : name, all.launched_ns, end_ns) : 0;
@@ -130,11 +130,11 @@ static void record(const station *own, const char *name, const double *values) {
 }
 
 /* A launch that failed leaves no range. */
-static bool end_measuring(station *own, const char *name, xp_error *err) {
+static bool end_measuring(gpu_state *own, const char *name, xp_error *err) {
     CUpti_RangeProfiler_GetCounterDataInfo_Params found =
         XP_PARAMS(CUpti_RangeProfiler_GetCounterDataInfo_Params, numTotalRanges, .pCounterDataImage = own->meter.image,
                   .counterDataImageSize = own->meter.image_size);
-    double values[XP_MOST_METRICS] = {0};
+    double values[XP_MAX_METRICS] = {0};
     bool ok = xp_cupti_call(err, RangeProfilerStop,
                             &XP_PARAMS(CUpti_RangeProfiler_Stop_Params, isAllPassSubmitted,
                                        .pRangeProfilerObject = own->profiler)) &&
@@ -186,7 +186,7 @@ static bool can_be_measured(CUpti_CallbackId id, const CUpti_CallbackData *call)
 static void give_up(const xp_error *why) {
     xp_metrics_warn(why);
     all.metrics = XP_NO_METRICS;
-    close_stations(NULL);
+    close_gpu_states(NULL);
 }
 
 static void unlock(void) {
@@ -205,7 +205,7 @@ static void enter(CUpti_CallbackId id, const CUpti_CallbackData *call) {
     lock();
     if (all.metrics && can_be_measured(id, call)) {
         xp_error err;
-        station *own = station_for(call->context, &err);
+        gpu_state *own = gpu_state_for(call->context, &err);
         if (own && begin_measuring(own, &err)) all.measuring = own;
         else give_up(&err);
         all.launched_ns = xp_clock_ns(CLOCK_MONOTONIC);
@@ -221,11 +221,12 @@ static void leave(const CUpti_CallbackData *call) {
     unlock();
 }
 
-void CUPTIAPI xp_kernel_metrics_hear(void *unused, CUpti_CallbackDomain domain, CUpti_CallbackId id, const void *data) {
+void CUPTIAPI xp_kernel_metrics_on_call(void *unused, CUpti_CallbackDomain domain, CUpti_CallbackId id,
+                                        const void *data) {
     (void)unused;
     if (domain == CUPTI_CB_DOMAIN_RESOURCE && !has_lock) {
         lock();
-        close_stations(((const CUpti_ResourceData *)data)->context);
+        close_gpu_states(((const CUpti_ResourceData *)data)->context);
         unlock();
     }
     if (domain != CUPTI_CB_DOMAIN_DRIVER_API) return;
@@ -261,7 +262,7 @@ void xp_kernel_metrics_stop(void) {
     if (!listener) return;
     lock();
     all.metrics = XP_NO_METRICS;
-    close_stations(NULL);
+    close_gpu_states(NULL);
     unlock();
     xp_error ignored;
     listen(false, &ignored);

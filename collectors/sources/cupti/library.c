@@ -1,7 +1,7 @@
 #include "collectors/sources/cupti/library.h"
 
-#include "base/cuda.h"
-#include "collectors/core/private.h"
+#include "collectors/sources/cupti/discovery.h"
+#include "collectors/sources/source_api.h"
 
 #include <dlfcn.h>
 #include <stdarg.h>

@@ -63,7 +63,8 @@ extern struct xp_cupti_functions {
     CUptiResult (*ActivityEnableAllSyncRecords)(uint8_t enable);
     /* Only for CUDA 13.3 and later, where those not in XP_SHARING_FUNCTIONS may still be NULL. Older headers lack their
      * types. */
-    CUptiResult (*Subscribe_v2)(CUpti_SubscriberHandle *own, CUpti_CallbackFunc callback, void *context, void *wishes);
+    CUptiResult (*Subscribe_v2)(CUpti_SubscriberHandle *own, CUpti_CallbackFunc callback, void *context,
+                                void *attributes);
     CUptiResult (*ActivityGetAttribute_v2)(CUpti_SubscriberHandle own, int attribute, size_t *size, void *value);
     CUptiResult (*ActivitySetAttribute_v2)(CUpti_SubscriberHandle own, int attribute, size_t *size, void *value);
     CUptiResult (*ActivityRegisterCallbacks_v2)(CUpti_SubscriberHandle own,

@@ -1,6 +1,6 @@
 #include "collectors/sources/cupti/metrics.h"
 
-#include "base/cuda.h"
+#include "collectors/sources/cupti/discovery.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -107,7 +107,7 @@ bool xp_meter_open(xp_meter *meter, xp_metrics metrics, CUpti_ProfilerType type,
     return configure(meter, chip, err);
 }
 
-bool xp_meter_read(xp_meter *meter, size_t index, double values[static XP_MOST_METRICS], xp_error *err) {
+bool xp_meter_read(xp_meter *meter, size_t index, double values[static XP_MAX_METRICS], xp_error *err) {
     return xp_cupti_call(
         err, ProfilerHostEvaluateToGpuValues,
         &XP_PARAMS(CUpti_Profiler_Host_EvaluateToGpuValues_Params, pMetricValues, .pHostObject = meter->host,
@@ -138,7 +138,8 @@ void xp_sampled_metrics_start(xp_metrics metrics, double rate) {
     refuse();
 }
 
-void CUPTIAPI xp_kernel_metrics_hear(void *unused, CUpti_CallbackDomain domain, CUpti_CallbackId id, const void *data) {
+void CUPTIAPI xp_kernel_metrics_on_call(void *unused, CUpti_CallbackDomain domain, CUpti_CallbackId id,
+                                        const void *data) {
     (void)unused, (void)domain, (void)id, (void)data;
 }
 

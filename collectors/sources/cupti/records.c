@@ -1,20 +1,20 @@
 #include "collectors/sources/cupti/records.h"
 
 #include "base/vec.h"
-#include "collectors/core/clock.h"
-#include "collectors/core/private.h"
+#include "collectors/buffer/clock.h"
 #include "collectors/sources/cupti/calls.h"
 #include "collectors/sources/cupti/clock.h"
 #include "collectors/sources/cupti/subscriber.h"
 #include "collectors/sources/cupti/work.h"
+#include "collectors/sources/source_api.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 
-enum { MOST_WAITING = 1 << 15, LONGEST_WAIT_NS = 300 * XP_NS_PER_MS };
+enum { MAX_WAITING = 1 << 15, LONGEST_WAIT_NS = 300 * XP_NS_PER_MS };
 
 typedef struct {
-    xp_work work;
+    xp_gpu_work work;
     int64_t until_ns;
 } waiter;
 
@@ -47,7 +47,7 @@ bool xp_records_enable(xp_error *err) {
         if (kinds[i].is_vital) return false;
         xp_gpu_warn("copies between GPUs, allocations or details of waits are missing: %s.", err->message);
     }
-    xp_calls_silence_trivia();
+    xp_calls_disable_lookups();
     return true;
 }
 
@@ -71,12 +71,12 @@ static void count_unfinished(void) {
 }
 
 static void read_work(const CUpti_Activity *record) {
-    xp_work work;
+    xp_gpu_work work;
     if (!xp_work_read(record, &work)) {
         count_unfinished();
         return;
     }
-    bool waits = !xp_call_find(work.correlation) && !xp_history_is_empty() && waiting.count < MOST_WAITING &&
+    bool waits = !xp_call_find(work.correlation) && !xp_history_is_empty() && waiting.count < MAX_WAITING &&
                  xp_vec_push(&waiting, (waiter){work, xp_clock_ns(CLOCK_MONOTONIC) + LONGEST_WAIT_NS});
     if (!waits) xp_work_record(&work);
 }

@@ -3,28 +3,28 @@
 
 #if XP_HAS_METRICS
 
-#include "collectors/core/clock.h"
-#include "collectors/core/private.h"
+#include "collectors/buffer/clock.h"
 #include "collectors/sources/cupti/clock.h"
 #include "collectors/sources/cupti/devices.h"
+#include "collectors/sources/source_api.h"
 
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { HARDWARE_BYTES = 64 << 20, SAMPLES_AT_ONCE = 512, MOST_ROUNDS = 64 };
+enum { HARDWARE_BYTES = 64 << 20, SAMPLES_AT_ONCE = 512, MAX_ROUNDS = 64 };
 
 typedef struct {
     CUpti_PmSampling_Object *sampler;
     bool was_tried, is_running;
     xp_meter meter;
-} station;
+} gpu_state;
 
 static xp_metrics chosen;
 static uint64_t interval_ns;
-static station stations[XP_MOST_GPUS];
+static gpu_state gpu_states[XP_MAX_GPUS];
 
-static bool open_meter(station *own, int gpu, xp_error *err) {
+static bool open_meter(gpu_state *own, int gpu, xp_error *err) {
     CUpti_PmSampling_GetCounterAvailability_Params available =
         XP_PARAMS(CUpti_PmSampling_GetCounterAvailability_Params, pCounterAvailabilityImage, .deviceIndex = gpu);
     if (!xp_cupti_call(err, PmSamplingGetCounterAvailability, &available)) return false;
@@ -37,7 +37,7 @@ static bool open_meter(station *own, int gpu, xp_error *err) {
     return ok;
 }
 
-static bool set_trigger(const station *own, CUpti_PmSampling_TriggerMode trigger, xp_error *err) {
+static bool set_trigger(const gpu_state *own, CUpti_PmSampling_TriggerMode trigger, xp_error *err) {
     return xp_cupti_call(err, PmSamplingSetConfig,
                          &XP_PARAMS(CUpti_PmSampling_SetConfig_Params, triggerMode, .pPmSamplingObject = own->sampler,
                                     .configSize = own->meter.config_size, .pConfig = own->meter.config,
@@ -45,14 +45,14 @@ static bool set_trigger(const station *own, CUpti_PmSampling_TriggerMode trigger
                                     .triggerMode = trigger));
 }
 
-static bool clear_image(const station *own, xp_error *err) {
+static bool clear_image(const gpu_state *own, xp_error *err) {
     return xp_cupti_call(err, PmSamplingCounterDataImageInitialize,
                          &XP_PARAMS(CUpti_PmSampling_CounterDataImage_Initialize_Params, pCounterData,
                                     .pPmSamplingObject = own->sampler, .counterDataSize = own->meter.image_size,
                                     .pCounterData = own->meter.image));
 }
 
-static bool open_station(station *own, int gpu, xp_error *err) {
+static bool open_gpu_state(gpu_state *own, int gpu, xp_error *err) {
     CUpti_PmSampling_Enable_Params enable =
         XP_PARAMS(CUpti_PmSampling_Enable_Params, pPmSamplingObject, .deviceIndex = gpu);
     if (!xp_metrics_prepare(err) || !open_meter(own, gpu, err) || !xp_cupti_call(err, PmSamplingEnable, &enable))
@@ -75,11 +75,11 @@ static bool open_station(station *own, int gpu, xp_error *err) {
 }
 
 /* A counter keeps its value until the next, so a sample is set at its start. */
-static bool record(station *own, int gpu, size_t index, xp_error *err) {
+static bool record(gpu_state *own, int gpu, size_t index, xp_error *err) {
     CUpti_PmSampling_CounterData_GetSampleInfo_Params sample = XP_PARAMS(
         CUpti_PmSampling_CounterData_GetSampleInfo_Params, endTimestamp, .pPmSamplingObject = own->sampler,
         .pCounterDataImage = own->meter.image, .counterDataImageSize = own->meter.image_size, .sampleIndex = index);
-    double values[XP_MOST_METRICS];
+    double values[XP_MAX_METRICS];
     if (!xp_cupti_call(err, PmSamplingCounterDataGetSampleInfo, &sample) ||
         !xp_meter_read(&own->meter, index, values, err))
         return false;
@@ -93,8 +93,8 @@ static bool record(station *own, int gpu, size_t index, xp_error *err) {
     return true;
 }
 
-static bool read_station(station *own, int gpu, xp_error *err) {
-    for (int round = 0; round < MOST_ROUNDS; round++) {
+static bool read_gpu_state(gpu_state *own, int gpu, xp_error *err) {
+    for (int round = 0; round < MAX_ROUNDS; round++) {
         CUpti_PmSampling_DecodeData_Params decoded =
             XP_PARAMS(CUpti_PmSampling_DecodeData_Params, overflow, .pPmSamplingObject = own->sampler,
                       .pCounterDataImage = own->meter.image, .counterDataImageSize = own->meter.image_size);
@@ -115,7 +115,7 @@ static bool read_station(station *own, int gpu, xp_error *err) {
     return true;
 }
 
-static void close_station(station *own) {
+static void close_gpu_state(gpu_state *own) {
     if (own->is_running)
         xp_cupti_api.PmSamplingStop(
             &XP_PARAMS(CUpti_PmSampling_Stop_Params, pPmSamplingObject, .pPmSamplingObject = own->sampler));
@@ -123,7 +123,7 @@ static void close_station(station *own) {
         xp_cupti_api.PmSamplingDisable(
             &XP_PARAMS(CUpti_PmSampling_Disable_Params, pPmSamplingObject, .pPmSamplingObject = own->sampler));
     xp_meter_close(&own->meter);
-    *own = (station){.was_tried = own->was_tried};
+    *own = (gpu_state){.was_tried = own->was_tried};
 }
 
 void xp_sampled_metrics_start(xp_metrics metrics, double rate) {
@@ -132,20 +132,20 @@ void xp_sampled_metrics_start(xp_metrics metrics, double rate) {
 }
 
 void xp_sampled_metrics_read(uint64_t gpus) {
-    for (int gpu = 0; chosen && gpu < XP_MOST_GPUS; gpu++) {
-        station *own = &stations[gpu];
+    for (int gpu = 0; chosen && gpu < XP_MAX_GPUS; gpu++) {
+        gpu_state *own = &gpu_states[gpu];
         xp_error err;
         bool is_new = gpus >> gpu & 1 && !own->was_tried;
         own->was_tried |= is_new;
-        if (is_new ? open_station(own, gpu, &err) : !own->is_running || read_station(own, gpu, &err)) continue;
+        if (is_new ? open_gpu_state(own, gpu, &err) : !own->is_running || read_gpu_state(own, gpu, &err)) continue;
         xp_metrics_warn(&err);
-        close_station(own);
+        close_gpu_state(own);
     }
 }
 
 void xp_sampled_metrics_stop(void) {
-    for (station *own = stations; own < stations + XP_MOST_GPUS; own++) {
-        close_station(own);
+    for (gpu_state *own = gpu_states; own < gpu_states + XP_MAX_GPUS; own++) {
+        close_gpu_state(own);
         own->was_tried = false;
     }
     chosen = XP_NO_METRICS;

@@ -1,6 +1,6 @@
 #include "collectors/sources/cupti/session.h"
 
-#include "collectors/core/clock.h"
+#include "collectors/buffer/clock.h"
 #include "collectors/sources/cupti/buffers.h"
 #include "collectors/sources/cupti/clock.h"
 #include "collectors/sources/cupti/devices.h"
@@ -42,7 +42,7 @@ static bool begin_tracing(const xp_session_options *options, xp_error *err) {
 }
 
 bool xp_session_begin(const xp_session_options *options, bool may_share, xp_error *err) {
-    if (!xp_load_tracing(err) || !xp_subscribe(xp_kernel_metrics_hear, may_share, err)) return false;
+    if (!xp_load_tracing(err) || !xp_subscribe(xp_kernel_metrics_on_call, may_share, err)) return false;
     if (!begin_tracing(options, err)) {
         leave_cupti();
         return false;

@@ -8,17 +8,18 @@ enum { SUBSCRIBER_STATE = 12, ALL_SYNC_RECORDS = 16, THREAD_ID_TYPE = 21 };
 typedef struct {
     size_t size;
     const char *name;
-    char *rivals_name;
-    size_t rivals_name_size;
+    char *other_name;
+    size_t other_name_size;
     uint8_t allows_peers, padding[7];
-} subscriber_wishes;
+} subscriber_attributes;
 
 #if CUPTI_API_VERSION >= 130500
 _Static_assert(SUBSCRIBER_STATE == (int)CUPTI_ACTIVITY_ATTR_MULTIPLE_SUBSCRIBER_STATE, "as in the header");
 _Static_assert(ALL_SYNC_RECORDS == (int)CUPTI_ACTIVITY_ATTR_ENABLE_ALL_SYNC_RECORDS, "as in the header");
 _Static_assert(THREAD_ID_TYPE == (int)CUPTI_ACTIVITY_ATTR_THREAD_ID_TYPE, "as in the header");
-_Static_assert(sizeof(subscriber_wishes) == CUpti_SubscriberParams_STRUCT_SIZE, "as in the header");
-_Static_assert(offsetof(subscriber_wishes, allows_peers) == offsetof(CUpti_SubscriberParams, allowMultipleSubscribers),
+_Static_assert(sizeof(subscriber_attributes) == CUpti_SubscriberParams_STRUCT_SIZE, "as in the header");
+_Static_assert(offsetof(subscriber_attributes, allows_peers) ==
+                   offsetof(CUpti_SubscriberParams, allowMultipleSubscribers),
                "as in the header");
 #endif
 
@@ -39,9 +40,9 @@ static bool are_peers_allowed(void) {
 
 bool xp_subscribe(CUpti_CallbackFunc callback, bool may_share, xp_error *err) {
     CUpti_SubscriberHandle handle = NULL;
-    subscriber_wishes wishes = {sizeof wishes, "xplainer", .allows_peers = true};
+    subscriber_attributes attributes = {sizeof attributes, "xplainer", .allows_peers = true};
     has_peers = are_peers_allowed();
-    CUptiResult result = has_peers ? xp_cupti_api.Subscribe_v2(&handle, callback, NULL, &wishes)
+    CUptiResult result = has_peers ? xp_cupti_api.Subscribe_v2(&handle, callback, NULL, &attributes)
                                    : xp_cupti_api.Subscribe(&handle, callback, NULL);
     own = result == CUPTI_SUCCESS ? handle : NULL;
     if (result != CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED) return xp_cupti_check(result, "cuptiSubscribe", err);

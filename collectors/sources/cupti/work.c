@@ -1,5 +1,5 @@
 #include "collectors/sources/cupti/work.h"
-#include "collectors/core/private.h"
+#include "collectors/sources/source_api.h"
 
 #include "base/map.h"
 #include "base/vec.h"
@@ -10,7 +10,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-enum { MOST_NAMES = 1 << 13 };
+enum { MAX_NAMES = 1 << 13 };
 
 typedef enum { COMPUTE, H2D, D2H, D2D, P2P, OTHER_COPY, FILL } activity;
 static const char *const activity_names[] = {"Compute",   "MemcpyH2D",   "MemcpyD2H", "MemcpyD2D",
@@ -32,21 +32,21 @@ static xp_map streams;
      work->stream = work->member.streamId, work->correlation = work->member.correlationId,                             \
      work->graph = work->member.graphId, work->graph_node = work->member.graphNodeId)
 
-bool xp_work_read(const CUpti_Activity *record, xp_work *work) {
+bool xp_work_read(const CUpti_Activity *record, xp_gpu_work *work) {
     switch (record->kind) {
     case CUPTI_ACTIVITY_KIND_MEMCPY: READ(record, copy); break;
     case CUPTI_ACTIVITY_KIND_MEMCPY2: READ(record, peer_copy); break;
     case CUPTI_ACTIVITY_KIND_MEMSET: READ(record, fill); break;
     default: READ(record, kernel);
     }
-    return work->start_ns && work->end_ns >= work->start_ns && work->device < XP_MOST_GPUS;
+    return work->start_ns && work->end_ns >= work->start_ns && work->device < XP_MAX_GPUS;
 }
 
-static xp_track track_of(const xp_work *work, activity what) {
-    enum { TRACK_BITS = 8 * sizeof(xp_track) };
+static xp_track_id track_of(const xp_gpu_work *work, activity what) {
+    enum { TRACK_BITS = 8 * sizeof(xp_track_id) };
     uint64_t key = (uint64_t)work->device << 32 | work->stream;
     uint32_t known = xp_map_get(&streams, key), seen = known == XP_NONE ? 0 : known >> TRACK_BITS;
-    if (seen >> what & 1) return (xp_track)known;
+    if (seen >> what & 1) return (xp_track_id)known;
 
     seen |= 1U << what;
     char name[128];
@@ -54,7 +54,7 @@ static xp_track track_of(const xp_work *work, activity what) {
     for (size_t i = 0; i < XP_COUNT(activity_names); i++)
         if (seen >> i & 1) size += snprintf(name + size, sizeof name - (size_t)size, "%s,", activity_names[i]);
     name[size - 1] = ')';
-    xp_track track = xp_track_find((int)work->device, work->stream, name);
+    xp_track_id track = xp_track_find((int)work->device, work->stream, name);
     if (track) xp_map_put(&streams, key, seen << TRACK_BITS | track);
     return track;
 }
@@ -75,15 +75,15 @@ static void add_ranges(xp_event event, xp_path_key ranges) {
     xp_arg_string(event, "nvtx_range", xp_text_after_last(xp_buffer_text(&cache.path), "\n").data);
 }
 
-static xp_event begin(const xp_work *work, activity what, const char *name) {
+static xp_event begin(const xp_gpu_work *work, activity what, const char *name) {
     xp_gpu_is_used(work->device);
-    xp_track track = track_of(work, what);
+    xp_track_id track = track_of(work, what);
     if (!track) xp_gpu_warn("the job has used too many streams and threads, so new streams are left out.");
     xp_event event = track ? xp_source_span(XP_SOURCE_DEVICE, track, name, work->start_ns, work->end_ns) : 0;
     xp_arg_uint(event, "correlation_id", work->correlation);
     if (work->graph) xp_arg_int(event, "cuda_graph_id", work->graph);
     if (work->graph) xp_arg_uint(event, "cuda_graph_node_id", work->graph_node);
-    const xp_call *call = xp_call_find(work->correlation);
+    const xp_cuda_call *call = xp_call_find(work->correlation);
     if (call && call->ranges != XP_NO_PATH) add_ranges(event, call->ranges);
     return event;
 }
@@ -98,7 +98,7 @@ static const char *plain_name(const char *name) {
     uint64_t key = xp_text_hash(xp_text_of(name));
     uint32_t index = xp_map_get(&cache.name_indexes, key);
     if (index == XP_NONE) {
-        if (cache.names.count == MOST_NAMES) forget_names();
+        if (cache.names.count == MAX_NAMES) forget_names();
         index = (uint32_t)cache.names.count;
         if (!xp_vec_reserve(&cache.names, index + 1) || !xp_map_put(&cache.name_indexes, key, index)) return name;
         cache.names.items[cache.names.count++] = xp_demangle(name);
@@ -106,7 +106,7 @@ static const char *plain_name(const char *name) {
     return cache.names.items[index] ? cache.names.items[index] : name;
 }
 
-static void record_kernel(const xp_work *work) {
+static void record_kernel(const xp_gpu_work *work) {
     const CUpti_ActivityKernel9 *kernel = &work->kernel;
     xp_event event = begin(work, COMPUTE, plain_name(kernel->name));
     char details[256];
@@ -156,7 +156,7 @@ static activity direction_of(unsigned kind) {
 _Static_assert(offsetof(CUpti_ActivityMemcpy5, bytes) == offsetof(CUpti_ActivityMemcpyPtoP4, bytes),
                "the two kinds of copy begin alike");
 
-static void record_copy(const xp_work *work, uint32_t destination) {
+static void record_copy(const xp_gpu_work *work, uint32_t destination) {
     const CUpti_ActivityMemcpy5 *copy = &work->copy;
     activity direction = direction_of(copy->copyKind);
     char details[160];
@@ -166,14 +166,14 @@ static void record_copy(const xp_work *work, uint32_t destination) {
     xp_arg_string(begin(work, direction, activity_names[direction]), "memcpy_details", details);
 }
 
-static void record_fill(const xp_work *work) {
+static void record_fill(const xp_gpu_work *work) {
     char details[96];
     snprintf(details, sizeof details, "kind:%s num_bytes:%" PRIu64 " async:%d", memory_name(work->fill.memoryKind),
              work->fill.bytes, (work->fill.flags & CUPTI_ACTIVITY_FLAG_MEMSET_ASYNC) != 0);
     xp_arg_string(begin(work, FILL, activity_names[FILL]), "Memset_details", details);
 }
 
-void xp_work_record(const xp_work *work) {
+void xp_work_record(const xp_gpu_work *work) {
     xp_source_hold(XP_GPU_EVENT_BYTES);
     switch (work->kind) {
     case CUPTI_ACTIVITY_KIND_MEMCPY: record_copy(work, work->device); break;

@@ -15,9 +15,9 @@ typedef struct {
         CUpti_ActivityMemcpyPtoP4 peer_copy;
         CUpti_ActivityMemset4 fill;
     };
-} xp_work;
+} xp_gpu_work;
 
 /* The record is of one of those kinds. False if it has no times. */
-bool xp_work_read(const CUpti_Activity *record, xp_work *work);
-void xp_work_record(const xp_work *work);
+bool xp_work_read(const CUpti_Activity *record, xp_gpu_work *work);
+void xp_work_record(const xp_gpu_work *work);
 void xp_work_end(void);

@@ -4,11 +4,11 @@
 #include "base/map.h"
 #include "base/sort.h"
 #include "base/vec.h"
-#include "collectors/core/clock.h"
+#include "collectors/buffer/clock.h"
 
 #include <pthread.h>
 
-enum { MOST_THREADS = 64, MOST_CHANGES = 1 << 16, GENERATION_BYTES = 4 << 20, BYTES_TO_INDEX = 64 };
+enum { MAX_THREADS = 64, MAX_CHANGES = 1 << 16, GENERATION_BYTES = 4 << 20, BYTES_TO_INDEX = 64 };
 
 typedef struct {
     int64_t time_ns;
@@ -31,7 +31,7 @@ typedef struct {
 } generation;
 
 typedef struct {
-    timeline timelines[MOST_THREADS];
+    timeline timelines[MAX_THREADS];
     size_t timeline_count;
     generation young, old;
 } history;
@@ -89,13 +89,13 @@ static timeline *find_timeline(int32_t thread) {
 /* With no room left, takes that of the thread that has been quiet for longest. */
 static timeline *add_timeline(int32_t thread) {
     timeline *chosen = all.timelines;
-    if (all.timeline_count < MOST_THREADS) {
-        change *ring = malloc(MOST_CHANGES * sizeof *ring);
+    if (all.timeline_count < MAX_THREADS) {
+        change *ring = malloc(MAX_CHANGES * sizeof *ring);
         if (!ring) return NULL;
         chosen = &all.timelines[all.timeline_count++];
         chosen->ring = ring;
     } else {
-        for (timeline *other = chosen; other < all.timelines + MOST_THREADS; other++)
+        for (timeline *other = chosen; other < all.timelines + MAX_THREADS; other++)
             if (other->latest_ns < chosen->latest_ns) chosen = other;
     }
     *chosen = (timeline){thread, .ring = chosen->ring};
@@ -107,7 +107,7 @@ void xp_history_add(int32_t thread, xp_text path) {
     pthread_mutex_lock(&lock);
     timeline *own = find_timeline(thread);
     if (!own && xp_history_is_kept) own = add_timeline(thread);
-    if (own) own->ring[own->count++ % MOST_CHANGES] = (change){own->latest_ns = now_ns, remember(path)};
+    if (own) own->ring[own->count++ % MAX_CHANGES] = (change){own->latest_ns = now_ns, remember(path)};
     pthread_mutex_unlock(&lock);
 }
 
@@ -119,9 +119,9 @@ bool xp_history_is_empty(void) {
 }
 
 static xp_path_key path_at(const timeline *own, int64_t time_ns) {
-    size_t first = own->count > MOST_CHANGES ? own->count - MOST_CHANGES : 0, low = first;
-    XP_BISECT(low, own->count, i, own->ring[i % MOST_CHANGES].time_ns <= time_ns);
-    if (low > first) return own->ring[(low - 1) % MOST_CHANGES].path;
+    size_t first = own->count > MAX_CHANGES ? own->count - MAX_CHANGES : 0, low = first;
+    XP_BISECT(low, own->count, i, own->ring[i % MAX_CHANGES].time_ns <= time_ns);
+    if (low > first) return own->ring[(low - 1) % MAX_CHANGES].path;
     return first ? XP_FORGOTTEN_PATH : XP_NO_PATH;
 }
 

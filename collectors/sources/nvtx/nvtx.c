@@ -3,7 +3,7 @@
 #include "collectors/sources/nvtx/nvtx.h"
 
 #include "base/strings.h"
-#include "collectors/core/clock.h"
+#include "collectors/buffer/clock.h"
 #include "collectors/sources/injection.h"
 #include "collectors/sources/nvtx/history.h"
 #include "collectors/sources/nvtx/stack.h"
@@ -113,7 +113,7 @@ static xp_event with_args(xp_event event, nvtxDomainHandle_t domain, const attri
 }
 
 static void mark_in(nvtxDomainHandle_t domain, const attributes *given) {
-    if (!xp_source_is_heard(XP_SOURCE_NVTX)) return;
+    if (!xp_source_is_enabled(XP_SOURCE_NVTX)) return;
     narrowed room;
     int64_t now_ns = xp_clock_ns(CLOCK_MONOTONIC);
     xp_source_hold(XP_SMALL_EVENT_BYTES);

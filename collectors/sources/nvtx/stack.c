@@ -1,8 +1,8 @@
 #include "collectors/sources/nvtx/stack.h"
 
 #include "base/vec.h"
-#include "collectors/core/private.h"
 #include "collectors/sources/nvtx/history.h"
+#include "collectors/sources/source_api.h"
 
 #include <pthread.h>
 #include <sys/syscall.h>

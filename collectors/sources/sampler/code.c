@@ -7,7 +7,7 @@
 #include <pthread.h>
 #include <stdio.h>
 
-enum { MOST_PLACES = 1 << 18, DEEPEST_STACK = 512 };
+enum { MAX_PLACES = 1 << 18, DEEPEST_STACK = 512 };
 
 /* A child that is forked while the loader's list is locked would find it locked for ever. */
 static pthread_mutex_t iterating = PTHREAD_MUTEX_INITIALIZER;
@@ -105,7 +105,7 @@ static int count_unloads(struct dl_phdr_info *library, size_t size, void *count)
 void xp_code_refresh(xp_code_map *code) {
     unsigned long long before = code->unload_count;
     visit_libraries(count_unloads, &code->unload_count);
-    if (code->unload_count == before && code->places.count < MOST_PLACES) return;
+    if (code->unload_count == before && code->places.count < MAX_PLACES) return;
     code->places.count = 0;
     xp_map_clear(&code->place_ids);
 }

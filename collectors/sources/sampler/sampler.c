@@ -2,9 +2,9 @@
  */
 #include "collectors/sources/sampler/sampler.h"
 
-#include "collectors/core/clock.h"
-#include "collectors/core/log.h"
-#include "collectors/core/thread.h"
+#include "collectors/buffer/clock.h"
+#include "collectors/buffer/log.h"
+#include "collectors/session/thread.h"
 #include "collectors/sources/sampler/code.h"
 #include "collectors/sources/sampler/interrupt.h"
 #include "collectors/sources/sampler/timers.h"
@@ -36,7 +36,7 @@ static struct {
     _Atomic slot_state states[SLOTS];
     _Atomic int64_t period_ns; /* 0 while stopped */
     xp_task task;
-    xp_bell wake, drained;
+    xp_wakeup wake, drained;
     atomic_bool wants_drain;
 } sampler;
 
@@ -69,7 +69,7 @@ XP_IN_SIGNAL static void take_sample(int number, siginfo_t *info, void *context)
         errno = callers_errno;
         sampler.states[i] = FULL;
 #ifndef __SANITIZE_THREAD__
-        if (i >= SLOTS / 8) xp_bell_ring(&sampler.wake);
+        if (i >= SLOTS / 8) xp_wakeup_signal(&sampler.wake);
 #endif
         return;
     }
@@ -99,13 +99,13 @@ static void run(void *unused) {
     if (!xp_signal_share(take_sample)) {
         xp_source_warn(XP_SOURCE_SAMPLER,
                        "xplainer takes no native stacks, since this C library has no signal for it.");
-        xp_bell_ring(&sampler.drained);
+        xp_wakeup_signal(&sampler.drained);
         return;
     }
     xp_timers timers = {.period_ns = sampler.period_ns};
     xp_code_map code = {0};
     xp_buffer text = {0};
-    for (int64_t update_ns = 0; timers.period_ns && sampler.period_ns; xp_bell_wait(&sampler.wake, update_ns)) {
+    for (int64_t update_ns = 0; timers.period_ns && sampler.period_ns; xp_wakeup_wait(&sampler.wake, update_ns)) {
         int64_t now_ns = xp_clock_ns(CLOCK_MONOTONIC);
         if (now_ns >= update_ns) {
             xp_timers_update(&timers);
@@ -117,7 +117,7 @@ static void run(void *unused) {
         timers.has_failed = false;
         bool was_wanted = atomic_exchange(&sampler.wants_drain, false);
         drain(&code, &text);
-        if (was_wanted) xp_bell_ring(&sampler.drained);
+        if (was_wanted) xp_wakeup_signal(&sampler.drained);
     }
     xp_timers_free(&timers);
     xp_code_free(&code);
@@ -139,13 +139,13 @@ static void start(const xp_options *options) {
 static void flush(void) {
     if (!sampler.task.is_running) return;
     sampler.wants_drain = true;
-    xp_bell_ring(&sampler.wake);
-    xp_bell_wait(&sampler.drained, xp_clock_ns(CLOCK_MONOTONIC) + XP_NS_PER_S);
+    xp_wakeup_signal(&sampler.wake);
+    xp_wakeup_wait(&sampler.drained, xp_clock_ns(CLOCK_MONOTONIC) + XP_NS_PER_S);
 }
 
 static void stop(void) {
     sampler.period_ns = 0;
-    xp_bell_ring(&sampler.wake);
+    xp_wakeup_signal(&sampler.wake);
     xp_task_join(&sampler.task);
 }
 

@@ -1,7 +1,7 @@
 #include "collectors/sources/sampler/timers.h"
 
-#include "collectors/core/clock.h"
-#include "collectors/core/file.h"
+#include "collectors/buffer/clock.h"
+#include "collectors/sources/proc_files.h"
 #include "collectors/sources/sampler/interrupt.h"
 
 #include <errno.h>

@@ -77,17 +77,17 @@ typedef struct {
     size_t remembered_count;
 } machine;
 
-static xp_saved *saved_in(const machine *self, xp_unwind_rule *rule, uint64_t number) {
+static xp_register_rule *saved_in(const machine *self, xp_unwind_rule *rule, uint64_t number) {
     return number == DWARF_FP ? &rule->fp : number == self->return_register ? &rule->return_address : NULL;
 }
 
-static void save(machine *self, uint64_t number, xp_saved_kind kind, uint64_t offset) {
-    xp_saved *saved = saved_in(self, &self->rule, number);
-    if (saved) *saved = (xp_saved){kind, (int32_t)offset};
+static void save(machine *self, uint64_t number, xp_register_rule_kind kind, uint64_t offset) {
+    xp_register_rule *saved = saved_in(self, &self->rule, number);
+    if (saved) *saved = (xp_register_rule){kind, (int32_t)offset};
 }
 
 static void restore(machine *self, uint64_t number) {
-    const xp_saved *initial = saved_in(self, &self->initial, number);
+    const xp_register_rule *initial = saved_in(self, &self->initial, number);
     if (initial) save(self, number, initial->kind, (uint64_t)initial->offset);
 }
 
@@ -246,7 +246,8 @@ static bool load(const xp_stack_copy *stack, uintptr_t address, uintptr_t *word)
     return true;
 }
 
-static bool load_saved(const xp_stack_copy *stack, xp_saved saved, uintptr_t frame, uintptr_t fp, uintptr_t *word) {
+static bool load_saved(const xp_stack_copy *stack, xp_register_rule saved, uintptr_t frame, uintptr_t fp,
+                       uintptr_t *word) {
     if (saved.kind == XP_UNDEFINED) *word = 0;
     if (saved.kind == XP_UNDEFINED || saved.kind == XP_UNCHANGED) return true;
     return load(stack, (saved.kind == XP_AT_FP ? fp : frame) + (uintptr_t)(intptr_t)saved.offset, word);

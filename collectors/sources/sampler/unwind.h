@@ -18,18 +18,18 @@ typedef struct {
     const char *bytes;
 } xp_stack_copy;
 
-typedef enum { XP_UNCHANGED, XP_AT_FRAME, XP_AT_FP, XP_UNDEFINED } xp_saved_kind;
+typedef enum { XP_UNCHANGED, XP_AT_FRAME, XP_AT_FP, XP_UNDEFINED } xp_register_rule_kind;
 
 typedef struct {
-    xp_saved_kind kind;
+    xp_register_rule_kind kind;
     int32_t offset;
-} xp_saved;
+} xp_register_rule;
 
 /* How to leave the function at one address. The frame's address is the caller's sp. */
 typedef struct {
     enum { XP_FROM_NOTHING, XP_FROM_SP, XP_FROM_FP, XP_THROUGH_FP } frame_base;
     int32_t frame_offset;
-    xp_saved fp, return_address;
+    xp_register_rule fp, return_address;
 } xp_unwind_rule;
 
 /* For code with no table, such as a compiler's at run time: assumes a frame pointer. */

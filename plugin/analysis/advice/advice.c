@@ -24,7 +24,7 @@ static const xp_column columns[] = {
 };
 
 typedef struct {
-    const xp_case *subject;
+    const xp_advice_context *subject;
     const xp_rule *rule; /* NULL if it found nothing */
     size_t place;
     xp_finding finding;
@@ -40,7 +40,7 @@ static int best_first(const void *left, const void *right) {
     return order ? order : XP_ORDER(a->place, b->place);
 }
 
-static void add_item(xp_table *out, const xp_case *subject, const item *found) {
+static void add_item(xp_table *out, const xp_advice_context *subject, const item *found) {
     const xp_finding *finding = &found->finding;
     int64_t length = finding->example.end - finding->example.start;
     xp_table_add(out, xp_string(found->rule->cause), xp_real(finding->saving_percent), xp_string(found->rule->title),
@@ -57,7 +57,7 @@ static bool apply_rule(void *items, size_t index, unsigned worker, xp_error *err
     return true;
 }
 
-static void apply_rules(const xp_case *subject, xp_table *out) {
+static void apply_rules(const xp_advice_context *subject, xp_table *out) {
     item items[XP_COUNT(rules)];
     for (size_t i = 0; i < XP_COUNT(rules); i++) items[i] = (item){subject, rules[i], i, {.saving_percent = NAN}};
     xp_parallel(XP_COUNT(items), apply_rule, items, &(xp_error){0});
@@ -70,16 +70,16 @@ static void apply_rules(const xp_case *subject, xp_table *out) {
     }
 }
 
-static bool mostly_computes(const xp_case *subject) {
+static bool mostly_computes(const xp_advice_context *subject) {
     int64_t compute = 0;
-    for (const xp_piece *piece = subject->path.items; piece < subject->path.items + subject->path.count; piece++)
+    for (const xp_path_piece *piece = subject->path.items; piece < subject->path.items + subject->path.count; piece++)
         if (piece->cause == XP_CAUSE_COMPUTE) compute += piece->span.end - piece->span.start;
     return compute >= (subject->graph.window.end - subject->graph.window.start) / 2;
 }
 
 static bool run_advice(const xp_run *run, const xp_selection *selection, xp_table *out) {
-    xp_case subject;
-    bool ok = xp_case_open(&subject, run, selection);
+    xp_advice_context subject;
+    bool ok = xp_advice_context_open(&subject, run, selection);
     if (ok && subject.steps.count) apply_rules(&subject, out);
     if (!out->cells.count && !subject.steps.count) out->note = XP_NO_STEPS_TO_EXPLAIN;
     else if (!out->cells.count && !run->ops.count)
@@ -88,7 +88,7 @@ static bool run_advice(const xp_run *run, const xp_selection *selection, xp_tabl
     else if (!out->cells.count && !mostly_computes(&subject))
         out->note = "No rule explains the steps, though compute is under half of their critical path. The table "
                     "`critical_ops` lists the rest.";
-    xp_case_free(&subject);
+    xp_advice_context_free(&subject);
     return ok;
 }
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analysis/analysis.h"
-#include "analysis/path/typical.h"
+#include "analysis/steps/typical_steps.h"
 
 /* What the host was doing in a node of its lane, where that was none of the job's real work. */
 typedef enum {
@@ -19,19 +19,19 @@ typedef struct {
     uint32_t host;
     xp_step_range steps;
     xp_dag graph;
-    xp_path path;
+    xp_dag_path path;
     uint8_t *overheads; /* xp_overhead, of each node in the host's lane */
     double replayed;    /* the window's length with no change */
     /* In each step: calls that dispatch one op, ops and kernels, those of them that are tiny, compiled pieces. */
     double dispatches, ops, tiny_ops, graphs;
-} xp_case;
+} xp_advice_context;
 
 /* False when out of memory. Its steps' count is 0 if there is nothing to look at. Free it either way. */
-bool xp_case_open(xp_case *self, const xp_run *run, const xp_selection *selection);
-void xp_case_free(xp_case *self);
+bool xp_advice_context_open(xp_advice_context *self, const xp_run *run, const xp_selection *selection);
+void xp_advice_context_free(xp_advice_context *self);
 
 /* In `ranks`; XP_NONE if there is none. */
-size_t xp_straggler_row(const xp_case *self);
+size_t xp_straggler_row(const xp_advice_context *self);
 
 /* For a change whose context is the case. */
 xp_overhead xp_overhead_of(const xp_change *change, const xp_dag_node *node);
@@ -45,7 +45,7 @@ typedef struct {
 
 typedef struct {
     const char *name, *cause, *title;
-    bool (*finds)(const xp_case *self, xp_finding *out);
+    bool (*finds)(const xp_advice_context *self, xp_finding *out);
 } xp_rule;
 
 /* The part of the critical path that a change would shorten. */
@@ -54,13 +54,14 @@ typedef struct {
     double percent;      /* of the path */
     const char *largest; /* the name with the most of it; NULL for time in which nothing was recorded */
     uint32_t steps;      /* that have some */
-} xp_share;
+} xp_path_share;
 
-/* Sets the finding's saving and example. False if the saving is under `least_percent`. */
-bool xp_try_change(const xp_case *self, xp_change change, double least_percent, xp_finding *out, xp_share *share);
+/* Sets the finding's saving and example. False if the saving is under `min_percent`. */
+bool xp_try_change(const xp_advice_context *self, xp_change change, double min_percent, xp_finding *out,
+                   xp_path_share *share);
 
 /* Compiling in the capture's first step alone is warm-up. */
-bool xp_compiles_only_at_first(const xp_case *self, const xp_share *compiling, xp_span longest);
+bool xp_compiles_only_at_first(const xp_advice_context *self, const xp_path_share *compiling, xp_span longest);
 
 /* The least saving worth naming: of what a step need not have at all; of what every step has some of; and of the time
  * between ops, which a profiler adds to. */
@@ -72,23 +73,23 @@ enum { XP_HOST_SPEEDUP = 5 };
 #define XP_TINY_OP_PS INT64_C(20000000)
 
 /* Appends `before`, a time as people read it, and `after`. */
-void xp_say_time(xp_buffer *out, const char *before, double picoseconds, const char *after);
+void xp_append_time(xp_buffer *out, const char *before, double picoseconds, const char *after);
 /* Appends "<what> takes 12 ms of each step's critical path (30%)". */
-void xp_say_share(xp_buffer *out, const char *what, const xp_share *share);
+void xp_append_share(xp_buffer *out, const char *what, const xp_path_share *share);
 /* Sets the fix to the one for the run's framework, or else to the one for any. */
-void xp_say_fix(const xp_case *self, xp_finding *out, const char *const fixes[XP_FRAMEWORK_COUNT]);
+void xp_set_fix(const xp_advice_context *self, xp_finding *out, const char *const fixes[XP_FRAMEWORK_COUNT]);
 
 /* The mean of a counter's samples in the window, or NaN. */
-double xp_mean_in_window(const xp_case *self, const xp_counter *counter);
+double xp_mean_in_window(const xp_advice_context *self, const xp_counter *counter);
 
 static inline bool xp_has_trait(const xp_dag *graph, const xp_dag_node *node, xp_trait trait) {
     return node->symbol != XP_NONE && xp_dag_symbol(graph, node)->trait == trait;
 }
 
 /* The faults that all show as time between ops; at most one of them is named. */
-static inline bool xp_runs_op_by_op(const xp_case *self) { return self->dispatches >= 30; }
-static inline bool xp_breaks_graphs(const xp_case *self) { return self->graphs >= 3; }
-static inline bool xp_has_tiny_ops(const xp_case *self) {
+static inline bool xp_runs_op_by_op(const xp_advice_context *self) { return self->dispatches >= 30; }
+static inline bool xp_breaks_graphs(const xp_advice_context *self) { return self->graphs >= 3; }
+static inline bool xp_has_tiny_ops(const xp_advice_context *self) {
     return !xp_runs_op_by_op(self) && !xp_breaks_graphs(self) && self->tiny_ops >= 30 && 2 * self->tiny_ops > self->ops;
 }
 /* A change that speeds that time up. */

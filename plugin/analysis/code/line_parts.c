@@ -1,7 +1,7 @@
 #include "analysis/code/line_parts.h"
 
-#include "analysis/code/lifetimes.h"
-#include "analysis/code/shares.h"
+#include "analysis/code/site_times.h"
+#include "analysis/memory/lifetimes.h"
 
 typedef struct {
     const xp_run *run;
@@ -35,10 +35,10 @@ static uint32_t add_part(collector *self, xp_text place, xp_line_part part) {
 static xp_text text_or_empty(const char *text) { return xp_text_of(text ? text : ""); }
 
 static bool add_ops(collector *self) {
-    xp_shares shares = {0};
-    bool ok = xp_find_shares(self->run, self->selection, &self->out->sites, &shares);
+    xp_site_times shares = {0};
+    bool ok = xp_find_site_times(self->run, self->selection, &self->out->sites, &shares);
     for (size_t i = 0; ok && i < shares.count; i++) {
-        const xp_share *share = &shares.items[i];
+        const xp_site_time *share = &shares.items[i];
         const char *name = share->op->on_device && share->site->op ? share->site->op : xp_op_name(share->op);
         ok = add_part(self, text_or_empty(share->site->source),
                       (xp_line_part){.measure = share->op->on_device ? XP_DEVICE_OPS : XP_HOST_OPS,

@@ -1,6 +1,6 @@
 /* Time by line of the user's code: summed, and in its parts. */
 #include "analysis/code/line_parts.h"
-#include "analysis/code/shares.h"
+#include "analysis/code/site_times.h"
 #include "analysis/code/source_root.h"
 
 #define IF_EMPTY                                                                                                       \

@@ -1,6 +1,6 @@
 #include "analysis/code/source_root.h"
 
-#include "model/secrets.h"
+#include "secrets/filter.h"
 
 #include "model/location.h"
 
@@ -11,7 +11,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { LARGEST_FILE_MIB = 8, MOST_ENTRIES = 200000 };
+enum { LARGEST_FILE_MIB = 8, MAX_ENTRIES = 200000 };
 
 static bool is_source(xp_text path) {
     static const char *const suffixes[] = {".py",  ".pyx", ".c",   ".cc", ".cpp", ".cu",
@@ -76,12 +76,12 @@ static void list_files(xp_source_root *root) {
     size_t seen = 0;
     root->is_listed = true;
     root->failed |= !xp_vec_push(&folders, "");
-    for (size_t i = 0; i < folders.count && seen < MOST_ENTRIES; i++) {
+    for (size_t i = 0; i < folders.count && seen < MAX_ENTRIES; i++) {
         DIR *entries =
             snprintf(path, sizeof path, "%s/%s", root->path, folders.items[i]) < PATH_MAX ? opendir(path) : NULL;
         // NOLINTNEXTLINE(concurrency-mt-unsafe): the stream is ours
         for (const struct dirent *entry;
-             entries && !root->failed && seen++ < MOST_ENTRIES && (entry = readdir(entries));) {
+             entries && !root->failed && seen++ < MAX_ENTRIES && (entry = readdir(entries));) {
             if (*entry->d_name == '.' || !strcmp(entry->d_name, "site-packages")) continue;
             bool is_folder = names_folder(path, entry);
             char inner[PATH_MAX];

@@ -1,7 +1,7 @@
 #include "server/capture/grpc.h"
 
 #include "base/vec.h"
-#include "collectors/core/clock.h"
+#include "collectors/buffer/clock.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -97,7 +97,7 @@ static bool submit(nghttp2_session *session, const xp_grpc_call *call) {
                                   &(nghttp2_data_provider){.read_callback = give_request}, NULL) > 0;
 }
 
-static bool converse(nghttp2_session *session, exchange *self, xp_error *err) {
+static bool exchange_frames(nghttp2_session *session, exchange *self, xp_error *err) {
     while (!self->has_ended && nghttp2_session_send(session) == 0 && nghttp2_session_want_read(session)) {
         int64_t left_ms = (self->call->until_ns - xp_clock_ns(CLOCK_MONOTONIC)) / XP_NS_PER_MS;
         if (left_ms <= 0) return xp_fail(err, XP_IO, "did not answer in time");
@@ -134,7 +134,7 @@ bool xp_grpc_call_over(int socket, xp_grpc_call *call, xp_error *err) {
     exchange self = {call, socket, .unsent = xp_buffer_text(&body)};
     nghttp2_session *session = new_session(&self);
     bool ok = ((session && !body.failed && submit(session, call)) || xp_fail_memory(err)) &&
-              converse(session, &self, err) && check_reply(&self, err);
+              exchange_frames(session, &self, err) && check_reply(&self, err);
     nghttp2_session_del(session);
     xp_buffer_free(&self.message);
     xp_buffer_free(&body);

@@ -1,7 +1,7 @@
 /* jobs.c: captures through the collector's socket. */
-#include "collectors/core/asking.h"
-#include "collectors/core/file.h"
-#include "collectors/core/remains.h"
+#include "collectors/control/client.h"
+#include "collectors/output/recovery.h"
+#include "collectors/sources/proc_files.h"
 #include "server/capture/capture.h"
 
 #include <poll.h>
@@ -59,11 +59,11 @@ static bool capture(const xp_request *request, pid_t pid, double seconds, const 
                            "mode",   xp_parameter(request, "mode"),
                            NULL};
     xp_options options;
-    xp_asking asking = {0};
-    bool ok = xp_options_read(&options, given, err) && xp_ask_start(&asking, pid, &options, err);
-    if (ok) poll(&(struct pollfd){asking.socket, POLLIN, 0}, 1, (int)(seconds * 1000));
-    ok = ok && xp_ask_stop(&asking, err) && xp_finish_remains(run->output.folder, err);
-    xp_buffer_free(&asking.folder);
+    xp_control_client client = {0};
+    bool ok = xp_options_read(&options, given, err) && xp_control_client_start(&client, pid, &options, err);
+    if (ok) poll(&(struct pollfd){client.socket, POLLIN, 0}, 1, (int)(seconds * 1000));
+    ok = ok && xp_control_client_stop(&client, err) && xp_recover_partial_files(run->output.folder, err);
+    xp_buffer_free(&client.folder);
     xp_options_free(&options);
     return ok;
 }

@@ -1,5 +1,5 @@
 /* profiler_service.c: captures from tf.profiler.experimental.server and jax.profiler.start_server. */
-#include "collectors/core/clock.h"
+#include "collectors/buffer/clock.h"
 #include "proto/wire_writer.h"
 #include "server/capture/address.h"
 #include "server/capture/capture.h"
@@ -9,7 +9,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
-enum { MOST_ADDRESSES = 256, MOST_RETRIES = 100, LEAST_WAIT_MS = 60000 };
+enum { MAX_ADDRESSES = 256, MAX_RETRIES = 100, MIN_WAIT_MS = 60000 };
 
 /* Field numbers, from profiler_service.proto and profiler_options.proto. */
 enum {
@@ -61,7 +61,7 @@ static void write_request(xp_buffer *out, const job *self, bool is_retry) {
 }
 
 static bool save(const char *path, xp_text bytes, xp_error *err) {
-    xp_path draft;
+    xp_file_path draft;
     snprintf(draft.text, sizeof draft.text, "%.*s.arriving", PATH_MAX, path);
     FILE *file = fopen(draft.text, "wbxe");
     bool ok = file && fwrite(bytes.data, 1, bytes.size, file) == bytes.size;
@@ -73,7 +73,7 @@ static bool save(const char *path, xp_text bytes, xp_error *err) {
 
 /* A newer server sends the trace. An older one writes it where it was told to, as it sees the file system. */
 static bool take_reply(job *self, xp_text reply, bool *may_retry) {
-    xp_path path;
+    xp_file_path path;
     snprintf(path.text, sizeof path.text, "%s/%.240s.xplane.pb", self->order->run.output.folder, self->stem);
     xp_wire fields = xp_wire_of(reply.data, reply.size);
     for (xp_field f; xp_wire_next(&fields, &f);) {
@@ -91,7 +91,7 @@ static bool attempt(job *self, bool is_retry, bool *may_retry) {
     if ((*may_retry = socket < 0)) return false;
     xp_buffer request = {0};
     write_request(&request, self, is_retry);
-    int64_t wait_ms = self->order->delay_ms + 2 * self->order->duration_ms + LEAST_WAIT_MS;
+    int64_t wait_ms = self->order->delay_ms + 2 * self->order->duration_ms + MIN_WAIT_MS;
     xp_grpc_call call = {self->address.whole, "/tensorflow.ProfilerService/Profile", xp_buffer_text(&request),
                          .until_ns = xp_clock_ns(CLOCK_MONOTONIC) + wait_ms * XP_NS_PER_MS};
     bool ok = (!request.failed || xp_fail_memory(&self->err)) && xp_grpc_call_over(socket, &call, &self->err);
@@ -117,18 +117,18 @@ static bool read_order(const xp_request *request, order *asked, xp_error *err) {
     *asked = (order){.duration_ms = 1000, .host_level = 2, .device_level = 1};
     const struct {
         const char *name;
-        int64_t *value, least, most;
+        int64_t *value, min, max;
     } numbers[] = {{"duration", &asked->duration_ms, 1, XP_LONGEST_CAPTURE_S * 1000},
                    {"delay", &asked->delay_ms, 0, XP_LONGEST_CAPTURE_S * 1000},
-                   {"num_retry", &asked->retries, 0, MOST_RETRIES},
+                   {"num_retry", &asked->retries, 0, MAX_RETRIES},
                    {"host_tracer_level", &asked->host_level, 0, 3},
                    {"device_tracer_level", &asked->device_level, 0, 3},
                    {"python_tracer_level", &asked->python_level, 0, 1}};
     for (size_t i = 0; i < XP_COUNT(numbers); i++) {
         if (!xp_integer_parameter(request, numbers[i].name, numbers[i].value, err)) return false;
-        if (*numbers[i].value < numbers[i].least || *numbers[i].value > numbers[i].most)
-            return xp_fail(err, XP_INVALID, "%s should be from %d to %d", numbers[i].name, (int)numbers[i].least,
-                           (int)numbers[i].most);
+        if (*numbers[i].value < numbers[i].min || *numbers[i].value > numbers[i].max)
+            return xp_fail(err, XP_INVALID, "%s should be from %d to %d", numbers[i].name, (int)numbers[i].min,
+                           (int)numbers[i].max);
     }
     asked->start_unix_ns = xp_clock_ns(CLOCK_REALTIME) + asked->delay_ms * XP_NS_PER_MS;
     const char *is_tpu_name = xp_parameter(request, "is_tpu_name");
@@ -148,7 +148,7 @@ static bool read_jobs(const xp_request *request, const order *asked, job_list *j
         for (char *colon = new.stem; (colon = strchr(colon, ':'));) *colon = '_';
         bool is_repeat = false;
         for (size_t i = 0; i < jobs->count; i++) is_repeat |= strcmp(jobs->items[i].stem, new.stem) == 0;
-        if (jobs->count == MOST_ADDRESSES) return xp_fail(err, XP_LIMIT, "at most %d addresses", MOST_ADDRESSES);
+        if (jobs->count == MAX_ADDRESSES) return xp_fail(err, XP_LIMIT, "at most %d addresses", MAX_ADDRESSES);
         if (!is_repeat && !xp_vec_push(jobs, new)) return xp_fail_memory(err);
     }
     return true;

@@ -1,9 +1,9 @@
 /* The Cluster view's heat map, and the timeline's arrows between ranks. */
-#include "analysis/cluster/matching.h"
+#include "analysis/distributed/matching.h"
 #include "server/page/page.h"
 
 /* However many ranks and steps there are. A cell that stands for several shows the largest, so none is hidden. */
-enum { MOST_BANDS = 64, MOST_COLUMNS = 100, MOST_ARROWS = 2000 };
+enum { MAX_BANDS = 64, MAX_COLUMNS = 100, MAX_ARROWS = 2000 };
 
 typedef enum { STEP, LATE, WAIT, BUBBLE, FORWARD, BACKWARD, UPDATE, MEASURES } measure;
 
@@ -29,13 +29,13 @@ typedef struct {
     XP_VEC(int64_t) numbers;
     size_t first, count; /* of those hosts */
     size_t band_size, column_size;
-    cell (*cells)[MOST_COLUMNS];
+    cell (*cells)[MAX_COLUMNS];
 } heat_map;
 
 static size_t parts_of(size_t count, size_t size) { return (count + size - 1) / size; }
 
 static bool lay_out(heat_map *self, const xp_run *run, const xp_selection *selection, xp_span wanted) {
-    bool ok = (self->cells = calloc(MOST_BANDS, sizeof *self->cells));
+    bool ok = (self->cells = calloc(MAX_BANDS, sizeof *self->cells));
     for (uint32_t h = 0; ok && h < run->hosts.count; h++)
         if (run->summaries || run->hosts.items[h].step_count)
             ok = xp_vec_push(&self->hosts, (xp_pair){(uint64_t)run->hosts.items[h].rank, h});
@@ -51,15 +51,15 @@ static bool lay_out(heat_map *self, const xp_run *run, const xp_selection *selec
     size_t end = XP_MIN((size_t)XP_MAX(wanted.end, 0), self->hosts.count);
     self->first = XP_MIN((size_t)XP_MAX(wanted.start, 0), end);
     self->count = end - self->first;
-    self->band_size = XP_MAX(parts_of(self->count, MOST_BANDS), 1);
-    self->column_size = XP_MAX(parts_of(distinct, MOST_COLUMNS), 1);
+    self->band_size = XP_MAX(parts_of(self->count, MAX_BANDS), 1);
+    self->column_size = XP_MAX(parts_of(distinct, MAX_COLUMNS), 1);
     return ok;
 }
 
 static bool fill(heat_map *self, xp_matching *matching) {
     for (size_t at = 0; at < self->count; at++) {
         uint32_t host = (uint32_t)self->hosts.items[self->first + at].value;
-        const xp_record *record = xp_matched_record(matching, host);
+        const xp_rank_record *record = xp_matched_record(matching, host);
         if (!record) return false;
         for (size_t i = 0; i < record->steps.count; i++) {
             const xp_rank_step *step = &record->steps.items[i];
@@ -133,10 +133,11 @@ bool xp_answer_heat_map(xp_request *request, xp_error *err) {
     return ok || xp_fail_memory(err);
 }
 
-typedef XP_VEC(const xp_call *) call_list;
+typedef XP_VEC(const xp_collective_call *) call_list;
 
 static int by_key_and_time(const void *left, const void *right) {
-    const xp_call *a = *(const xp_call *const *)left, *b = *(const xp_call *const *)right;
+    const xp_collective_call *a = *(const xp_collective_call *const *)left,
+                             *b = *(const xp_collective_call *const *)right;
     if (a->key != b->key) return XP_ORDER(a->key, b->key);
     return xp_call_time(a) != xp_call_time(b) ? XP_ORDER(xp_call_time(a), xp_call_time(b))
                                               : XP_ORDER(a->event, b->event);
@@ -152,8 +153,8 @@ static bool list_calls(const xp_run *run, const xp_selection *selection, call_li
     return true;
 }
 
-static void write_end(xp_buffer *out, const xp_timeline *timeline, const xp_call *call, int64_t time) {
-    xp_event event = xp_run_event(timeline->run, call->event);
+static void write_end(xp_buffer *out, const xp_timeline *timeline, const xp_collective_call *call, int64_t time) {
+    xp_event_ref event = xp_run_event(timeline->run, call->event);
     const xp_row *row = &timeline->rows.items[timeline->row_of_track[event.track->id]];
     xp_json_integer(out, row->id);
     xp_json_integer(out, xp_lane_of(&row->lanes, event.index));
@@ -164,7 +165,7 @@ static void write_end(xp_buffer *out, const xp_timeline *timeline, const xp_call
 static int64_t write_arrows(xp_buffer *out, const xp_timeline *timeline, const call_list *calls, xp_span window) {
     int64_t count = 0;
     for (size_t last = 0, i = 1; i < calls->count; i++) {
-        const xp_call *from = calls->items[last], *to = calls->items[i];
+        const xp_collective_call *from = calls->items[last], *to = calls->items[i];
         if (from->key != to->key) last = i;
         if (last == i || to->span.end < from->span.start || from->span.end < to->span.start) continue;
         if (from->span.start > window.end || to->span.end < window.start) continue;
@@ -187,7 +188,7 @@ bool xp_answer_meetings(xp_request *request, xp_error *err) {
     xp_json_open(out, '{');
     xp_json_member(out, "total", integer, total);
     xp_json_member(out, "flows", open, '[');
-    if (ok && total <= MOST_ARROWS) write_arrows(out, timeline, &calls, request->selection.window);
+    if (ok && total <= MAX_ARROWS) write_arrows(out, timeline, &calls, request->selection.window);
     xp_buffer_puts(out, "]}");
     free((void *)calls.items);
     return ok;

@@ -1,4 +1,4 @@
-#include "analysis/compare/compare.h"
+#include "analysis/diff/diff.h"
 #include "server/page/page.h"
 
 /* The selection is of the open run, whose hosts and steps the baseline need not have. */
@@ -7,12 +7,12 @@ bool xp_answer_compare(xp_request *request, xp_error *err) {
     xp_selection_text part = {.hosts = xp_parameter(request, "hosts"), .steps = xp_parameter(request, "steps")};
     if (!xp_required(request, "base", &name, err) || !xp_request_open(request, &part, err)) return false;
     request->awaited_run = name;
-    xp_loaded *base =
-        xp_logdir_acquire(request->logdir, name, (xp_wish){.patience_seconds = request->patience_seconds}, err);
+    xp_cached_run *base =
+        xp_logdir_acquire(request->logdir, name, (xp_load_options){.timeout_seconds = request->timeout_seconds}, err);
     xp_digest before = {0}, after = {0};
     xp_comparison comparison = {0};
     bool ok = base &&
-              (xp_digest_run(&before, xp_loaded_run(base), XP_EVERYTHING, err) || xp_context(err, "%s", name)) &&
+              (xp_digest_run(&before, xp_cached_run_model(base), XP_EVERYTHING, err) || xp_context(err, "%s", name)) &&
               (xp_digest_run(&after, request->run, &request->selection, err) ||
                xp_context(err, "%s", xp_parameter(request, "run"))) &&
               xp_compare(&comparison, &before, &after, 0, err);
@@ -32,6 +32,6 @@ bool xp_answer_compare(xp_request *request, xp_error *err) {
     xp_comparison_free(&comparison);
     xp_digest_free(&before);
     xp_digest_free(&after);
-    xp_loaded_release(base);
+    xp_cached_run_release(base);
     return ok;
 }

@@ -1,6 +1,6 @@
 /* A run's files without their secrets: one by itself, or several in a tar archive that is made as it is sent. */
-#include "logdir/sharing.h"
 #include "server/page/page.h"
+#include "workspace/downloads.h"
 
 #include <inttypes.h>
 #include <sys/stat.h>
@@ -9,13 +9,13 @@
 enum { BLOCK = 512, PIECE = 256 << 10 };
 
 typedef struct {
-    const xp_shared_file *shared;
+    const xp_download_file *shared;
     xp_buffer header;
 } member;
 
 typedef struct {
     xp_catalog catalog;
-    xp_sharing sharing;
+    xp_download sharing;
     XP_VEC(member) members;
     bool is_archive;
     size_t next;
@@ -73,9 +73,11 @@ static void add_header(xp_buffer *out, const char *name, const struct stat *stat
 static const char *base_name(const char *path) { return xp_text_after_last(xp_text_of(path), "/").data; }
 
 /* Formats go by a folder's name, so the archive keeps the run's. */
-static const char *top_folder(const xp_listing *run) { return *base_name(run->place) ? base_name(run->place) : "run"; }
+static const char *top_folder(const xp_run_listing *run) {
+    return *base_name(run->place) ? base_name(run->place) : "run";
+}
 
-static bool add_member(download *self, const xp_listing *run, xp_shared_file *shared, xp_error *err) {
+static bool add_member(download *self, const xp_run_listing *run, xp_download_file *shared, xp_error *err) {
     if (!xp_vec_push(&self->members, (member){.shared = shared})) return xp_fail_memory(err);
     xp_buffer name = {0}, *header = &xp_vec_last(&self->members)->header;
     xp_buffer_printf(&name, "%s/%s", top_folder(run), xp_buffer_string(&shared->name));
@@ -97,7 +99,7 @@ static bool send_more(void *state, xp_buffer *out) {
     const member *current = &self->members.items[self->next];
     uint64_t size = (uint64_t)current->shared->status.st_size;
     if (self->file < 0) {
-        self->file = xp_shared_open(current->shared);
+        self->file = xp_download_open(current->shared);
         if (self->file < 0) return break_off(out);
         if (self->is_archive) xp_buffer_append(out, current->header.data, current->header.size);
         self->sent = 0;
@@ -106,7 +108,7 @@ static bool send_more(void *state, xp_buffer *out) {
         size_t wanted = XP_MIN(size - self->sent, PIECE);
         char *room = xp_buffer_extend(out, wanted);
         ssize_t got = room ? pread(self->file, room, wanted, (off_t)self->sent) : -1;
-        if (got <= 0 || !xp_shared_is_unchanged(self->file, current->shared)) return break_off(out);
+        if (got <= 0 || !xp_download_is_unchanged(self->file, current->shared)) return break_off(out);
         out->size -= wanted - (size_t)got;
         self->sent += (uint64_t)got;
         return true;
@@ -123,7 +125,7 @@ static void close_download(void *state) {
     if (self->file >= 0) close(self->file);
     for (size_t i = 0; i < self->members.count; i++) xp_buffer_free(&self->members.items[i].header);
     free(self->members.items);
-    xp_sharing_free(&self->sharing);
+    xp_download_free(&self->sharing);
     xp_catalog_free(&self->catalog);
     free(self);
 }
@@ -142,9 +144,9 @@ bool xp_answer_download(xp_request *request, xp_error *err) {
     download *self = malloc(sizeof *self);
     if (!self) return xp_fail_memory(err);
     *self = (download){.file = -1};
-    request->stream = (xp_stream){.state = self, .more = send_more, .close = close_download};
-    const xp_listing *run = xp_page_find(request, &self->catalog, err);
-    if (!run || !xp_sharing_prepare(&self->sharing, run, err)) return false;
+    request->stream = (xp_reply_stream){.state = self, .more = send_more, .close = close_download};
+    const xp_run_listing *run = xp_page_find(request, &self->catalog, err);
+    if (!run || !xp_download_prepare(&self->sharing, run, err)) return false;
     self->is_archive = self->sharing.files.count > 1 || run->files.items->folder_format;
     for (size_t i = 0; i < self->sharing.files.count; i++)
         if (!add_member(self, run, &self->sharing.files.items[i], err)) return false;

@@ -1,6 +1,6 @@
 /* Single events: their details, the links between them, and search. */
-#include "model/search.h"
 #include "server/page/page.h"
+#include "timeline/search.h"
 
 enum { MAX_LINKS = 200, MAX_FLOWS = 2000, MAX_LABELS = 5000 };
 
@@ -10,7 +10,7 @@ typedef struct {
 } place;
 
 static place place_of(const xp_timeline *timeline, uint32_t id) {
-    xp_event event = xp_run_event(timeline->run, id);
+    xp_event_ref event = xp_run_event(timeline->run, id);
     return (place){&timeline->rows.items[timeline->row_of_track[event.track->id]], event.index};
 }
 
@@ -197,7 +197,7 @@ static void find_flows(const xp_run *run, const xp_track *track, xp_span window,
     xp_links leaving = xp_links_from(run, first, end), arriving = xp_links_to(run, first, end);
     for (size_t i = 0; i < leaving.count; i++) add_flow(found, leaving.items[i]);
     for (size_t i = 0; i < arriving.count; i++) {
-        xp_event cause = xp_run_event(run, arriving.items[i].from);
+        xp_event_ref cause = xp_run_event(run, arriving.items[i].from);
         int64_t start = cause.track->events.start[cause.index];
         if (start < window.start || start >= window.end) add_flow(found, arriving.items[i]);
     }

@@ -2,18 +2,18 @@
 #pragma once
 
 #include "analysis/table.h"
-#include "logdir/saved.h"
 #include "server/request.h"
+#include "workspace/settings.h"
 
 /* Loads the run with the request's selection; the second also returns its timeline, or NULL. */
 bool xp_page_open(xp_request *request, xp_error *err);
 xp_timeline *xp_page_timeline(xp_request *request, xp_error *err);
 
 /* Lists the request's run in the empty catalog, without loading it. NULL on failure; free the catalog either way. */
-const xp_listing *xp_page_find(xp_request *request, xp_catalog *catalog, xp_error *err);
+const xp_run_listing *xp_page_find(xp_request *request, xp_catalog *catalog, xp_error *err);
 
 /* As the member "settings": those that are not about one run. */
-void xp_page_write_settings(xp_request *request, const xp_saved *settings, const char *problem);
+void xp_page_write_settings(xp_request *request, const xp_settings *settings, const char *problem);
 void xp_page_write_table(xp_buffer *out, const xp_table *table);
 /* As the member "columns". */
 void xp_page_write_columns(xp_buffer *out, const xp_column *columns);
@@ -27,10 +27,10 @@ bool xp_answer_revert(xp_request *request, xp_error *err);
 bool xp_answer_delete(xp_request *request, xp_error *err);
 bool xp_answer_trash(xp_request *request, xp_error *err);
 bool xp_answer_restore(xp_request *request, xp_error *err);
-bool xp_answer_drop_begin(xp_request *request, xp_error *err);
-bool xp_answer_drop_piece(xp_request *request, xp_error *err);
-bool xp_answer_drop_finish(xp_request *request, xp_error *err);
-bool xp_answer_drop_abandon(xp_request *request, xp_error *err);
+bool xp_answer_upload_begin(xp_request *request, xp_error *err);
+bool xp_answer_upload_piece(xp_request *request, xp_error *err);
+bool xp_answer_upload_finish(xp_request *request, xp_error *err);
+bool xp_answer_upload_abandon(xp_request *request, xp_error *err);
 bool xp_answer_query(xp_request *request, xp_error *err);
 bool xp_answer_schema(xp_request *request, xp_error *err);
 bool xp_answer_compare(xp_request *request, xp_error *err);

@@ -1,9 +1,9 @@
 /* The routes about compiled programs: their list, a part of one's graph, and its text. */
-#include "analysis/graphs.h"
+#include "analysis/hlo/graphs.h"
 #include "server/page/page.h"
 
 /* Laying more out takes the browser seconds, and nobody could read them. */
-enum { MOST_NODES = 200, WIDEST = 100 };
+enum { MAX_NODES = 200, WIDEST = 100 };
 
 static void write_time(xp_buffer *out, const xp_time_taken *time) {
     xp_json_member(out, "self_us", value, time ? xp_microseconds(time->self) : xp_null());
@@ -83,9 +83,9 @@ static void write_node(const drawing *self, uint32_t index, const xp_instruction
     xp_json_member(out, "moved_bytes", real, node->moved_bytes);
     xp_json_member(out, "count", integer, time ? time->executions : 0);
     write_time(out, time);
-    xp_json_member(out, "fuses", bool, node->role == XP_FUSES);
+    xp_json_member(out, "fuses", bool, node->role == XP_FUSION);
     xp_json_member(out, "is_root", bool, graph->computations.items[node->computation].root == index);
-    xp_json_member(out, "parameter", value, xp_integer(node->role == XP_RECEIVES ? node->parameter : XP_UNKNOWN));
+    xp_json_member(out, "parameter", value, xp_integer(node->role == XP_PARAMETER ? node->parameter : XP_UNKNOWN));
     xp_json_member(out, "inside", string, fusion ? fusion->name : NULL);
     xp_json_member(out, "hidden", integer,
                    fusion ? 0 : count_hidden(self, node->operands) + count_hidden(self, node->users));
@@ -120,7 +120,7 @@ static void write_graph(const drawing *self, uint32_t focus, const char *open) {
     for (size_t i = 0; i < self->near.members.count; i++) {
         const xp_instruction *node = &all[self->near.members.items[i]];
         write_node(self, self->near.members.items[i], NULL);
-        if (node->role != XP_FUSES || node->calls.items[0] == node->computation || !is_listed(node->name, open))
+        if (node->role != XP_FUSION || node->calls.items[0] == node->computation || !is_listed(node->name, open))
             continue;
         const xp_computation *body = &graph->computations.items[node->calls.items[0]];
         for (uint32_t b = 0; b < body->count; b++) write_node(self, body->first + b, node);
@@ -162,7 +162,7 @@ static bool draw(drawing *self, xp_request *request, xp_error *err) {
     if (focus == XP_NONE)
         return xp_fail(err, XP_NOT_FOUND, "%s has no instruction or computation named \"%s\"", self->program->name,
                        name);
-    if (!xp_find_neighbours(&self->near, &self->graph, focus, width, MOST_NODES)) return xp_fail_memory(err);
+    if (!xp_find_neighbours(&self->near, &self->graph, focus, width, MAX_NODES)) return xp_fail_memory(err);
     write_graph(self, focus, xp_parameter(request, "open"));
     return true;
 }

@@ -1,7 +1,7 @@
 #include "query/query.h"
 #include "server/page/page.h"
 
-enum { MOST_ROWS = 100000, MOST_BYTES = 64 << 20, SECONDS = 30, MEMORY_BYTES = 1 << 30 };
+enum { MAX_ROWS = 100000, MAX_BYTES = 64 << 20, SECONDS = 30, MEMORY_BYTES = 1 << 30 };
 
 typedef struct {
     const xp_request *request;
@@ -20,7 +20,7 @@ static bool add_part(void *context, const xp_table *part, xp_error *err) {
         self->has_begun = true;
     }
     for (size_t row = 0; row < xp_table_rows(part); row++, self->rows++) {
-        if ((self->is_cut = self->rows == MOST_ROWS || self->out->size > MOST_BYTES))
+        if ((self->is_cut = self->rows == MAX_ROWS || self->out->size > MAX_BYTES))
             return xp_fail(err, XP_LIMIT, "cut");
         xp_json_open(self->out, '[');
         for (size_t c = 0; c < part->column_count; c++) xp_json_value(self->out, xp_table_row(part, row)[c]);

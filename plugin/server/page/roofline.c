@@ -1,9 +1,10 @@
 /* The roofline with its ceilings, which for a CPU are measured when the user asks. */
-#include "analysis/roofline.h"
+#include "analysis/device/roofline.h"
 
 #include "base/stopwatch.h"
 #include "server/page/page.h"
 
+#include "microbenchmark/cpu_peaks.h"
 #include <pthread.h>
 
 /* A measurement takes all cores, so one serves every request, and however often it is asked for, it is seldom made. */

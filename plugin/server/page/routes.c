@@ -1,8 +1,8 @@
 /* The table of routes, and those about one run and its tables. */
 #include "analysis/analysis.h"
-#include "analysis/cluster/merging.h"
-#include "analysis/render.h"
-#include "logdir/errand.h"
+#include "analysis/distributed/merging.h"
+#include "bridge/python_helper.h"
+#include "render/render.h"
 #include "server/page/page.h"
 
 #include <inttypes.h>
@@ -15,25 +15,25 @@ bool xp_page_open(xp_request *request, xp_error *err) {
                               .end_ps = xp_parameter(request, "end_ps"),
                               .program = xp_parameter(request, "program"),
                               .faster = xp_parameter(request, "faster")};
-    xp_wish wish = {request->patience_seconds, true, xp_parameter(request, "load")};
+    xp_load_options options = {request->timeout_seconds, true, xp_parameter(request, "load")};
     const char *name;
     if (!xp_required(request, "run", &name, err) ||
-        !(request->loaded = xp_logdir_acquire(request->logdir, name, wish, err)))
+        !(request->loaded = xp_logdir_acquire(request->logdir, name, options, err)))
         return false;
-    request->run = xp_loaded_run(request->loaded);
+    request->run = xp_cached_run_model(request->loaded);
     if (!xp_selection_parse(&request->selection, request->run, &part, err)) return false;
     request->selection.source_root = request->options->source_root;
     return true;
 }
 
 xp_timeline *xp_page_timeline(xp_request *request, xp_error *err) {
-    return xp_page_open(request, err) ? xp_loaded_timeline(request->loaded, err) : NULL;
+    return xp_page_open(request, err) ? xp_cached_run_timeline(request->loaded, err) : NULL;
 }
 
 static bool answer_progress(xp_request *request, xp_error *err) {
     (void)err;
     xp_buffer line = {0};
-    xp_errand_progress(&line);
+    xp_helper_progress(&line);
     xp_json_text(&request->body, xp_buffer_text(&line));
     xp_buffer_free(&line);
     return true;
@@ -57,7 +57,7 @@ static bool answer_run(xp_request *request, xp_error *err) {
     xp_json_open(out, '{');
     xp_json_member(out, "name", string, xp_parameter(request, "run"));
     xp_json_key(out, "version");
-    xp_buffer_printf(out, "\"%016" PRIx64 "\"", xp_loaded_version(request->loaded));
+    xp_buffer_printf(out, "\"%016" PRIx64 "\"", xp_cached_run_version(request->loaded));
     xp_json_member(out, "duration_ps", integer, run->duration);
     xp_json_member(out, "event_count", integer, run->summaries ? run->summaries->event_count : run->event_count);
     xp_json_member(out, "summarised", bool, run->summaries != NULL);
@@ -103,7 +103,7 @@ static bool answer_table(xp_request *request, xp_error *err) {
     if (!analysis) return xp_fail(err, XP_NOT_FOUND, "there is no table named \"%s\"", name);
     xp_table table = {0};
     xp_error refusal;
-    request->is_fleeting = analysis == &xp_lines || analysis == &xp_line_parts_table; /* they read the user's code */
+    request->is_uncacheable = analysis == &xp_lines || analysis == &xp_line_parts_table; /* they read the user's code */
     bool ok = xp_page_open(request, err);
     if (ok && !xp_check_answerable(analysis, request->run, &request->selection, &refusal)) {
         table = xp_table_new(analysis->columns);
@@ -156,9 +156,9 @@ const xp_route xp_writing_routes[] = {
     {"api/revert", xp_answer_revert},
     {"api/delete", xp_answer_delete},
     {"api/restore", xp_answer_restore},
-    {"api/drop/begin", xp_answer_drop_begin},
-    {"api/drop/piece", xp_answer_drop_piece},
-    {"api/drop/finish", xp_answer_drop_finish},
-    {"api/drop/abandon", xp_answer_drop_abandon},
+    {"api/drop/begin", xp_answer_upload_begin},
+    {"api/drop/piece", xp_answer_upload_piece},
+    {"api/drop/finish", xp_answer_upload_finish},
+    {"api/drop/abandon", xp_answer_upload_abandon},
     {0},
 };

@@ -1,25 +1,25 @@
 /* The list of runs. */
-#include "logdir/facts.h"
-#include "logdir/remote.h"
-#include "logdir/run_keys.h"
 #include "server/page/page.h"
+#include "store/remote/object_store.h"
+#include "store/run_facts.h"
+#include "workspace/run_keys.h"
 
 typedef struct {
-    xp_saved settings;
+    xp_settings settings;
     xp_run_keys keys;
 } annotations;
 
 static void write_annotations(xp_buffer *out, const char *key, const annotations *saved) {
-    const char *baseline_key = xp_saved_get(&saved->settings, "baselines", key);
+    const char *baseline_key = xp_settings_get(&saved->settings, "baselines", key);
     const xp_run_key *baseline = baseline_key ? xp_run_keys_lookup(&saved->keys, baseline_key) : NULL;
-    xp_json_member(out, "label", string, xp_saved_get(&saved->settings, "labels", key));
-    xp_json_member(out, "note", string, xp_saved_get(&saved->settings, "notes", key));
+    xp_json_member(out, "label", string, xp_settings_get(&saved->settings, "labels", key));
+    xp_json_member(out, "note", string, xp_settings_get(&saved->settings, "notes", key));
     xp_json_member(out, "baseline", string, baseline ? baseline->run->name : NULL);
     xp_json_member(out, "lacks_baseline", bool, baseline_key && !baseline);
 }
 
 static void write_listing(xp_buffer *out, const xp_run_key *key, const annotations *saved) {
-    const xp_listing *run = key->run;
+    const xp_run_listing *run = key->run;
     xp_json_open(out, '{');
     xp_json_member(out, "name", string, run->name);
     xp_json_member(out, "hosts", open, '[');
@@ -39,13 +39,13 @@ static void write_runs_and_settings(xp_request *request, const xp_catalog *catal
     annotations saved;
     xp_error problem;
     out->failed |= !xp_run_keys_find(&saved.keys, catalog, &problem);
-    bool is_read = xp_saved_read(XP_SETTINGS, &saved.settings, &problem);
+    bool is_read = xp_settings_read(XP_SETTINGS, &saved.settings, &problem);
     xp_run_keys_record_used(&saved.keys, &saved.settings);
     xp_json_member(out, "runs", open, '[');
     for (size_t i = 0; i < saved.keys.all.count; i++) write_listing(out, &saved.keys.all.items[i], &saved);
     xp_buffer_putc(out, ']');
     xp_page_write_settings(request, &saved.settings, is_read ? NULL : problem.message);
-    xp_saved_free(&saved.settings);
+    xp_settings_free(&saved.settings);
     xp_run_keys_free(&saved.keys);
 }
 
@@ -70,7 +70,7 @@ bool xp_answer_runs(xp_request *request, xp_error *err) {
     return ok;
 }
 
-const xp_listing *xp_page_find(xp_request *request, xp_catalog *catalog, xp_error *err) {
+const xp_run_listing *xp_page_find(xp_request *request, xp_catalog *catalog, xp_error *err) {
     const char *name;
     return xp_required(request, "run", &name, err) && xp_logdir_find(request->logdir, name, catalog, err)
                ? catalog->runs.items
@@ -79,9 +79,9 @@ const xp_listing *xp_page_find(xp_request *request, xp_catalog *catalog, xp_erro
 
 bool xp_answer_facts(xp_request *request, xp_error *err) {
     xp_catalog catalog = {0};
-    const xp_listing *run = xp_page_find(request, &catalog, err);
+    const xp_run_listing *run = xp_page_find(request, &catalog, err);
     bool ok = run && xp_write_facts(&request->body, request->logdir, run, xp_parameter(request, "insist"),
-                                    request->patience_seconds, err);
+                                    request->timeout_seconds, err);
     xp_catalog_free(&catalog);
     return ok;
 }
@@ -89,7 +89,7 @@ bool xp_answer_facts(xp_request *request, xp_error *err) {
 bool xp_answer_cancel(xp_request *request, xp_error *err) {
     const char *name;
     if (!xp_required(request, "run", &name, err)) return false;
-    xp_shelf_cancel(xp_logdir_shelf(request->logdir), name);
+    xp_run_cache_cancel(xp_logdir_run_cache(request->logdir), name);
     xp_json_raw(&request->body, "{}");
     return true;
 }

@@ -1,6 +1,6 @@
 /* What the page may save. */
-#include "logdir/run_keys.h"
 #include "server/page/page.h"
+#include "workspace/run_keys.h"
 
 enum { LONGEST_KEY = 8 << 10 };
 
@@ -8,7 +8,7 @@ typedef struct {
     const char *name;
     enum { TEXT, COLOUR, RUN } holds;
     bool is_by_run; /* the page names a run, and the file has its key: see run_keys.h */
-    size_t most_bytes;
+    size_t max_bytes;
 } section;
 
 static const section sections[] = {
@@ -21,7 +21,7 @@ static bool is_colour(const char *text) {
     return *text == '#' && strspn(text + 1, "0123456789abcdefABCDEF") == 6 && !text[7];
 }
 
-void xp_page_write_settings(xp_request *request, const xp_saved *settings, const char *problem) {
+void xp_page_write_settings(xp_request *request, const xp_settings *settings, const char *problem) {
     xp_buffer *out = &request->body;
     xp_json_member(out, "settings", open, '{');
     xp_json_member(out, "problem", string, problem);
@@ -31,7 +31,7 @@ void xp_page_write_settings(xp_request *request, const xp_saved *settings, const
         /* Saved queries may be about any of the owner's logdirs. */
         bool is_shown = part->holds == COLOUR || !request->is_guest;
         for (size_t i = 0; is_shown && i < settings->all.count; i++) {
-            const xp_saved_entry *setting = &settings->all.items[i];
+            const xp_setting *setting = &settings->all.items[i];
             if (strcmp(setting->section, part->name) != 0 || (part->holds == COLOUR && !is_colour(setting->text)))
                 continue;
             xp_json_open(out, '[');
@@ -44,8 +44,8 @@ void xp_page_write_settings(xp_request *request, const xp_saved *settings, const
     xp_buffer_putc(out, '}');
 }
 
-static bool check_text(xp_text text, size_t most_bytes, xp_error *err) {
-    if (text.size > most_bytes) return xp_fail(err, XP_INVALID, "the text may have at most %zu bytes", most_bytes);
+static bool check_text(xp_text text, size_t max_bytes, xp_error *err) {
+    if (text.size > max_bytes) return xp_fail(err, XP_INVALID, "the text may have at most %zu bytes", max_bytes);
     return xp_utf8_clean_prefix(text) == text.size || xp_fail(err, XP_INVALID, "the text should be UTF-8, without NUL");
 }
 
@@ -58,7 +58,7 @@ static const section *find_section(const char *name, xp_error *err) {
 
 static bool check_change(const section *part, const char *key, xp_text text, xp_error *err) {
     if (!check_text(xp_text_of(key), LONGEST_KEY, err)) return false;
-    if (!check_text(text, part->most_bytes, err)) return false;
+    if (!check_text(text, part->max_bytes, err)) return false;
     if (part->holds == COLOUR && text.size && !is_colour(text.data))
         return xp_fail(err, XP_INVALID, "a colour should be like #1f66c1");
     if (part->holds == RUN && xp_text_is(text, key))
@@ -67,7 +67,7 @@ static bool check_change(const section *part, const char *key, xp_text text, xp_
 }
 
 /* Returns the change's section; NULL unless it is fit to be saved. */
-static const section *read_change(const xp_request *request, xp_saved_entry *change, xp_error *err) {
+static const section *read_change(const xp_request *request, xp_setting *change, xp_error *err) {
     change->text = request->upload.data;
     if (!xp_required(request, "section", &change->section, err)) return NULL;
     if (!xp_required(request, "key", &change->key, err)) return NULL;
@@ -76,9 +76,9 @@ static const section *read_change(const xp_request *request, xp_saved_entry *cha
 }
 
 /* Replies with the change as the file has it, and with what it replaced, which api/revert can put back. */
-static bool store(xp_request *request, xp_saved_entry change, xp_error *err) {
+static bool store(xp_request *request, xp_setting change, xp_error *err) {
     xp_buffer before = {0}, *out = &request->body;
-    bool ok = xp_saved_change(XP_SETTINGS, change, &before, err);
+    bool ok = xp_settings_change(XP_SETTINGS, change, &before, err);
     xp_json_open(out, '{');
     xp_json_member(out, "section", string, change.section);
     xp_json_member(out, "key", string, change.key);
@@ -106,7 +106,7 @@ static bool replace_by_key(xp_request *request, const char **name, xp_buffer *st
 }
 
 bool xp_answer_save(xp_request *request, xp_error *err) {
-    xp_saved_entry change;
+    xp_setting change;
     const section *part = read_change(request, &change, err);
     if (!part) return false;
     xp_buffer run = {0}, baseline = {0};
@@ -121,7 +121,7 @@ bool xp_answer_save(xp_request *request, xp_error *err) {
 
 /* It takes keys and not names, since by now a name may be another run's. */
 bool xp_answer_revert(xp_request *request, xp_error *err) {
-    xp_saved_entry change;
+    xp_setting change;
     if (!read_change(request, &change, err)) return false;
     return store(request, change, err);
 }

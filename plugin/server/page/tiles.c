@@ -5,14 +5,14 @@
 enum { BUCKETS = 512, BAND_LANES = 16, MAX_BANDS = 256, MAX_LEVEL = 53, TILES_ON_A_SCREEN = 16 };
 
 static void write_counter_range(xp_buffer *out, const xp_counter *counter) {
-    double least = INFINITY, most = -INFINITY;
+    double min = INFINITY, max = -INFINITY;
     for (size_t i = 0; i < counter->samples.count; i++) {
-        least = XP_MIN(least, counter->samples.items[i].value);
-        most = XP_MAX(most, counter->samples.items[i].value);
+        min = XP_MIN(min, counter->samples.items[i].value);
+        max = XP_MAX(max, counter->samples.items[i].value);
     }
     xp_json_member(out, "unit", string, counter->unit);
-    xp_json_member(out, "min", real, least);
-    xp_json_member(out, "max", real, most);
+    xp_json_member(out, "min", real, min);
+    xp_json_member(out, "max", real, max);
 }
 
 static xp_value size_of(const xp_row *row) {
@@ -82,7 +82,7 @@ static xp_timeline *open_tile(xp_request *request, tile *out, xp_error *err) {
         return xp_fail(err, XP_INVALID, "there is no tile at that level and index"), NULL;
     *out = (tile){{index * BUCKETS << level, (index + 1) * BUCKETS << level}, INT64_C(1) << level};
     xp_timeline *timeline = xp_page_timeline(request, err);
-    request->is_fleeting = timeline && out->bucket < request->run->duration / BUCKETS / TILES_ON_A_SCREEN;
+    request->is_uncacheable = timeline && out->bucket < request->run->duration / BUCKETS / TILES_ON_A_SCREEN;
     return timeline;
 }
 
@@ -99,7 +99,7 @@ _Static_assert(sizeof(wire_mark) == 32 && __BYTE_ORDER__ == __ORDER_LITTLE_ENDIA
 typedef struct {
     int64_t row_id, number;
     const xp_row *row;
-    xp_marks marks;
+    xp_lane_marks marks;
     size_t lane_ends[BAND_LANES]; /* in the marks */
 } band;
 
@@ -130,15 +130,15 @@ static bool find_marks(void *context, size_t index, unsigned worker, xp_error *e
     band *own = &self->bands.items[index];
     const xp_row *row = own->row = xp_timeline_row(self->timeline, own->row_id, err);
     for (size_t i = 0, lane = (size_t)own->number * BAND_LANES; row && i < BAND_LANES; i++, lane++) {
-        if (lane < row->lanes.count &&
-            !xp_lane_marks(&row->lanes.items[lane], row->events, self->place.span, self->place.bucket, &own->marks))
+        if (lane < row->lanes.count && !xp_find_lane_marks(&row->lanes.items[lane], row->events, self->place.span,
+                                                           self->place.bucket, &own->marks))
             return xp_fail_memory(err);
         own->lane_ends[i] = own->marks.count;
     }
     return row;
 }
 
-static bool write_mark(painter *self, const xp_row *row, const xp_mark *mark, uint16_t slot, uint8_t lane) {
+static bool write_mark(painter *self, const xp_row *row, const xp_lane_mark *mark, uint16_t slot, uint8_t lane) {
     const xp_symbol *symbol = xp_row_symbol(row, mark->longest);
     uint32_t label = xp_map_get(&self->label_ids, (uintptr_t)symbol->label);
     if (label == XP_NONE) {
@@ -192,15 +192,15 @@ bool xp_answer_tile(xp_request *request, xp_error *err) {
 static void write_points(xp_buffer *out, const xp_sample *sample, const xp_sample *end, const tile *place) {
     while (sample < end && sample->time < place->span.end) {
         int64_t time = sample->time, bucket_end = time - time % place->bucket + place->bucket;
-        double least = sample->value, most = least;
+        double min = sample->value, max = min;
         for (; sample < end && sample->time < bucket_end; sample++) {
-            least = XP_MIN(least, sample->value);
-            most = XP_MAX(most, sample->value);
+            min = XP_MIN(min, sample->value);
+            max = XP_MAX(max, sample->value);
         }
         xp_json_open(out, '[');
         xp_json_integer(out, time);
-        xp_json_real(out, least);
-        xp_json_real(out, most);
+        xp_json_real(out, min);
+        xp_json_real(out, max);
         xp_json_real(out, sample[-1].value);
         xp_buffer_putc(out, ']');
     }

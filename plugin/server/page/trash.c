@@ -1,7 +1,7 @@
 /* Deleting runs, and restoring them. */
-#include "logdir/trash.h"
-#include "logdir/run_keys.h"
+#include "workspace/trash.h"
 #include "server/page/page.h"
+#include "workspace/run_keys.h"
 
 #define DROPPED "dropped/"
 
@@ -26,20 +26,20 @@ static bool check_deleting(xp_request *request, xp_error *err) {
 }
 
 /* A dropped run is only our copy, so it needs no flag. */
-static bool put_in_trash(xp_request *request, const xp_listing *run, xp_trash_receipt *receipt, xp_error *err) {
-    if (run->root->is_dropped) return xp_drop_trash(xp_logdir_drops(request->logdir), run, receipt, err);
+static bool put_in_trash(xp_request *request, const xp_run_listing *run, xp_trash_receipt *receipt, xp_error *err) {
+    if (run->root->is_dropped) return xp_upload_trash(request->uploads, run, receipt, err);
     if (!check_deleting(request, err)) return false;
     return xp_trash_put(run, receipt, err);
 }
 
 /* Settings that cannot be read or written are no reason to keep a run. */
 static bool delete_run(xp_request *request, const xp_run_keys *keys, xp_error *err) {
-    const xp_listing *run = keys->all.items->run;
+    const xp_run_listing *run = keys->all.items->run;
     xp_error ignored;
-    xp_saved settings;
-    xp_saved_read(XP_SETTINGS, &settings, &ignored);
+    xp_settings settings;
+    xp_settings_read(XP_SETTINGS, &settings, &ignored);
     xp_run_keys_record_used(keys, &settings);
-    xp_saved_free(&settings);
+    xp_settings_free(&settings);
     xp_trash_receipt receipt;
     if (!put_in_trash(request, run, &receipt, err)) return false;
     xp_run_key_record_trashed(keys->all.items, receipt.file, &ignored);
@@ -66,7 +66,7 @@ static bool list_trash(xp_request *request, bool only_dropped, xp_trash *trash, 
         if (!check_deleting(request, err)) return false;
         if (!xp_trash_list(trash, roots, count, err)) return false;
     }
-    return request->is_guest || xp_trash_list(trash, &xp_logdir_drops(request->logdir)->root, 1, err);
+    return request->is_guest || xp_trash_list(trash, &request->uploads->root, 1, err);
 }
 
 bool xp_answer_trash(xp_request *request, xp_error *err) {

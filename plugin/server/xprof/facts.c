@@ -1,5 +1,5 @@
 /* What several of XProf's tools say of a run. */
-#include "analysis/roofline.h"
+#include "analysis/device/roofline.h"
 #include "server/xprof/xprof.h"
 
 #include <strings.h>

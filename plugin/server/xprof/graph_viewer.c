@@ -23,7 +23,7 @@ static void write_line(xp_buffer *out, const char *text) {
 static void write_label(const drawing *self, const xp_instruction *of) {
     xp_buffer_puts(self->out, "label=\"");
     write_line(self->out, of->name);
-    write_line(self->out, of->role == XP_FUSES ? of->category : of->opcode);
+    write_line(self->out, of->role == XP_FUSION ? of->category : of->opcode);
     write_line(self->out, of->shape);
     write_line(self->out, self->shows_metadata ? of->op : NULL);
     write_line(self->out, self->shows_metadata ? of->source : NULL);
@@ -42,7 +42,7 @@ static void write_node(const drawing *self, uint32_t index) {
 /* The computation that is drawn in the instruction's place, or NULL. */
 static const xp_computation *body_of(const drawing *self, uint32_t index) {
     const xp_instruction *of = &self->graph.instructions.items[index];
-    if (!self->opens_fusions || of->role != XP_FUSES) return NULL;
+    if (!self->opens_fusions || of->role != XP_FUSION) return NULL;
     const xp_computation *body = &self->graph.computations.items[of->calls.items[0]];
     return body->root == XP_NONE ? NULL : body;
 }
@@ -65,7 +65,7 @@ static void write_fusion(const drawing *self, uint32_t index, const xp_computati
     }
     xp_buffer_puts(self->out, "}\n");
     for (uint32_t i = body->first; i < body->first + body->count; i++)
-        if (all[i].role == XP_RECEIVES && (uint64_t)all[i].parameter < fusion->operands.count)
+        if (all[i].role == XP_PARAMETER && (uint64_t)all[i].parameter < fusion->operands.count)
             write_edge(self, fusion->operands.items[all[i].parameter], i);
 }
 
@@ -126,7 +126,7 @@ static void write_adjacent(const drawing *self, const char *key, bool of_users, 
     for (bool first = true; ok && pending.count; first = false) {
         uint32_t index = pending.items[--pending.count], earlier = xp_map_get(&visits, index) + 1;
         ok = xp_map_put(&visits, index, earlier);
-        if (!first && all[index].role != XP_PICKS) {
+        if (!first && all[index].role != XP_GET_TUPLE_ELEMENT) {
             if (!as_summaries) xp_json_string(self->out, all[index].name);
             else if (!earlier) write_summary(self->out, &all[index]);
             continue;

@@ -36,17 +36,17 @@ static const xp_column columns[] = {
 
 static xp_value yes_or_no(bool answer) { return xp_string(answer ? "Yes" : "No"); }
 
-static bool runs_on_host(const xp_record *record) {
+static bool runs_on_host(const xp_xprof_op *record) {
     xp_text provenance = xp_text_of(record->provenance);
     return xp_text_ends(provenance, ":XlaSendToHost") || xp_text_ends(provenance, ":XlaRecvFromHost") ||
            (strstr(record->expression, " send-done(") && strstr(record->expression, "is_host_transfer=true"));
 }
 
-static void write_rows(xp_buffer *out, const xp_records *all) {
+static void write_rows(xp_buffer *out, const xp_xprof_ops *all) {
     xp_buffer source = {0}, number = {0};
     double whole = all->self_time + all->idle_time, so_far = 0;
     for (size_t i = 0; i < all->records.count; i++) {
-        const xp_record *record = &all->records.items[i];
+        const xp_xprof_op *record = &all->records.items[i];
         const xp_figures *sums = &record->figures;
         xp_rates rates = xp_rates_of(sums, all->device);
         so_far += sums->self;
@@ -71,13 +71,13 @@ static void write_rows(xp_buffer *out, const xp_records *all) {
 }
 
 bool xp_xprof_hlo_stats(xp_request *request, xp_error *err) {
-    xp_records all;
+    xp_xprof_ops all;
     bool ok = xp_gather_records(&all, request, true, err);
     if (ok) {
         xp_datatable_open(&request->body, columns);
         write_rows(&request->body, &all);
         xp_buffer_puts(&request->body, "]}");
     }
-    xp_records_free(&all);
+    xp_xprof_ops_free(&all);
     return ok;
 }

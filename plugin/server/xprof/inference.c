@@ -1,11 +1,11 @@
 /* inference_profile: a table of models, then each one's requests and batches. */
-#include "analysis/request_times.h"
+#include "analysis/serving/request_times.h"
 #include "server/xprof/xprof.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 
-enum { MOST_NUMBERS = 10 };
+enum { MAX_NUMBERS = 10 };
 
 /* A request or a batch, as the numbers of its row. The first is its latency. */
 typedef struct {
@@ -14,7 +14,7 @@ typedef struct {
     const char *model;
     xp_span span;
     int64_t batch_size; /* with padding; 0 if there is none */
-    double numbers[MOST_NUMBERS];
+    double numbers[MAX_NUMBERS];
 } entry;
 
 typedef XP_VEC(entry) entry_list;
@@ -74,10 +74,10 @@ static void write_row(const table *self, const char *title, const char *id, cons
 /* Returns their mean latency, and prints their rate. */
 static double write_mean(const table *self, const char *title, const char *link, const entry *entries, size_t count,
                          char rate[static 32]) {
-    double mean[MOST_NUMBERS] = {0};
+    double mean[MAX_NUMBERS] = {0};
     xp_span all = {INT64_MAX, 0};
     for (size_t i = 0; i < count; i++) {
-        for (size_t n = 0; n < MOST_NUMBERS; n++) mean[n] += entries[i].numbers[n] / (double)count;
+        for (size_t n = 0; n < MAX_NUMBERS; n++) mean[n] += entries[i].numbers[n] / (double)count;
         all = (xp_span){XP_MIN(all.start, entries[i].span.start), XP_MAX(all.end, entries[i].span.end)};
     }
     snprintf(rate, 32, "%.1f", all.end > all.start ? (double)count * 1e12 / (double)(all.end - all.start) : 0);
@@ -178,7 +178,7 @@ static bool list_batches(const xp_request *asked, entry_list *out) {
     bool ok = device && xp_time_batches(asked->run, device);
     for (size_t i = 0; ok && i < serving->batches.count; i++) {
         const xp_batch *batch = &serving->batches.items[i];
-        xp_event event = xp_run_event(asked->run, batch->event);
+        xp_event_ref event = xp_run_event(asked->run, batch->event);
         xp_span span = xp_event_span(&event.track->events, event.index);
         int64_t padded = known(batch->size) + known(batch->padding);
         entry added = {NULL,

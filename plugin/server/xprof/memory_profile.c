@@ -1,5 +1,5 @@
 /* memory_profile */
-#include "analysis/peak.h"
+#include "analysis/memory/peak.h"
 #include "server/xprof/xprof.h"
 
 /* Protobuf's JSON has 64-bit integers as strings. */

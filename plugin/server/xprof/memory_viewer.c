@@ -1,5 +1,5 @@
 /* memory_viewer: a program's planned memory. As in XProf, members that are zero or empty are left out. */
-#include "analysis/plan.h"
+#include "analysis/hlo/memory_plan.h"
 #include "base/sort.h"
 #include "server/xprof/hlo.h"
 
@@ -83,11 +83,12 @@ static bool gather(viewer *self) {
     for (size_t i = 0; ok && i < graph->blocks.count; i++)
         if (xp_is_held_throughout(plan, graph, i))
             ok = add_to_peak(self, xp_largest_value(graph, &graph->blocks.items[i]));
-    for (size_t i = 0; ok && i < plan->stays.count; i++) {
-        const xp_stay *stay = &plan->stays.items[i];
-        uint32_t limit = XP_MIN(stay->ends, plan->change_count - 1);
-        self->lives[stay->value] = (lifetime){stay->begins, limit, true, stay->value != stay->owner};
-        if (xp_stay_is_at_peak(plan, stay)) ok = add_to_peak(self, &graph->values.items[stay->value]);
+    for (size_t i = 0; ok && i < plan->live_ranges.count; i++) {
+        const xp_live_range *live_range = &plan->live_ranges.items[i];
+        uint32_t limit = XP_MIN(live_range->ends, plan->change_count - 1);
+        self->lives[live_range->value] =
+            (lifetime){live_range->begins, limit, true, live_range->value != live_range->owner};
+        if (xp_live_range_is_at_peak(plan, live_range)) ok = add_to_peak(self, &graph->values.items[live_range->value]);
     }
     for (uint32_t i = 0; ok && i < plan->change_count; i++) {
         lifetime *life = &self->lives[plan->changes[i].value];
@@ -253,12 +254,12 @@ static void write_json_rectangle(viewer *self, const xp_planned_value *value, do
     xp_buffer *out = self->out;
     xp_json_open(out, '{');
     put_number(out, "logicalBufferId", value ? (double)value->number : -1);
-    put_text(out, "name", value ? full_name(self, value) : purposes[XP_TEMPORARY]);
+    put_text(out, "name", value ? full_name(self, value) : purposes[XP_FOR_TEMPORARY]);
     put_number(out, "offset", offset);
     put_number(out, "size", (double)bytes);
     put_number(out, "startStep", life.start);
     put_number(out, "endStep", life.limit);
-    put_text(out, "category", purposes[XP_TEMPORARY]);
+    put_text(out, "category", purposes[XP_FOR_TEMPORARY]);
     put_text(out, "color", colour_of(value));
     if (value) put_number(out, "unpaddedSize", (double)value->unpadded_bytes);
     if (value) put_origin(self, value);

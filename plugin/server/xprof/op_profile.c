@@ -11,13 +11,13 @@ typedef enum { GROUP, CATEGORY, DUPLICATES, LEAF } level;
 typedef struct {
     xp_text name;
     level level;
-    const xp_record *record; /* of a leaf; of duplicates, the one with most time */
+    const xp_xprof_op *record; /* of a leaf; of duplicates, the one with most time */
     xp_figures figures;
     XP_VEC(uint32_t) children;
 } node;
 
 typedef struct {
-    xp_records all;
+    xp_xprof_ops all;
     XP_VEC(node) nodes; /* the root is first */
     xp_map node_ids;    /* by parent, level and name */
     xp_buffer *out;
@@ -39,14 +39,14 @@ static bool descend(tree *self, uint32_t *at, node wanted) {
 }
 
 /* A node's time is self time, and its cost that of the ops that do the work, so that both add up. */
-static void add_figures(node *to, const xp_record *record) {
+static void add_figures(node *to, const xp_xprof_op *record) {
     xp_figures more = record->only_groups ? (xp_figures){0} : record->figures;
     more.count = to->level == GROUP ? 0 : record->figures.count;
     more.total = record->figures.self;
     xp_figures_add(&to->figures, &more, 1);
 }
 
-static bool add_record(tree *self, const xp_record *record, grouping by) {
+static bool add_record(tree *self, const xp_xprof_op *record, grouping by) {
     const xp_op *op = record->op;
     node path[MAX_SCOPES + 4];
     size_t depth = 0;
@@ -65,7 +65,7 @@ static bool add_record(tree *self, const xp_record *record, grouping by) {
         add_figures(&self->nodes.items[at], record);
     }
     for (size_t i = 0; i < record->part_count; i++) {
-        const xp_record *part = &record->parts[i];
+        const xp_xprof_op *part = &record->parts[i];
         uint32_t fusion = at;
         if (!descend(self, &fusion, (node){xp_text_of(part->name), LEAF, part, .figures = part->figures})) return false;
     }
@@ -104,7 +104,7 @@ static void write_metrics(const tree *self, const node *of) {
 
 static void write_instruction(const tree *self, const node *of) {
     xp_buffer *out = self->out;
-    const xp_record *record = of->record;
+    const xp_xprof_op *record = of->record;
     bool is_mixed = of->level == DUPLICATES && xp_text_ends(xp_text_of(record->category), " fusion");
     xp_json_member(out, "xla", open, '{');
     xp_json_raw(out, "\"op\":\"\",\"fingerprint\":\"0\",\"computationPrimitiveSize\":0,\"xprofKernelMetadata\":\"\"");
@@ -157,7 +157,8 @@ static const struct {
                           {"provenance", "byProvenance", "by_provenance"}};
 
 static bool write_profile(tree *self, grouping by) {
-    static const xp_record idle = {.name = "IDLE", .category = "IDLE", .expression = "", .provenance = "", .stack = ""};
+    static const xp_xprof_op idle = {
+        .name = "IDLE", .category = "IDLE", .expression = "", .provenance = "", .stack = ""};
     if (!xp_vec_push(&self->nodes, (node){.name = xp_text_of(groupings[by].root)})) return false;
     for (size_t i = 0; i < self->all.records.count; i++)
         if (!add_record(self, &self->all.records.items[i], by)) return false;
@@ -184,6 +185,6 @@ bool xp_xprof_op_profile(xp_request *request, xp_error *err) {
     for (size_t i = 0; i < self.nodes.count; i++) free(self.nodes.items[i].children.items);
     free(self.nodes.items);
     xp_map_free(&self.node_ids);
-    xp_records_free(&self.all);
+    xp_xprof_ops_free(&self.all);
     return ok;
 }

@@ -164,13 +164,13 @@ static void write_tpu_steps(const page *self, const spread *steps) {
         {0},
     };
     xp_buffer *out = self->out;
-    double count = (double)xp_table_rows(&self->steps), sum = 0, squares = 0, least = NAN, most = NAN;
+    double count = (double)xp_table_rows(&self->steps), sum = 0, squares = 0, min = NAN, max = NAN;
     xp_datatable_open(out, columns);
     for (size_t row = 0; row < xp_table_rows(&self->steps); row++) {
         double parts[PARTS];
         read_step(self, row, parts);
         double percent = xp_or_zero(100 * parts[INPUT] / parts[STEP]);
-        sum += percent, squares += percent * percent, least = fmin(least, percent), most = fmax(most, percent);
+        sum += percent, squares += percent * percent, min = fmin(min, percent), max = fmax(max, percent);
         xp_value name = xp_table_cell(&self->steps, row, "name"), none = xp_null();
         xp_datatable_row(out, name, xp_real(busy_time(parts)), none, none, xp_real(parts[INPUT]), none,
                          xp_real(idle_time(parts)), none, name, xp_real(percent), xp_real(percent), xp_real(percent));
@@ -185,8 +185,8 @@ static void write_tpu_steps(const page *self, const spread *steps) {
     xp_datatable_property(out, "infeed_percent_average", "%.1f", xp_or_zero(sum / count));
     xp_datatable_property(out, "infeed_percent_standard_deviation", "%.1f",
                           xp_or_zero(sqrt((squares - sum * sum / count) / (count - 1))));
-    xp_datatable_property(out, "infeed_percent_minimum", "%.1f", xp_or_zero(least));
-    xp_datatable_property(out, "infeed_percent_maximum", "%.1f", xp_or_zero(most));
+    xp_datatable_property(out, "infeed_percent_minimum", "%.1f", xp_or_zero(min));
+    xp_datatable_property(out, "infeed_percent_maximum", "%.1f", xp_or_zero(max));
     xp_json_raw(out,
                 "\"tc_outfeed_ms_average\":\"0.00\",\"host_transfer_ms_average\":\"0.00\",\"output_conclusion\":\"\","
                 "\"scv0_compute_ms_average\":\"0.00\",\"scv0_infeed_ms_average\":\"0.00\"");

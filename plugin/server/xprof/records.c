@@ -13,7 +13,7 @@ void xp_figures_add(xp_figures *sum, const xp_figures *more, double share) {
 
 static const char *or_empty(const char *text) { return text ? text : ""; }
 
-static const char *keep(xp_records *self, const char *first, const char *joint, const char *second) {
+static const char *keep(xp_xprof_ops *self, const char *first, const char *joint, const char *second) {
     xp_buffer text = {0};
     xp_buffer_printf(&text, "%s%s%s", or_empty(first), joint, or_empty(second));
     const char *kept = xp_strings_add(&self->strings, xp_buffer_text(&text));
@@ -22,7 +22,7 @@ static const char *keep(xp_records *self, const char *first, const char *joint, 
     return or_empty(kept);
 }
 
-static const char *copy(xp_records *self, const char *text) { return text ? keep(self, text, "", NULL) : ""; }
+static const char *copy(xp_xprof_ops *self, const char *text) { return text ? keep(self, text, "", NULL) : ""; }
 
 /* Normalised FLOPs are those of 16 bits that would take as long. */
 static xp_figures figures_of(const xp_op *op, const xp_op_total *total) {
@@ -39,78 +39,78 @@ static xp_figures figures_of(const xp_op *op, const xp_op_total *total) {
     return figures;
 }
 
-static void add_record(xp_records *self, const xp_op *op, const xp_op_total *total) {
+static void add_record(xp_xprof_ops *self, const xp_op *op, const xp_op_total *total) {
     bool is_kernel_of_op = !op->program && op->name && op->instruction;
-    xp_record record = {.op = op,
-                        .name = op->instruction ? op->instruction : op->name,
-                        .category = op->category ? op->category : "unknown",
-                        .expression = or_empty(op->expression),
-                        .provenance = op->name ? keep(self, op->name, ":", op->program ? NULL : op->type) : "",
-                        .source = or_empty(op->source),
-                        .stack = "",
-                        .original = or_empty(op->original),
-                        .figures = figures_of(op, total),
-                        .only_groups = op->program && total->times.self < total->times.total};
+    xp_xprof_op record = {.op = op,
+                          .name = op->instruction ? op->instruction : op->name,
+                          .category = op->category ? op->category : "unknown",
+                          .expression = or_empty(op->expression),
+                          .provenance = op->name ? keep(self, op->name, ":", op->program ? NULL : op->type) : "",
+                          .source = or_empty(op->source),
+                          .stack = "",
+                          .original = or_empty(op->original),
+                          .figures = figures_of(op, total),
+                          .only_groups = op->program && total->times.self < total->times.total};
     if (is_kernel_of_op) record.name = keep(self, op->name, "/", op->instruction);
     self->self_time += record.figures.self;
     self->failed |= !xp_vec_push(&self->records, record);
 }
 
-static void add_parts(xp_records *self, xp_record *fusion, const xp_graph *graph, const xp_computation *body) {
-    xp_record *parts = xp_arena_alloc(&self->arena, body->count + 1, sizeof *parts);
+static void add_parts(xp_xprof_ops *self, xp_xprof_op *fusion, const xp_graph *graph, const xp_computation *body) {
+    xp_xprof_op *parts = xp_arena_alloc(&self->arena, body->count + 1, sizeof *parts);
     self->failed |= !parts;
     fusion->parts = parts;
     for (uint32_t i = 0; parts && i < body->count; i++) {
         const xp_instruction *part = &graph->instructions.items[body->first + i];
-        if (part->role == XP_RECEIVES || part->role == XP_GATHERS) continue;
+        if (part->role == XP_PARAMETER || part->role == XP_TUPLE) continue;
         double count = fusion->figures.count, flops = count * xp_or_zero(part->flops);
-        parts[fusion->part_count++] = (xp_record){.name = copy(self, part->name),
-                                                  .category = copy(self, part->category),
-                                                  .expression = copy(self, part->text),
-                                                  .provenance = keep(self, part->op, ":", part->type),
-                                                  .source = copy(self, part->source),
-                                                  .stack = copy(self, part->stack),
-                                                  .original = "",
-                                                  .figures = {count, .flops = flops, .normalised_flops = flops}};
+        parts[fusion->part_count++] = (xp_xprof_op){.name = copy(self, part->name),
+                                                    .category = copy(self, part->category),
+                                                    .expression = copy(self, part->text),
+                                                    .provenance = keep(self, part->op, ":", part->type),
+                                                    .source = copy(self, part->source),
+                                                    .stack = copy(self, part->stack),
+                                                    .original = "",
+                                                    .figures = {count, .flops = flops, .normalised_flops = flops}};
     }
 }
 
 /* Adds what only the program knows to its records. One that cannot be read leaves them as they are. */
-static void consult_program(xp_records *self, xp_record *records, size_t count) {
+static void consult_program(xp_xprof_ops *self, xp_xprof_op *records, size_t count) {
     const xp_program *program = xp_find_program(self->request->run, records->op->program);
     if (!program) return;
     xp_graph graph;
     xp_error err;
     bool is_read = xp_graph_read(program, &graph, &err);
-    self->failed |= !is_read && err.code == XP_NO_MEMORY;
-    for (xp_record *record = records; is_read && record < records + count; record++) {
+    self->failed |= !is_read && xp_lacks_memory(&err);
+    for (xp_xprof_op *record = records; is_read && record < records + count; record++) {
         uint32_t index = xp_find_instruction(&graph, xp_text_of(record->name));
         if (index == XP_NONE) continue;
         const xp_instruction *instruction = &graph.instructions.items[index];
         if (instruction->op) record->provenance = keep(self, instruction->op, ":", instruction->type);
         record->stack = copy(self, instruction->stack);
         if (instruction->original) record->original = copy(self, instruction->original);
-        if (self->on_tpu && instruction->role == XP_FUSES)
+        if (self->on_tpu && instruction->role == XP_FUSION)
             add_parts(self, record, &graph, &graph.computations.items[instruction->calls.items[0]]);
     }
     xp_graph_free(&graph);
 }
 
 static int compare_programs(const void *left, const void *right) {
-    return XP_ORDER((uintptr_t)((const xp_record *)left)->op->program,
-                    (uintptr_t)((const xp_record *)right)->op->program);
+    return XP_ORDER((uintptr_t)((const xp_xprof_op *)left)->op->program,
+                    (uintptr_t)((const xp_xprof_op *)right)->op->program);
 }
 
 static int compare_times(const void *left, const void *right) {
-    const xp_record *a = left, *b = right;
+    const xp_xprof_op *a = left, *b = right;
     int order = XP_ORDER(b->figures.self, a->figures.self);
     if (!order) order = strcmp(a->name, b->name);
     return order ? order : strcmp(or_empty(a->op->program), or_empty(b->op->program));
 }
 
-bool xp_gather_records(xp_records *out, const xp_request *request, bool only_compiled, xp_error *err) {
+bool xp_gather_records(xp_xprof_ops *out, const xp_request *request, bool only_compiled, xp_error *err) {
     const xp_run *run = request->run;
-    *out = (xp_records){request, xp_xprof_device(request), .on_tpu = strcmp(xp_xprof_hardware(request), "TPU") == 0};
+    *out = (xp_xprof_ops){request, xp_xprof_device(request), .on_tpu = strcmp(xp_xprof_hardware(request), "TPU") == 0};
     xp_op_total *totals = xp_op_totals(run, &request->selection);
     if (!totals) return xp_fail_memory(err);
     for (size_t i = 0; i < run->ops.count; i++) {
@@ -121,7 +121,7 @@ bool xp_gather_records(xp_records *out, const xp_request *request, bool only_com
     free(totals);
     out->idle_time = round(xp_xprof_idle(request, out->device) * 1e6);
     xp_vec_sort(&out->records, compare_programs);
-    xp_record *records = out->records.items;
+    xp_xprof_op *records = out->records.items;
     for (size_t first = 0, end = 0; first < out->records.count; first = end) {
         while (end < out->records.count && records[end].op->program == records[first].op->program) end++;
         if (records[first].op->program) consult_program(out, records + first, end - first);
@@ -130,7 +130,7 @@ bool xp_gather_records(xp_records *out, const xp_request *request, bool only_com
     return !out->failed || xp_fail_memory(err);
 }
 
-void xp_records_free(xp_records *records) {
+void xp_xprof_ops_free(xp_xprof_ops *records) {
     free(records->records.items);
     xp_strings_free(&records->strings);
     xp_arena_free(&records->arena);
@@ -181,7 +181,7 @@ void xp_write_html(xp_buffer *out, xp_text text) {
         else xp_buffer_putc(out, text.data[i]);
 }
 
-xp_value xp_source_cell(xp_buffer *scratch, const xp_record *record) {
+xp_value xp_source_cell(xp_buffer *scratch, const xp_xprof_op *record) {
     if (!*record->source) return xp_string("");
     scratch->size = 0;
     xp_buffer_puts(scratch, "<div class='source-info-cell' title='");

@@ -47,7 +47,7 @@ static const xp_column columns[] = {
 
 typedef struct {
     xp_buffer *out;
-    xp_records all;
+    xp_xprof_ops all;
     bool on_gpu, with_feeds;
     double device_count;
     xp_buffer source, number;
@@ -72,7 +72,7 @@ static void open_table(const writer *self) {
 }
 
 /* `whole` is the time that shares are of, and `so_far` the self time up to and with this row. */
-static void write_row(writer *self, const char *step, int64_t rank, const xp_record *record, double whole,
+static void write_row(writer *self, const char *step, int64_t rank, const xp_xprof_op *record, double whole,
                       double so_far) {
     const xp_figures *sums = &record->figures;
     xp_rates rates = xp_rates_of(sums, self->all.device);
@@ -125,27 +125,27 @@ static void write_row(writer *self, const char *step, int64_t rank, const xp_rec
 
 static void write_program_row(writer *self, const char *step, xp_figures sums, double time) {
     sums.count = 1, sums.total = time, sums.self = 0;
-    write_row(self, step, 0, &(xp_record){.name = "Program", .category = "Program", .source = "", .figures = sums},
+    write_row(self, step, 0, &(xp_xprof_op){.name = "Program", .category = "Program", .source = "", .figures = sums},
               time, 0);
 }
 
-static bool is_left_out(const writer *self, const xp_record *record) {
+static bool is_left_out(const writer *self, const xp_xprof_op *record) {
     return !self->with_feeds && (strstr(record->category, "infeed") || strstr(record->category, "outfeed"));
 }
 
 static void write_totals(writer *self) {
-    const xp_records *all = &self->all;
+    const xp_xprof_ops *all = &self->all;
     xp_figures sums = {0};
     double whole = all->self_time + all->idle_time, so_far = 0;
     for (size_t i = 0; i < all->records.count; i++) {
-        const xp_record *record = &all->records.items[i];
+        const xp_xprof_op *record = &all->records.items[i];
         if (is_left_out(self, record)) whole -= record->figures.self;
         else if (!record->only_groups) xp_figures_add(&sums, &record->figures, 1);
     }
     write_program_row(self, "Total", sums, whole);
     int64_t rank = 0;
     for (size_t i = 0; i < all->records.count; i++) {
-        const xp_record *record = &all->records.items[i];
+        const xp_xprof_op *record = &all->records.items[i];
         if (!is_left_out(self, record)) write_row(self, "Total", ++rank, record, whole, so_far += record->figures.self);
     }
 }
@@ -155,9 +155,9 @@ static xp_figures *sum_by_step(const writer *self) {
     const xp_request *request = self->all.request;
     const xp_run *run = request->run;
     xp_figures *steps = calloc(run->steps.count + 1, sizeof *steps);
-    const xp_record **by_op = (const xp_record **)calloc(run->ops.count + 1, sizeof *by_op);
+    const xp_xprof_op **by_op = (const xp_xprof_op **)calloc(run->ops.count + 1, sizeof *by_op);
     for (size_t i = 0; by_op && i < self->all.records.count; i++) {
-        const xp_record *record = &self->all.records.items[i];
+        const xp_xprof_op *record = &self->all.records.items[i];
         if (!record->only_groups && !is_left_out(self, record)) by_op[record->op - run->ops.items] = record;
     }
     for (size_t t = 0; steps && by_op && run->steps.count && t < run->tracks.count; t++) {
@@ -264,6 +264,6 @@ bool xp_xprof_roofline(xp_request *request, xp_error *err) {
     request->body.failed |= self.source.failed || self.number.failed;
     xp_buffer_free(&self.source);
     xp_buffer_free(&self.number);
-    xp_records_free(&self.all);
+    xp_xprof_ops_free(&self.all);
     return ok;
 }

@@ -78,17 +78,17 @@ static bool open_run(xp_request *request, const char *hosts, xp_error *err) {
 }
 
 static int compare_names_descending(const void *left, const void *right) {
-    return strcmp(((const xp_session *)right)->name, ((const xp_session *)left)->name);
+    return strcmp(((const xp_xprof_session *)right)->name, ((const xp_xprof_session *)left)->name);
 }
 
 static bool answer_runs(xp_request *request, xp_error *err) {
-    xp_sessions all;
+    xp_xprof_sessions all;
     bool ok = xp_xprof_list_sessions(request, &all, err);
     xp_vec_sort(&all.sessions, compare_names_descending);
     xp_json_open(&request->body, '[');
     for (size_t i = 0; i < all.sessions.count; i++) xp_json_string(&request->body, all.sessions.items[i].name);
     xp_buffer_putc(&request->body, ']');
-    xp_sessions_free(&all);
+    xp_xprof_sessions_free(&all);
     return ok;
 }
 
@@ -154,7 +154,7 @@ static bool answer_data(xp_request *request, xp_error *err) {
     if (asked->hosts == ALL_ONLY || (hosts && strcmp(hosts, ALL_HOSTS) == 0)) hosts = NULL;
     if (open_run(request, hosts, err))
         return (hosts || asked->hosts != ONE_HOST || select_first_host(request, err)) && asked->answer(request, err);
-    if (request->run && err->code != XP_NO_MEMORY) err->code = XP_NOT_FOUND; /* it is the host that is unknown */
+    if (request->run && !xp_lacks_memory(err)) err->code = XP_NOT_FOUND; /* it is the host that is unknown */
     return false;
 }
 

@@ -1,6 +1,6 @@
 /* trace_viewer@ and trace_viewer: the timeline as Chrome's trace JSON, streamed so that it needs no cap. */
-#include "model/search.h"
 #include "server/xprof/xprof.h"
+#include "timeline/search.h"
 
 /* XProf's numbers: the ids of processes and derived rows, and the size from which it thins a trace. */
 enum { DEVICE_PID = 1, HOST_PID = 701, HOST_STRIDE = 1000, THINNED_FROM = 500000, EVENTS_AT_A_TIME = 1024 };
@@ -19,7 +19,7 @@ typedef struct {
     const xp_row *row; /* being written, with its ids */
     int64_t pid, tid, host_position, device_pid, host_pid;
     size_t next_row, lane, next;
-    xp_marks marks;
+    xp_lane_marks marks;
     xp_buffer scratch;
     int64_t events, samples;
 } writer;
@@ -180,7 +180,7 @@ static bool continue_row(writer *self, xp_buffer *out) {
         self->marks.count = 0;
         if (self->lane == row->lanes.count) return false;
         out->failed |=
-            !xp_lane_marks(&row->lanes.items[self->lane++], row->events, self->window, self->bucket, &self->marks);
+            !xp_find_lane_marks(&row->lanes.items[self->lane++], row->events, self->window, self->bucket, &self->marks);
         for (size_t i = 0; i < self->marks.count; i++) write_event(self, out, self->marks.items[i].longest);
         return true;
     }
@@ -215,14 +215,14 @@ static void close_writer(void *state) {
 }
 
 static writer *start(xp_request *request, bool whole, xp_error *err) {
-    xp_timeline *timeline = xp_loaded_timeline(request->loaded, err);
+    xp_timeline *timeline = xp_cached_run_timeline(request->loaded, err);
     if (!timeline) return NULL;
     writer *self = malloc(sizeof *self);
     if (!self) return xp_fail_memory(err), NULL;
     *self =
         (writer){timeline,  &request->selection, whole, {0, request->run->duration + 1}, xp_xprof_time_offset(request),
                  .only = -1};
-    request->stream = (xp_stream){.state = self, .more = write_more, .close = close_writer};
+    request->stream = (xp_reply_stream){.state = self, .more = write_more, .close = close_writer};
     xp_json_raw(&request->body, "{\"displayTimeUnit\":\"ns\",\"metadata\":{\"highres-ticks\":true}");
     return self;
 }

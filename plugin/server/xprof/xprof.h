@@ -38,16 +38,16 @@ bool xp_xprof_generate_cache(xp_request *request, xp_error *err);
 /* A run's name as the client knows it, and as the logdir does. */
 typedef struct {
     const char *name, *run;
-} xp_session;
+} xp_xprof_session;
 
 typedef struct {
-    XP_VEC(xp_session) sessions;
+    XP_VEC(xp_xprof_session) sessions;
     xp_catalog catalog;
-} xp_sessions;
+} xp_xprof_sessions;
 
 /* The runs at the request's session_path or run_path, or else all. Free them either way. */
-bool xp_xprof_list_sessions(xp_request *request, xp_sessions *out, xp_error *err);
-void xp_sessions_free(xp_sessions *sessions);
+bool xp_xprof_list_sessions(xp_request *request, xp_xprof_sessions *out, xp_error *err);
+void xp_xprof_sessions_free(xp_xprof_sessions *sessions);
 /* Opens the one of those that the request calls `name`. With a session_path, that may be NULL. */
 bool xp_xprof_open(xp_request *request, const char *name, const char *hosts, xp_error *err);
 

@@ -1,4 +1,4 @@
-"""What plugin/logdir/dask.c asks for."""
+"""What plugin/store/remote/dask.c asks for."""
 
 import itertools
 import struct
@@ -9,14 +9,14 @@ from typing import Any
 import distributed
 from dask import config, utils
 
-from xplainer import _errand
+from xplainer import _helper
 
 # Bounds what the scheduler has to track, and what workers hold for us.
 _MOST_PENDING = 2048
 # Long enough for a cluster that grows on demand, in units of Dask's own timeout for connecting.
 _PATIENCE = 10
 
-_Share = tuple[int, list[str], list[str]]  # its number, its traces' names, and the objects to fetch
+_Shard = tuple[int, list[str], list[str]]  # its number, its traces' names, and the objects to fetch
 
 
 def summarise(*arguments: Any) -> tuple[bool, bytes]:
@@ -24,9 +24,9 @@ def summarise(*arguments: Any) -> tuple[bool, bytes]:
     import socket
 
     try:
-        from xplainer._dask import share
+        from xplainer._dask import shard
 
-        return share.summarise(*arguments)
+        return shard.summarise(*arguments)
     except ModuleNotFoundError as error:
         extra = {"s3fs": "[s3]", "gcsfs": "[gs]", "fsspec": "[remote]"}.get(error.name or "", "")
         cause = f"{error}; run `pip install 'xplainer{extra}'` where the workers run"
@@ -49,16 +49,16 @@ def _outcomes(done: list[Any], client: Any) -> list[tuple[bool, bytes]]:
         return [outcome for future in done for outcome in _outcomes([future], client)]
 
 
-def _map(client: Any, common: list[str], shares: list[_Share], progress: _errand.Progress) -> Iterator[bytes]:
+def _map(client: Any, common: list[str], shards: list[_Shard], progress: _helper.Progress) -> Iterator[bytes]:
     patience = _PATIENCE * utils.parse_timedelta(config.get("distributed.comm.timeouts.connect"))
-    waiting, count, has_workers, last_worker_seen = iter(shares), 0, True, time.monotonic()
+    waiting, count, has_workers, last_worker_seen = iter(shards), 0, True, time.monotonic()
     pending: dict[Any, int] = {}
     progress.describe = lambda: (
-        f"Summarising on Dask: {count:,} of {len(shares):,}" + ("" if has_workers else ", waiting for a worker")
+        f"Summarising on Dask: {count:,} of {len(shards):,}" + ("" if has_workers else ", waiting for a worker")
     )
-    while count < len(shares):
-        for index, *share in itertools.islice(waiting, _MOST_PENDING - len(pending)):
-            pending[client.submit(summarise, *common, *share, pure=False)] = index
+    while count < len(shards):
+        for index, *shard in itertools.islice(waiting, _MOST_PENDING - len(pending)):
+            pending[client.submit(summarise, *common, *shard, pure=False)] = index
         try:
             done = list(distributed.wait(list(pending), timeout=1, return_when="FIRST_COMPLETED").done)
         except distributed.TimeoutError:
@@ -72,19 +72,19 @@ def _map(client: Any, common: list[str], shares: list[_Share], progress: _errand
             count += 1
 
 
-def work(request: list[str], progress: _errand.Progress) -> Iterator[bytes]:
+def work(request: list[str], progress: _helper.Progress) -> Iterator[bytes]:
     fields = iter(request)
     address, *common = itertools.islice(fields, 4)
-    programs, shares = _take_list(fields), []
+    programs, shards = _take_list(fields), []
     while names := _take_list(fields):
-        shares.append((int(names[0]), names[1:], _take_list(fields) + programs))
+        shards.append((int(names[0]), names[1:], _take_list(fields) + programs))
     progress.describe = lambda: "Connecting to Dask…"
     try:
         with distributed.Client(address, name="xplainer") as client:
-            yield from _map(client, common, shares, progress)
+            yield from _map(client, common, shards, progress)
     except Exception as error:  # Dask has many kinds
-        raise _errand.Refusal(str(error) or type(error).__name__) from error
+        raise _helper.Refusal(str(error) or type(error).__name__) from error
 
 
 if __name__ == "__main__":
-    _errand.run(work)
+    _helper.run(work)

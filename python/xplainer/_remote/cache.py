@@ -14,7 +14,7 @@ from collections.abc import Iterator, Sequence
 from concurrent import futures
 from pathlib import Path
 
-from xplainer._errand import Progress, Refusal, format_bytes, split_fields
+from xplainer._helper import Progress, Refusal, format_bytes, split_fields
 from xplainer._remote.head import save_head
 from xplainer._remote.store import Store
 

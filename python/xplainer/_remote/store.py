@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from xplainer._errand import Refusal
+from xplainer._helper import Refusal
 
 # The drivers that an extra of ours installs. For any other, fsspec names the package.
 _OUR_DRIVERS = {"s3fs", "gcsfs"}

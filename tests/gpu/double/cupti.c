@@ -4,7 +4,7 @@
 #include <dlfcn.h>
 #include <pthread.h>
 
-enum { MOST_BUFFERS = 4096 };
+enum { MAX_BUFFERS = 4096 };
 
 typedef struct {
     uint8_t *bytes;
@@ -21,7 +21,7 @@ static struct {
     CUpti_BuffersCallbackCompleteFunc complete;
     void (*request_v2)(uint8_t **, size_t *, size_t *, void *);
     void (*complete_v2)(uint8_t *, size_t, size_t, void *);
-    buffer buffers[MOST_BUFFERS];
+    buffer buffers[MAX_BUFFERS];
     size_t buffer_count, dropped;
     _Atomic size_t record_count;
 } all = {.lock = PTHREAD_MUTEX_INITIALIZER};
@@ -102,7 +102,7 @@ static void append(const CUpti_Activity *record, size_t size, uint64_t end) {
     buffer *last = last_buffer();
     all.record_count++;
     if (!last || !last->room || last->used + size > last->size) {
-        insist((all.request || all.request_v2) && all.buffer_count < MOST_BUFFERS);
+        insist((all.request || all.request_v2) && all.buffer_count < MAX_BUFFERS);
         last = &all.buffers[all.buffer_count];
         *last = (buffer){.thread = pthread_self()};
         if (has_peer()) all.request_v2(&last->bytes, &last->size, &last->room, NULL);
@@ -238,12 +238,12 @@ enum { SUBSCRIBER_STATE = 12, ALL_SYNC_RECORDS = 16, THREAD_ID_TYPE = 21 };
 
 #if CUPTI_API_VERSION >= 130000
 CUptiResult cuptiSubscribe_v2(CUpti_SubscriberHandle *handle, CUpti_CallbackFunc callback, void *context,
-                              CUpti_SubscriberParams *wishes) {
+                              CUpti_SubscriberParams *attributes) {
     enum { ALLOWS_PEERS_AT = 32 };
     (void)callback, (void)context;
     *handle = (CUpti_SubscriberHandle)&all;
     SECOND_SET(*handle);
-    insist(wishes->structSize > ALLOWS_PEERS_AT && ((const uint8_t *)wishes)[ALLOWS_PEERS_AT] == 1);
+    insist(attributes->structSize > ALLOWS_PEERS_AT && ((const uint8_t *)attributes)[ALLOWS_PEERS_AT] == 1);
     return CUPTI_SUCCESS;
 }
 #endif

@@ -8,7 +8,7 @@
 #include <time.h>
 #include <unistd.h>
 
-enum { GPUS = 2, MOST_STREAMS = 64, MOST_NODES = 64, FIRST_STREAM_ID = 7, LATENCY_NS = 5000, BYTES_A_NS = 16 };
+enum { GPUS = 2, MAX_STREAMS = 64, MAX_NODES = 64, FIRST_STREAM_ID = 7, LATENCY_NS = 5000, BYTES_A_NS = 16 };
 
 struct CUctx_st {
     _Atomic bool is_active;
@@ -21,7 +21,7 @@ struct CUstream_st {
 
 struct CUgraph_st {
     size_t count;
-    kernel_record kernels[MOST_NODES]; /* `end` is the duration */
+    kernel_record kernels[MAX_NODES]; /* `end` is the duration */
 };
 
 const double_tool *_Atomic double_attached;
@@ -31,14 +31,16 @@ _Atomic bool double_has_exited, double_records_queries = true, double_has_system
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static _Atomic pid_t started_in;
 static struct CUctx_st contexts[GPUS];
-static struct CUstream_st streams[MOST_STREAMS];
+static struct CUstream_st streams[MAX_STREAMS];
 static _Atomic uint32_t stream_count = 1, last_correlation;
 static _Thread_local CUcontext current;
 
 int double_failure(const char *function) {
-    const char *wish = getenv("DOUBLE_FAIL");
+    const char *options = getenv("DOUBLE_FAIL");
     size_t size = strlen(function);
-    return wish && strncmp(wish, function, size) == 0 && wish[size] == ':' ? (int)strtol(wish + size + 1, NULL, 10) : 0;
+    return options && strncmp(options, function, size) == 0 && options[size] == ':'
+               ? (int)strtol(options + size + 1, NULL, 10)
+               : 0;
 }
 
 uint64_t double_ticks(uint64_t ns) { return getenv("DOUBLE_CYCLES") ? 3 * ns : ns; }
@@ -170,7 +172,7 @@ CUresult cuModuleGetFunction(CUfunction *function, CUmodule module, const char *
 
 CUresult cuStreamCreate(CUstream *stream, unsigned flags) {
     (void)flags;
-    *stream = &streams[stream_count++ % MOST_STREAMS];
+    *stream = &streams[stream_count++ % MAX_STREAMS];
     return CUDA_SUCCESS;
 }
 
@@ -259,7 +261,7 @@ CUresult cuLaunchKernel(CUfunction f, unsigned gridDimX, unsigned gridDimY, unsi
     struct CUgraph_st *graph = or_default(hStream)->capturing;
     call_back(CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel, &data, CUPTI_API_ENTER);
     if (graph && double_attached) double_attached->run(NULL, 0);
-    if (graph) graph->kernels[graph->count++ % MOST_NODES] = kernel;
+    if (graph) graph->kernels[graph->count++ % MAX_NODES] = kernel;
     else run_kernel(kernel, hStream, call);
     call_back(CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel, &data, CUPTI_API_EXIT);
     return end_call(&call);
@@ -290,7 +292,7 @@ CUresult cuStreamSynchronize(CUstream stream) {
 }
 
 bool double_is_idle(void) {
-    for (size_t i = 0; i < MOST_STREAMS; i++)
+    for (size_t i = 0; i < MAX_STREAMS; i++)
         if (free_at(&streams[i]) > double_now()) return false;
     return true;
 }

@@ -34,7 +34,7 @@ export function RunPicker({ runs, name }: { runs: RunEntry[]; name?: string }) {
   );
 }
 
-const MOST_LISTED = 100;
+const MAX_LISTED = 100;
 
 export function HostPicker({ hosts }: { hosts: string[] }) {
   const [filter, setFilter] = useState("");
@@ -42,7 +42,7 @@ export function HostPicker({ hosts }: { hosts: string[] }) {
   const toggle = (host: string) =>
     update({ hosts: hosts.filter((other) => picked.includes(other) !== (other === host)).join(",") });
   const found = hosts.filter((host) => host.includes(filter));
-  const listed = hosts.length > MOST_LISTED ? [...new Set([...picked, ...found.slice(0, MOST_LISTED)])] : hosts;
+  const listed = hosts.length > MAX_LISTED ? [...new Set([...picked, ...found.slice(0, MAX_LISTED)])] : hosts;
   const summary = picked.length === 0 ? `All ${hosts.length}` : `${picked.length} of ${hosts.length}`;
   return (
     <div class="picker">
@@ -54,7 +54,7 @@ export function HostPicker({ hosts }: { hosts: string[] }) {
         <label>
           <input type="checkbox" checked={picked.length === 0} onChange={() => update({ hosts: null })} /> All hosts
         </label>
-        {hosts.length > MOST_LISTED && (
+        {hosts.length > MAX_LISTED && (
           <input
             type="search"
             placeholder="Find a host"
@@ -67,7 +67,7 @@ export function HostPicker({ hosts }: { hosts: string[] }) {
             <input type="checkbox" checked={picked.includes(host)} onChange={() => toggle(host)} /> {host}
           </label>
         ))}
-        {found.length > MOST_LISTED && <span class="hint">and {found.length - MOST_LISTED} more</span>}
+        {found.length > MAX_LISTED && <span class="hint">and {found.length - MAX_LISTED} more</span>}
       </div>
     </div>
   );

@@ -16,13 +16,13 @@ const PARTS = [
   ["other_us", "Other", "host"],
 ] as const;
 
-const MOST_BARS = 12;
+const MAX_BARS = 12;
 
 /** All, or else the stragglers and then ranks from all over the job. */
 function sample(rows: RankRow[]): RankRow[] {
-  if (rows.length <= MOST_BARS) return rows;
-  const slow = stragglers(rows).slice(0, MOST_BARS / 2);
-  const stride = Math.ceil(rows.length / (MOST_BARS - slow.length));
+  if (rows.length <= MAX_BARS) return rows;
+  const slow = stragglers(rows).slice(0, MAX_BARS / 2);
+  const stride = Math.ceil(rows.length / (MAX_BARS - slow.length));
   return [...slow, ...rows.filter((row, i) => i % stride === 0 && !slow.includes(row))];
 }
 

@@ -22,7 +22,7 @@ interface RooflineReply {
   ceilings: TableReply;
 }
 
-const MOST_DOTS = 2000;
+const MAX_DOTS = 2000;
 
 // Not in the URL: opening a link must not start a measurement.
 const measurements = signal(0);
@@ -56,14 +56,14 @@ function Peaks({ ceilings, onCpu, busy }: { ceilings: Ceiling[]; onCpu: boolean;
 function Plotted({ ops, ceilings }: { ops: Table<RoofRow>; ceilings: Ceiling[] }) {
   const rows = useFiltered(ops);
   const placed = useMemo(() => rows.filter((row) => row.intensity && row.achieved_flops), [rows]);
-  const plot = useMemo(() => plotRoofline(placed.slice(0, MOST_DOTS), ceilings), [placed, ceilings]);
+  const plot = useMemo(() => plotRoofline(placed.slice(0, MAX_DOTS), ceilings), [placed, ceilings]);
   const unplaced = rows.length - placed.length;
   return (
     <>
       <RooflineChart plot={plot} />
       <p class="hint">
         FLOPs and bytes are estimates from shapes, unless the trace states them.
-        {placed.length > MOST_DOTS && ` The plot has the ${formatNumber(MOST_DOTS)} longest ops.`}
+        {placed.length > MAX_DOTS && ` The plot has the ${formatNumber(MAX_DOTS)} longest ops.`}
         {unplaced > 0 && ` Only the table has the ${plural(unplaced, "op")} with no FLOPs or no bytes.`}
       </p>
     </>

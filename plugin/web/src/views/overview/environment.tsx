@@ -9,7 +9,7 @@ interface Setting {
   value: string | null;
 }
 
-const MOST_VALUES = 4;
+const MAX_VALUES = 4;
 
 function titleOf(key: string): string {
   return columnTitle(key).replace(/\b(cpu|gpu|tpu|id)\b/gi, (word) => word.toUpperCase());
@@ -28,8 +28,8 @@ function merge(rows: Setting[]): Fact[] {
   for (const { key, value } of rows)
     if (value !== null) values.set(key, (values.get(key) ?? new Set()).add(readable(key, value)));
   return [...values].map(([key, set]) => {
-    const rest = set.size > MOST_VALUES ? ` and ${plural(set.size - MOST_VALUES, "other")}` : "";
-    return [titleOf(key), [...set].slice(0, MOST_VALUES).join(", ") + rest];
+    const rest = set.size > MAX_VALUES ? ` and ${plural(set.size - MAX_VALUES, "other")}` : "";
+    return [titleOf(key), [...set].slice(0, MAX_VALUES).join(", ") + rest];
   });
 }
 

@@ -9,8 +9,8 @@ import { KindLabel } from "../../widgets/swatch";
 import { withTip } from "../../widgets/tooltip";
 import { type Bar, explainedSteps, meanBar, type StepRow, stepBars } from "./step-bars";
 
-const MOST_ROWS = 10;
-const MOST_COLUMNS = 100;
+const MAX_ROWS = 10;
+const MAX_COLUMNS = 100;
 
 function titleOf({ first, last }: Bar): string {
   return first === last ? `Step ${first}` : `Steps ${first}–${last}`;
@@ -99,10 +99,10 @@ function Breakdown({ mean }: { mean: Bar }) {
 }
 
 export function StepChart({ rows }: { rows: StepRow[] }) {
-  const [bars, mean] = useMemo(() => [stepBars(rows, MOST_COLUMNS), meanBar(explainedSteps(rows))], [rows]);
+  const [bars, mean] = useMemo(() => [stepBars(rows, MAX_COLUMNS), meanBar(explainedSteps(rows))], [rows]);
   return (
     <div class="step-chart">
-      {bars.length <= MOST_ROWS ? <Rows bars={bars} /> : <Columns bars={bars} />}
+      {bars.length <= MAX_ROWS ? <Rows bars={bars} /> : <Columns bars={bars} />}
       <Breakdown mean={mean} />
     </div>
   );

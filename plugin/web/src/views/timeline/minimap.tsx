@@ -5,7 +5,7 @@ import { lengthOf, type Span } from "../../lib/span";
 import type { Timeline } from "./timeline";
 import { around } from "./viewport";
 
-const MOST_STEP_LINES = 200;
+const MAX_STEP_LINES = 200;
 const DRAG_AFTER = 3;
 
 function Window({ timeline }: { timeline: Timeline }) {
@@ -29,7 +29,7 @@ export function Minimap({ timeline }: { timeline: Timeline }) {
     const columns = outline.density.map(
       (count, i) => `V${(1 - 0.9 * Math.sqrt(count / most)).toFixed(3)}H${partEnd(i)}`,
     );
-    const steps = run.steps.length > MOST_STEP_LINES ? [] : run.steps;
+    const steps = run.steps.length > MAX_STEP_LINES ? [] : run.steps;
     return [`M${x(0)} 1${columns.join("")}V1z`, steps.map((step) => `M${x(step.start_ps)} 0V1`).join("")];
   }, [timeline]);
 

@@ -3,7 +3,7 @@ import { palette } from "../../state/listing";
 import { themeColor } from "../../state/theme";
 
 const COLORS = ["surface", "page", "text", "muted", "line", "line-faint", "accent", "accent-wash", "veil"] as const;
-const MOST_FILLS = 20_000;
+const MAX_FILLS = 20_000;
 
 /** A canvas in CSS pixels, with the theme's colours and the caches that keep a frame quick. */
 export class Pen {
@@ -80,7 +80,7 @@ export class Pen {
   colorOf({ kind, label }: { kind: string; label: string }): string {
     const known = this.fills.get(label);
     if (known?.kind === kind) return known.color;
-    if (this.fills.size > MOST_FILLS) this.fills.clear();
+    if (this.fills.size > MAX_FILLS) this.fills.clear();
     const color = this.chosenColor(kind, label) ?? kindColor(kind, label);
     this.fills.set(label, { kind, color });
     return color;

@@ -1,12 +1,12 @@
 import { apiUrl, getJson, request } from "../../api/client";
 import type { Samples } from "../../api/types";
 import { sum } from "../../lib/numbers";
-import { type Band, decodeTile, MOST_BANDS } from "./tile";
+import { type Band, decodeTile, MAX_BANDS } from "./tile";
 import type { TileSource } from "./tile-cache";
 
 export function bandSource(run: string, kinds: string[]): TileSource<Band> {
   return {
-    partsPerRequest: MOST_BANDS,
+    partsPerRequest: MAX_BANDS,
     async load(tile, bands, signal) {
       const response = await request(apiUrl("tile", { run, ...tile, bands: bands.join(",") }), signal);
       return decodeTile(await response.arrayBuffer(), tile, bands.length, kinds);

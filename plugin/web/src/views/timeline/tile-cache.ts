@@ -15,7 +15,7 @@ export interface Piece<T> {
   data: T;
 }
 
-const MOST_REQUESTS = 4;
+const MAX_REQUESTS = 4;
 const COARSEST_LEVEL = 54;
 const PAUSE_AFTER_FAILURE_MS = 2000;
 
@@ -54,7 +54,7 @@ export class TileCache<T> {
     const coming = new Set([...this.requests.values()].flat());
     for (const tile of tiles) {
       const missing = parts.filter((part) => !this.held.has(keyOf(tile, part)) && !coming.has(keyOf(tile, part)));
-      while (missing.length > 0 && this.requests.size < MOST_REQUESTS)
+      while (missing.length > 0 && this.requests.size < MAX_REQUESTS)
         this.fetch(tile, missing.splice(0, this.source.partsPerRequest));
     }
   }

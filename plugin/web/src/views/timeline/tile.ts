@@ -3,7 +3,7 @@ import type { Span } from "../../lib/span";
 
 export const TILE_BUCKETS = 512;
 export const BAND_LANES = 16;
-export const MOST_BANDS = 256;
+export const MAX_BANDS = 256;
 const HEADER_BYTES = 8;
 const MARK_BYTES = 32;
 

@@ -1,0 +1,23 @@
+#include "analysis/advice/rule.h"
+
+enum { OFTEN_PERCENT = 20 };
+
+static bool finds(const xp_advice_context *self, xp_finding *out) {
+    const xp_counter *worst = NULL;
+    double max = OFTEN_PERCENT;
+    for (size_t i = 0; i < self->run->counters.count; i++) {
+        const xp_counter *counter = &self->run->counters.items[i];
+        double percent = strstr(counter->name, " throttled by ") ? 100 * xp_mean_in_window(self, counter) : 0;
+        if (percent >= max) worst = counter, max = percent;
+    }
+    if (!worst) return false;
+    xp_buffer_printf(&out->evidence, "%s in %.0f%% of the readings.", worst->name, max);
+    out->example = self->graph.window;
+    xp_buffer_puts(&out->fix, strstr(worst->name, "heat")
+                                  ? "Check the machine's cooling, or move the job to another."
+                                  : "Raise the device's power limit if it is below its maximum; `nvidia-smi -q -d "
+                                    "POWER` shows both.");
+    return true;
+}
+
+const xp_rule xp_rule_throttling = {"throttling", "throttling", "The device lowers its clock", finds};

@@ -1,0 +1,52 @@
+/* rank_record.h: all that comparing one rank with the others takes, which is little beside its events. */
+#pragma once
+
+#include "analysis/account/breakdown.h"
+#include "analysis/distributed/packing.h"
+#include "model/selection.h"
+#include "model/sites.h"
+
+typedef struct {
+    int64_t number;
+    xp_breakdown parts;
+    int64_t passes[XP_PASS_COUNT]; /* the time that each one's ops cover */
+    int64_t bubble; /* in a send or receive, with nothing to compute; XP_UNKNOWN if the host has neither */
+    bool selected;
+    /* Set by matching.h, and XP_UNKNOWN if none of its calls is matched: */
+    int64_t wait, exposed_wait, late;
+} xp_rank_step;
+
+typedef struct {
+    xp_collective_call call;
+    int64_t exposed; /* its time that no compute hid */
+} xp_rank_call;
+
+/* The events of one name. */
+typedef struct {
+    const char *label;
+    uint8_t kind; /* xp_kind */
+    uint32_t depth;
+    int64_t time; /* in a mean step, with all that they enclose */
+} xp_activity;
+
+/* All zeros is an empty one. Its strings are the run's, or are in `packed`. */
+typedef struct {
+    XP_VEC(xp_rank_step) steps;
+    XP_VEC(xp_rank_call) calls;     /* by start */
+    XP_VEC(xp_activity) activities; /* in the judged steps and between them; only those that take a noticeable time */
+    xp_buffer packed;
+} xp_rank_record;
+
+/* The steps to judge a rank by are the selected ones, without the first if enough are left: ranks start unevenly. */
+size_t xp_first_judged_step(const xp_rank_record *record);
+
+/* Each fills a record anew, and is false when out of memory. Without `sites`, the passes stay 0. */
+bool xp_make_record(const xp_run *run, const xp_selection *selection, const xp_sites *sites, uint32_t host,
+                    xp_rank_record *out);
+bool xp_load_record(const xp_summaries *summaries, uint32_t host, xp_rank_record *out);
+
+/* Makes the selected steps' numbers keys of the map, since in a run of summaries only those tell which they are. */
+bool xp_map_chosen_steps(const xp_run *run, const xp_selection *selection, xp_map *out);
+
+void xp_pack_record(xp_buffer *out, const xp_rank_record *record);
+void xp_rank_record_free(xp_rank_record *record);

@@ -1,0 +1,136 @@
+#include "analysis/analysis.h"
+#include "analysis/input/pipeline.h"
+
+static const xp_column columns[] = {
+    XP_HOST_COLUMNS,
+    {"stage", XP_TEXT, "The stage. It draws on the deeper ones that follow it"},
+    {"depth", XP_INTEGER, "0 for what the job reads from"},
+    {"bottleneck", XP_BOOLEAN,
+     "It has the most wait, on a host whose steps wait for data for 5% of their time or more"},
+    {"wait_us", XP_REAL, "The job was waiting for data, and this stage's own work was why"},
+    {"wait_percent", XP_REAL, "Its share of all such waits on the host"},
+    {"between_steps_us", XP_REAL, "At depth 0: the waits for it between steps, which no step's input time counts"},
+    {"self_us", XP_REAL, "Its time less that of the stages that it waited for, whether or not the job was waiting"},
+    {"total_us", XP_REAL, "Its time, over all threads"},
+    {"count", XP_INTEGER, "How often it was asked for an element"},
+    {"background", XP_BOOLEAN, "It runs ahead, on another thread or process than the stage that it feeds"},
+    {"threads", XP_INTEGER, "The threads or workers that ran it"},
+    {"longest_us", XP_REAL, "Its longest call"},
+    {"longest_start_ps", XP_INTEGER, "When that began"},
+    {"path", XP_TEXT, "The stages from the job's end down to this one"},
+    {"remedy", XP_TEXT, "What usually helps when the job waits for it"},
+    {0},
+};
+
+typedef struct {
+    const xp_run *run;
+    xp_table *out;
+    uint32_t host;
+    xp_pipeline stages;
+    const xp_pipeline_stage *bottleneck;
+    double all_waits;
+    xp_buffer path;
+} listing;
+
+static const char *loader_remedy(const listing *self) {
+    for (size_t i = 0; i < self->stages.count; i++)
+        if (self->stages.items[i].background_count)
+            return "Raise the loader's `num_workers`, or make this stage cheaper.";
+    return "Give the loader `num_workers`, or more of them. `with xplainer.Profiler(logdir):` shows the stages inside "
+           "the workers.";
+}
+
+static const char *remedy_for(const listing *self, xp_text stage) {
+    static const struct {
+        const char *prefixes[5], *remedy;
+    } known[] = {
+        {{"ParallelMap", "ParallelBatch", "MapAndBatch"},
+         "Raise its `num_parallel_calls`, make its function cheaper, or `.cache()` its result."},
+        {{"Map"}, "Run it in parallel, with `.map(f, num_parallel_calls=tf.data.AUTOTUNE)`, or `.cache()` its result."},
+        {{"TFRecord", "TextLine", "FixedLengthRecord"},
+         "Read several files at once, with `.interleave(read, num_parallel_calls=tf.data.AUTOTUNE)`."},
+        {{"Interleave", "ParallelInterleave", "FlatMap"},
+         "Use `.interleave` with a higher `cycle_length` and `num_parallel_calls`."},
+        {{"Filter", "Batch", "PaddedBatch", "Unbatch"},
+         "It takes one element at a time: make it cheaper, or `.cache()` its result."},
+        {{"Shuffle"}, "Its buffer is slow to fill: lower `buffer_size`."},
+        {{"Generator"},
+         "A Python generator runs on one thread: move its work into a parallel `.map`, or give a `PyDataset` "
+         "`workers`."},
+    };
+    if (xp_text_starts(xp_buffer_text(&self->path), "DataLoader")) return loader_remedy(self);
+    stage = xp_text_after_last(stage, ":");
+    for (size_t i = 0; i < XP_COUNT(known); i++)
+        for (const char *const *prefix = known[i].prefixes; *prefix; prefix++)
+            if (xp_text_starts(stage, *prefix)) return known[i].remedy;
+    return "Make it cheaper, or run it ahead of the steps.";
+}
+
+static void add_tree(listing *self, uint32_t id) { // NOLINT(misc-no-recursion): the tree's depth is bounded
+    const xp_pipeline_stage *stage = &self->stages.items[id];
+    /* Any stage has a few such calls, whose callers the capture cut off. */
+    bool in_background = 2 * stage->background_count > stage->count;
+    size_t before = self->path.size;
+    xp_buffer_printf(&self->path, "%s%.*s", stage->depth ? " > " : "", XP_TEXT_ARG(stage->name));
+    xp_table_add(self->out, XP_HOST_CELLS(self->run, self->host), xp_table_text(self->out, stage->name),
+                 xp_integer(stage->depth), xp_boolean(stage == self->bottleneck), xp_microseconds(stage->wait),
+                 xp_percent((double)stage->wait, self->all_waits),
+                 stage->depth ? xp_null() : xp_microseconds(stage->between_steps), xp_microseconds(stage->self),
+                 xp_microseconds(stage->total), xp_integer(stage->count), xp_boolean(in_background),
+                 xp_integer(stage->thread_count),
+                 stage->count ? xp_microseconds(stage->longest.end - stage->longest.start) : xp_null(),
+                 xp_integer(stage->count ? stage->longest.start : XP_UNKNOWN),
+                 xp_table_text(self->out, xp_buffer_text(&self->path)), xp_string(remedy_for(self, stage->name)));
+    for (id = stage->first_child; id != XP_NONE; id = self->stages.items[id].next_sibling) add_tree(self, id);
+    self->path.size = before;
+}
+
+/* A wait that a device's work hides costs nothing, so this goes by the steps' causes. */
+static bool waits_matter(const xp_table *steps, const xp_host *host, double between_steps) {
+    double input = between_steps, all = between_steps;
+    for (size_t i = 0; i < xp_table_rows(steps); i++) {
+        const xp_value *row = xp_table_row(steps, i);
+        if (row[0].text != host->name || (row[1].type == XP_INTEGER && row[1].integer != host->rank) ||
+            xp_table_number(steps, i, "outside_window") > 0)
+            continue;
+        input += xp_table_number(steps, i, "input_us");
+        all += xp_table_number(steps, i, "duration_us");
+    }
+    return input > 0 && input >= 0.05 * all;
+}
+
+static void add_host(listing *self, const xp_table *steps) {
+    const xp_pipeline_stage *max = self->stages.items;
+    double between_steps = 0;
+    for (size_t i = 0; i < self->stages.count; i++) {
+        self->all_waits += (double)self->stages.items[i].wait;
+        between_steps += (double)self->stages.items[i].between_steps / 1e6;
+        if (self->stages.items[i].wait > max->wait) max = &self->stages.items[i];
+    }
+    if (max->wait && waits_matter(steps, &self->run->hosts.items[self->host], between_steps)) self->bottleneck = max;
+    for (uint32_t id = 0; id < self->stages.count; id++)
+        if (!self->stages.items[id].depth) add_tree(self, id);
+}
+
+static bool run_stages(const xp_run *run, const xp_selection *selection, xp_table *out) {
+    xp_table steps = {0};
+    bool ok = true;
+    for (uint32_t host = 0; ok && host < run->hosts.count; host++) {
+        if (!xp_selects_host(selection, host)) continue;
+        listing self = {run, out, .host = host};
+        ok = xp_find_pipeline(run, selection, host, &self.stages);
+        if (ok && self.stages.count &&
+            (ok = steps.columns || xp_analyse(&xp_steps, run, selection, &steps, &(xp_error){0})))
+            add_host(&self, &steps);
+        out->failed |= self.path.failed;
+        xp_buffer_free(&self.path);
+        free(self.stages.items);
+    }
+    xp_table_free(&steps);
+    return ok;
+}
+
+const xp_analysis xp_input_stages = {
+    "input_stages", "The input pipeline as a tree, with the stages that the job waited for", columns, run_stages,
+    "No input pipeline was recorded. Those of tf.data and PyTorch's DataLoader are, if the loop that reads them runs "
+    "inside `with xplainer.Profiler(logdir):`"};

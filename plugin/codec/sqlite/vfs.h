@@ -1,0 +1,17 @@
+/* vfs.h: a file system for SQLite in which the only database is an xp_input, which never changes. */
+#pragma once
+
+#include "codec/input.h"
+
+#include <sqlite3.h>
+
+typedef struct {
+    sqlite3_vfs base;
+    sqlite3_vfs *system; /* for the temporary files of large sorts */
+    const xp_input *input;
+    char name[32];
+} sqlite_vfs;
+
+/* It must not move between the two. Open any file name with `name` as the VFS. */
+bool sqlite_vfs_register(sqlite_vfs *vfs, const xp_input *input);
+void sqlite_vfs_unregister(sqlite_vfs *vfs);

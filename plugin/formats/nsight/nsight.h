@@ -1,6 +1,0 @@
-/* nsight.h: the SQLite export of an NVIDIA Nsight Systems report. */
-#pragma once
-
-#include "formats/format.h"
-
-extern const xp_format xp_nsight_format;

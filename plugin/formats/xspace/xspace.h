@@ -1,6 +1,0 @@
-/* xspace.h: `.xplane.pb` files, as TensorFlow, JAX and our collector write them. */
-#pragma once
-
-#include "formats/format.h"
-
-extern const xp_format xp_xspace_format;

@@ -1,0 +1,238 @@
+/* What an event is, from its category and name. */
+#include "import/conventions/launch_details.h"
+#include "import/pytorch/reader.h"
+#include "proto/communication_kernels.h"
+
+#include <inttypes.h>
+#include <strings.h>
+
+typedef enum { OTHER, OPERATOR, PYTHON, RUNTIME, KERNEL, TRANSFER, DEVICE_WAIT, DEVICE_RANGE, PROFILER } category;
+
+/* With the spellings of 2021. */
+static category category_of(xp_text text) {
+    static const struct {
+        const char *name;
+        category category;
+    } known[] = {
+        {"cpu_op", OPERATOR},
+        {"Operator", OPERATOR},
+        {"user_annotation", OPERATOR},
+        {"python_function", PYTHON},
+        {"Runtime", RUNTIME},
+        {"kernel", KERNEL},
+        {"gpu_memcpy", TRANSFER},
+        {"gpu_memset", TRANSFER},
+        {"Memcpy", TRANSFER},
+        {"Memset", TRANSFER},
+        {"cuda_sync", DEVICE_WAIT},
+        {"gpu_user_annotation", DEVICE_RANGE},
+        {"cuda_profiler_range", DEVICE_RANGE},
+        {"Trace", PROFILER},
+        {"overhead", PROFILER},
+    };
+    for (size_t i = 0; i < XP_COUNT(known); i++)
+        if (text.size == strlen(known[i].name) && !strncasecmp(text.data, known[i].name, text.size))
+            return known[i].category;
+    return xp_text_ends(text, "_runtime") || xp_text_ends(text, "_driver") ? RUNTIME : OTHER;
+}
+
+typedef struct {
+    bool (*test)(xp_text, const char *);
+    const char *text;
+    xp_kind kind;
+    pytorch_role role;
+} rule;
+
+/* The last rule has no test. */
+static const rule *first_match(xp_text name, const rule *rules) {
+    while (rules->test && !rules->test(name, rules->text)) rules++;
+    return rules;
+}
+
+static const rule op_rules[] = {
+    {xp_text_starts, "ProfilerStep#", XP_KIND_STEP, PYTORCH_STEP},
+    {xp_text_starts, "enumerate(Data", XP_KIND_INPUT, PYTORCH_OP},
+    {xp_text_starts, "autograd::engine::", XP_KIND_HOST, PYTORCH_WRAPPER},
+    {xp_text_starts, "torch::", XP_KIND_HOST, PYTORCH_OP},
+    {xp_text_starts, "nccl:", XP_KIND_COLLECTIVE, PYTORCH_OP},
+    {xp_text_starts, "gloo:", XP_KIND_COLLECTIVE, PYTORCH_OP},
+    {xp_text_starts, "xccl:", XP_KIND_COLLECTIVE, PYTORCH_OP},
+    {xp_text_starts, "mpi:", XP_KIND_COLLECTIVE, PYTORCH_OP},
+    {xp_text_starts, "ucc:", XP_KIND_COLLECTIVE, PYTORCH_OP},
+    {xp_text_starts, "c10d::", XP_KIND_COLLECTIVE, PYTORCH_OP},
+    {xp_text_has, "c10d_functional::", XP_KIND_COLLECTIVE, PYTORCH_OP},
+    {xp_text_is, "record_param_comms", XP_KIND_COLLECTIVE, PYTORCH_OP},
+    {xp_text_ends, "(dynamo_timed)", XP_KIND_COMPILE, PYTORCH_OP},
+    {xp_text_starts, "_compile.", XP_KIND_COMPILE, PYTORCH_OP},
+    {xp_text_is, "entire_frame_compile", XP_KIND_COMPILE, PYTORCH_OP},
+    {xp_text_is, "backend_compile", XP_KIND_COMPILE, PYTORCH_OP},
+    {xp_text_is, "inductor_compile", XP_KIND_COMPILE, PYTORCH_OP},
+    {xp_text_starts, "Torch-Compiled Region", XP_KIND_HOST, PYTORCH_REGION},
+    {xp_text_starts, "CompiledFunction", XP_KIND_HOST, PYTORCH_REGION},
+    /* Inductor's kernels for the CPU have no events, so a graph's own time is theirs. */
+    {xp_text_starts, "## Call CompiledFxGraph", XP_KIND_COMPUTE, PYTORCH_REGION},
+    {xp_text_starts, "triton_", XP_KIND_COMPUTE, PYTORCH_OP},
+    {xp_text_has, "cpp_fused", XP_KIND_COMPUTE, PYTORCH_OP},
+    {xp_text_has, "::", XP_KIND_COMPUTE, PYTORCH_OP},
+    {NULL, NULL, XP_KIND_HOST, PYTORCH_OP},
+};
+
+static const rule call_rules[] = {
+    {xp_text_has, "Synchronize", XP_KIND_SYNC, PYTORCH_CALL}, {xp_text_has, "Launch", XP_KIND_LAUNCH, PYTORCH_CALL},
+    {xp_text_has, "Memset", XP_KIND_LAUNCH, PYTORCH_CALL},    {xp_text_has, "Malloc", XP_KIND_HOST, PYTORCH_CALL},
+    {xp_text_has, "Free", XP_KIND_HOST, PYTORCH_CALL},        {xp_text_has, "Async", XP_KIND_LAUNCH, PYTORCH_CALL},
+    {xp_text_has, "Memcpy", XP_KIND_SYNC, PYTORCH_CALL},      {NULL, NULL, XP_KIND_HOST, PYTORCH_CALL},
+};
+
+/* Whether a frame, "file.py(12): function", is outside PyTorch. */
+static bool is_user_frame(xp_text frame) {
+    return xp_text_has(frame, ".py(") && !xp_text_starts(frame, "torch/") && !xp_text_has(frame, "/torch/");
+}
+
+/* Before there were events for Python calls, an op had its stack, innermost first. */
+static xp_text source_of(const chrome_event *event) {
+    for (xp_text stack = chrome_arg_text(event, "Call stack"); stack.size;) {
+        xp_text frame = xp_text_cut(&stack, ';');
+        if (is_user_frame(frame)) return frame;
+    }
+    return chrome_arg_text(event, "kernel_file");
+}
+
+/* TorchScript's layers: "TOP(Net)::forward.fc(Linear)::forward". */
+static bool take_hierarchy(xp_run *run, xp_text hierarchy, xp_op *op) {
+    xp_buffer path = {0};
+    while (hierarchy.size) {
+        xp_text layer = xp_text_cut(&hierarchy, '.');
+        xp_buffer_printf(&path, "%s%.*s", path.size ? "/" : "",
+                         (int)xp_text_cut(&(xp_text){layer.data, layer.size}, ':').size, layer.data);
+    }
+    bool ok = !path.failed && (!path.size || (op->scope = xp_intern(run, xp_buffer_text(&path))));
+    xp_buffer_free(&path);
+    return ok;
+}
+
+/* An op's type is its name, so it is grouped by its namespace, or else by what it is for. */
+static xp_text family_of(xp_text name, const rule *match) {
+    if (match->role == PYTORCH_CALL) return xp_text_of("runtime call");
+    if (xp_text_has(name, "Backward") || xp_text_starts(name, "torch::autograd")) return xp_text_of("autograd");
+    if (xp_text_has(name, "::") && *name.data != ':') return xp_text_cut(&name, ':');
+    if (match->role == PYTORCH_REGION || match->kind == XP_KIND_COMPUTE) return xp_text_of("compiled");
+    return xp_text_of(match->kind == XP_KIND_HOST ? "range" : xp_kind_names[match->kind]);
+}
+
+static bool classify_op(xp_run *run, const chrome_event *event, const rule *rules, chrome_meaning *meaning) {
+    const rule *match = first_match(event->name, rules);
+    xp_symbol *symbol = &meaning->symbol;
+    symbol->kind = (uint8_t)match->kind;
+    meaning->role = (int)match->role;
+    if (match->role == PYTORCH_STEP) return true;
+    symbol->dispatch = match->role == PYTORCH_REGION ? XP_DISPATCH_GRAPH : XP_DISPATCH_EAGER;
+    xp_op op = {symbol->label, symbol->label, .flops = XP_UNKNOWN, .moved_bytes = XP_UNKNOWN};
+    op.category = xp_intern(run, family_of(event->name, match));
+    xp_text source = source_of(event);
+    return op.category && (!source.size || (op.source = xp_intern(run, source))) &&
+           pytorch_describe_shapes(run, event, &op) &&
+           take_hierarchy(run, chrome_arg_text(event, "Module Hierarchy"), &op) &&
+           (symbol->op = xp_add_op(run, &op)) != XP_NONE;
+}
+
+static bool classify_python(xp_run *run, const chrome_event *event, chrome_meaning *meaning) {
+    static const char prefix[] = "nn.Module: ";
+    if (!xp_text_starts(event->name, prefix)) {
+        meaning->symbol.kind = XP_KIND_PYTHON;
+        meaning->role = is_user_frame(event->name) ? PYTORCH_USER_CODE : PYTORCH_PLAIN;
+        return true;
+    }
+    meaning->symbol.kind = XP_KIND_SCOPE;
+    meaning->role = PYTORCH_MODULE;
+    return (meaning->symbol.label = xp_intern(run, xp_text_from(event->name, strlen(prefix)))) != NULL;
+}
+
+/* Only the category says that a pid is a device's: Python threads of unknown origin get pid 0 too. */
+static bool move_to_device(chrome_trace *trace, const chrome_event *event, xp_track *track) {
+    xp_run *run = trace->run;
+    pytorch_reader *reader = trace->state;
+    int64_t id = json_to_integer(chrome_arg_text(event, "device"));
+    if (id == XP_UNKNOWN) id = XP_MAX(json_to_integer(event->pid), 0);
+    const pytorch_device *known = pytorch_device_like(reader, id);
+    xp_text stream = xp_text_after_last(event->tid, " ");
+    track->process = xp_intern_format(run, "/device:GPU:%" PRId64, id);
+    track->name = xp_intern_format(run, "Stream %.*s", XP_TEXT_ARG(stream));
+    track->number = XP_MAX(json_to_integer(stream), 0);
+    xp_device device = {trace->host, track->process, xp_intern(run, xp_text_of("GPU")), known ? known->model : NULL,
+                        .number = id};
+    xp_find_peaks(&device, known ? known->chip : (xp_chip){0});
+    track->device = xp_add_device(run, device);
+    reader->has_devices = true;
+    return track->name && track->device != XP_NONE;
+}
+
+static bool describe_launch(xp_run *run, const chrome_event *event, xp_symbol *symbol) {
+    xp_launch launch = xp_unknown_launch;
+    xp_parse_extent(chrome_arg_text(event, "grid"), launch.grid);
+    xp_parse_extent(chrome_arg_text(event, "block"), launch.block);
+    launch.registers = json_to_integer(chrome_arg_text(event, "registers per thread"));
+    launch.shared_bytes = json_to_integer(chrome_arg_text(event, "shared memory"));
+    /* Kineto writes 0 where it cannot tell, as for a kernel that asks for more shared memory than the default. */
+    double occupancy = json_to_real(chrome_arg_text(event, "est. achieved occupancy %"));
+    if (occupancy > 0) launch.occupancy = occupancy;
+    if (!symbol->is_kernel && (xp_text_has(event->name, "Pageable") || xp_text_has(event->name, "Pinned")))
+        launch.pageable = xp_text_has(event->name, "Pageable");
+    return xp_set_launch(run, symbol, &launch);
+}
+
+static bool classify_on_device(chrome_trace *trace, const chrome_event *event, category of, chrome_meaning *meaning) {
+    xp_symbol *symbol = &meaning->symbol;
+    if (!move_to_device(trace, event, &meaning->track)) return false;
+    if (of == DEVICE_RANGE) return symbol->kind = XP_KIND_SCOPE, true;
+    symbol->detached = true;
+    meaning->role = of == DEVICE_WAIT ? PYTORCH_WAIT : PYTORCH_WORK;
+    if (of == DEVICE_WAIT) return symbol->kind = XP_KIND_SYNC, true;
+    bool is_collective = xp_is_communication_kernel(event->name);
+    symbol->is_kernel = of == KERNEL;
+    symbol->kind = of == TRANSFER ? XP_KIND_COPY : is_collective ? XP_KIND_COLLECTIVE : XP_KIND_COMPUTE;
+    xp_op op = {.instruction = symbol->label, .flops = XP_UNKNOWN, .moved_bytes = XP_UNKNOWN, .on_device = true};
+    return describe_launch(trace->run, event, symbol) && (symbol->op = xp_add_op(trace->run, &op)) != XP_NONE;
+}
+
+static bool classify_slice(chrome_trace *trace, const chrome_event *event, chrome_meaning *meaning) {
+    xp_run *run = trace->run;
+    category of = category_of(event->category);
+    if (of >= KERNEL && of <= DEVICE_RANGE) return classify_on_device(trace, event, of, meaning);
+    if (xp_text_starts(xp_text_of(meaning->track.name), "stream ") &&
+        !(meaning->track.name = xp_intern_format(run, "Thread %.*s", XP_TEXT_ARG(event->tid))))
+        return false;
+    if (of == OPERATOR || of == RUNTIME) return classify_op(run, event, of == RUNTIME ? call_rules : op_rules, meaning);
+    if (of == PYTHON) return classify_python(run, event, meaning);
+    if (xp_text_is(event->name, "[memory]") || xp_text_is(event->name, "[OutOfMemory]")) {
+        meaning->symbol.kind = XP_KIND_MEMORY;
+        meaning->role = xp_text_is(event->name, "[memory]") ? PYTORCH_MEMORY : PYTORCH_PLAIN;
+    } else if (of == PROFILER || !event->pid.size || xp_text_is(event->pid, "Traces")) {
+        meaning->symbol.kind = XP_KIND_SCOPE;
+        if (!event->tid.size) meaning->track.name = meaning->symbol.label;
+        return (meaning->track.process = xp_intern(run, xp_text_of("Profiler"))) != NULL;
+    }
+    return true;
+}
+
+uint32_t pytorch_add_symbol(chrome_trace *trace, const xp_symbol *symbol, pytorch_role role) {
+    pytorch_reader *reader = trace->state;
+    uint32_t id = xp_add_symbol(trace->run, symbol);
+    if (id == XP_NONE) return id;
+    while (reader->roles.count <= id)
+        if (!xp_vec_push(&reader->roles, PYTORCH_PLAIN)) return XP_NONE;
+    reader->roles.items[id] = (uint8_t)role;
+    return id;
+}
+
+bool pytorch_classify(chrome_trace *trace, const chrome_event *event, chrome_meaning *meaning) {
+    /* These flows only draw what the events' own numbers say. */
+    static const char *const redundant[] = {"ac2g",      "async",  "async_cpu_to_gpu",
+                                            "async_gpu", "fwdbwd", "forward_backward"};
+    if (!strchr("Cstf", event->phase))
+        return classify_slice(trace, event, meaning) &&
+               pytorch_add_symbol(trace, &meaning->symbol, (pytorch_role)meaning->role) != XP_NONE;
+    for (size_t i = 0; event->phase != 'C' && i < XP_COUNT(redundant); i++)
+        meaning->ignored |= xp_text_is(event->category, redundant[i]);
+    return true;
+}

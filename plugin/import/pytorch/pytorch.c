@@ -1,0 +1,134 @@
+/* The dialect, and what is done for single events: steps and links. */
+#include "import/pytorch/pytorch.h"
+
+#include "import/pytorch/reader.h"
+
+static const char *const numbers[PYTORCH_NUMBER_COUNT + 1] = {
+    [PYTORCH_CORRELATION] = "correlation",
+    [PYTORCH_SEQUENCE] = "Sequence number",
+    [PYTORCH_FORWARD_THREAD] = "Fwd thread id",
+    [PYTORCH_BYTES] = "Bytes",
+    [PYTORCH_ADDRESS] = "Addr",
+    [PYTORCH_ALLOCATED] = "Total Allocated",
+    [PYTORCH_RESERVED] = "Total Reserved",
+    [PYTORCH_DEVICE_TYPE] = "Device Type",
+    [PYTORCH_DEVICE_ID] = "Device Id",
+};
+static const char *const telling[] = {"device",
+                                      "Input Dims",
+                                      "Input type",
+                                      "Call stack",
+                                      "Module Hierarchy",
+                                      "kernel_file",
+                                      "Concrete Inputs",
+                                      "grid",
+                                      "block",
+                                      "registers per thread",
+                                      "shared memory",
+                                      "est. achieved occupancy %",
+                                      NULL};
+
+static bool add_note(const chrome_trace *trace, const chrome_added *added, uint32_t space, int64_t id,
+                     xp_note_type type) {
+    return id == XP_UNKNOWN || xp_vec_push(&added->track->notes->notes,
+                                           (xp_note){chrome_key(trace, space, (uint64_t)id), added->index, type});
+}
+
+static bool add_marker(const chrome_trace *trace, const chrome_added *added) {
+    const char *name = xp_symbol_at(trace->run, &added->track->events, added->index)->name;
+    int64_t number = json_to_integer(xp_text_after_last(xp_text_of(name), "#"));
+    return xp_vec_push(&added->track->notes->markers, (xp_marker){added->index, .number = number, .name = name});
+}
+
+/* A backward op has the sequence number of the op that made it. The number moves on only then, so of the forward ops
+ * that share one, the last to start is meant. Kineto's "fwdbwd" flows say the same, but old traces lack them. */
+static bool link_passes(const chrome_trace *trace, const chrome_added *added) {
+    pytorch_reader *reader = trace->state;
+    xp_track *track = added->track;
+    int64_t sequence = added->numbers[PYTORCH_SEQUENCE];
+    if (sequence < 0) return true;
+    if (added->numbers[PYTORCH_FORWARD_THREAD] > 0)
+        return add_note(trace, added, PYTORCH_SEQUENCE_KEYS, sequence, XP_NOTE_EFFECT);
+    if (reader->forward.track == track && reader->forward.sequence == sequence) {
+        uint32_t *index = &track->notes->notes.items[reader->forward.note].index;
+        if (track->events.start[added->index] >= track->events.start[*index]) *index = added->index;
+        return true;
+    }
+    reader->forward.track = track;
+    reader->forward.sequence = sequence;
+    reader->forward.note = track->notes->notes.count;
+    return add_note(trace, added, PYTORCH_SEQUENCE_KEYS, sequence, XP_NOTE_CAUSE);
+}
+
+/* Sizes are too many to make classes of. */
+static bool add_size(chrome_trace *trace, const chrome_added *added) {
+    if (added->numbers[PYTORCH_BYTES] < 0) return true;
+    uint32_t *id = &added->track->events.symbol[added->index];
+    xp_symbol symbol = trace->run->symbols.items[*id];
+    xp_launch launch = *xp_symbol_launch(trace->run, &symbol);
+    launch.bytes = added->numbers[PYTORCH_BYTES];
+    return xp_set_launch(trace->run, &symbol, &launch) &&
+           (*id = pytorch_add_symbol(trace, &symbol, PYTORCH_WORK)) != XP_NONE;
+}
+
+static bool note(chrome_trace *trace, const chrome_added *added) {
+    int64_t correlation = added->numbers[PYTORCH_CORRELATION];
+    switch (added->role) {
+    case PYTORCH_STEP: return add_marker(trace, added);
+    case PYTORCH_OP:
+    case PYTORCH_REGION: return link_passes(trace, added);
+    case PYTORCH_CALL: return add_note(trace, added, PYTORCH_CORRELATION_KEYS, correlation, XP_NOTE_CAUSE);
+    case PYTORCH_WORK:
+        return add_size(trace, added) && add_note(trace, added, PYTORCH_CORRELATION_KEYS, correlation, XP_NOTE_EFFECT);
+    case PYTORCH_WAIT: return add_note(trace, added, PYTORCH_CORRELATION_KEYS, correlation, XP_NOTE_EFFECT);
+    case PYTORCH_MEMORY: return pytorch_add_allocation(trace, added);
+    default: return true;
+    }
+}
+
+static bool end(chrome_trace *trace) { return pytorch_attribute(trace) && pytorch_complete_allocations(trace); }
+
+static bool read_trace(xp_run *run, xp_input *input, const xp_trace_file *file, xp_error *err) {
+    static const chrome_dialect dialect = {numbers, telling, pytorch_read_member, pytorch_begin, pytorch_classify,
+                                           note,    end};
+    pytorch_reader reader = {.rank = XP_UNKNOWN, .base_ns = XP_UNKNOWN};
+    bool ok = chrome_read(run, input, file, &dialect, &reader, err);
+    free(reader.devices.items);
+    free(reader.facts.items);
+    free(reader.roles.items);
+    free(reader.pools.items);
+    free(reader.allocations.items);
+    return ok;
+}
+
+static bool has_category(xp_text head, const char *quoted) {
+    for (; head.size; head = xp_text_from(head, 1)) {
+        if (!xp_text_starts(head, "\"cat\":")) continue;
+        xp_text value = xp_text_from(head, strlen("\"cat\":"));
+        if (xp_text_starts(xp_text_from(value, xp_text_starts(value, " ")), quoted)) return true;
+    }
+    return false;
+}
+
+/* Tools that rewrite a trace may put its events first, and the devices' properties may fill the head. */
+static bool recognises(xp_text head) {
+    static const char *const signs[] = {"\"schemaVersion\"",  "\"External id\"", "\"Python id\"",
+                                        "\"cpu_op\"",         "\"correlation\"", "\"baseTimeNanoseconds\"",
+                                        "\"distributedInfo\""};
+    static const char *const categories[] = {"\"kernel\"", "\"Kernel\"", "\"cuda_runtime\""};
+    bool is_trace = chrome_starts_trace(head);
+    if (!json_recognises(head) || xp_text_has(head, "\"xplainer.")) return false;
+    if (xp_text_has(head, "\"deviceProperties\"") ||
+        (xp_text_has(head, "\"computeProperties\"") && xp_text_has(head, signs[0])))
+        return true;
+    for (size_t i = 0; is_trace && i < XP_COUNT(signs); i++)
+        if (xp_text_has(head, signs[i])) return true;
+    for (size_t i = 0; is_trace && i < XP_COUNT(categories); i++)
+        if (has_category(head, categories[i])) return true;
+    return false;
+}
+
+const xp_format xp_pytorch_format = {.suffixes = (const char *const[]){".pt.trace.json", NULL},
+                                     .recognises = recognises,
+                                     .read = read_trace,
+                                     .claims = recognises};

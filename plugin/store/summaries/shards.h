@@ -1,0 +1,13 @@
+/* shards.h: a run's files, cut into those that must be read together. Private to logdir. */
+#pragma once
+
+#include "store/discovery/catalog.h"
+
+typedef struct {
+    XP_VEC(xp_run_listing) all; /* in the order of their first files */
+    xp_trace_file *files;       /* which those borrow */
+} xp_shards;
+
+/* False when out of memory. Free them either way. */
+bool xp_cut_into_shards(const xp_run_listing *run, xp_shards *out);
+void xp_shards_free(xp_shards *shards);
