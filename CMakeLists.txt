@@ -21,6 +21,7 @@ set(XPLAINER_BUNDLE "" CACHE STRING "Prefixes to take libraries from; those that
 list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake)
 include(Compiler)
 include(Dependencies)
+include(Cjson)
 include(Nvidia)
 include(Proto)
 

@@ -12,10 +12,12 @@ if(NOT XPLAINER_COLLECTOR_ONLY)
     "sqlite sqlite3.h sqlite3 libsqlite3-dev"
     "zlib zlib.h z zlib1g-dev")
 endif()
+if(XPLAINER_TESTS OR NOT XPLAINER_COLLECTOR_ONLY)
+  set(uses_protobuf_c ON)
+  list(APPEND libraries "protobuf_c protobuf-c/protobuf-c.h protobuf-c libprotobuf-c-dev")
+endif()
 if(XPLAINER_TESTS)
-  list(APPEND libraries
-    "protobuf_c protobuf-c/protobuf-c.h protobuf-c libprotobuf-c-dev"
-    "cmocka cmocka.h cmocka libcmocka-dev")
+  list(APPEND libraries "cmocka cmocka.h cmocka libcmocka-dev")
 endif()
 
 # Looks afresh each time, so that headers, libraries and protoc never come from different places.
@@ -45,7 +47,7 @@ macro(xp_find_libraries)
   unset(PROTOC_GEN_C)
   find_program(PROTOC NAMES protoc-c protoc NAMES_PER_DIR NO_CACHE)
   find_program(PROTOC_GEN_C protoc-gen-c NO_CACHE)
-  if(XPLAINER_TESTS AND NOT (PROTOC AND PROTOC_GEN_C))
+  if(uses_protobuf_c AND NOT (PROTOC AND PROTOC_GEN_C))
     list(APPEND missing protobuf-c-compiler)
   endif()
 endmacro()

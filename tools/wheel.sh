@@ -4,18 +4,10 @@
 # Every packaged libmicrohttpd loads GnuTLS and eight more libraries at each start, for HTTPS that we never serve.
 # So build it without, from the source that this Debian release maintains.
 build_microhttpd() {
-    local cc=$1 prefix=$2 work=$2/work
-    mkdir -p "$work/lists/partial" "$work/sources"
-    # shellcheck disable=SC2016 # apt expands these
-    apt-get indextargets --no-release-info --format 'deb-src $(REPO_URI) $(RELEASE) $(COMPONENT)' 'Identifier: Packages' |
-        grep -E '/(debian|debian-security|ubuntu)/? \S+ (main|universe)$' | sort -u >"$work/sources/debian.list"
-    local apt=(apt-get -qq -o Dir::Etc::SourceList=/dev/null -o "Dir::Etc::SourceParts=$work/sources"
-        -o "Dir::State::Lists=$work/lists" -o "Dir::Cache=$work" -o "APT::Sandbox::User=$(id -un)")
+    local cc=$1 prefix=$2 work=$2/source
+    tools/debian_source.sh libmicrohttpd "$work"
     (
         cd "$work" || exit
-        "${apt[@]}" update
-        "${apt[@]}" source libmicrohttpd
-        cd libmicrohttpd-*/ || exit
         ./configure --prefix="$prefix" --disable-https --disable-static --disable-doc --disable-examples \
             --disable-curl --disable-bauth --disable-dauth --disable-postprocessor --disable-httpupgrade \
             CC="$cc" LDFLAGS=-Wl,-z,relro,-z,now CFLAGS="-O2 -D_FORTIFY_SOURCE=2 -fstack-protector-strong"

@@ -127,9 +127,8 @@ def test_cmake_names_the_missing_packages(tmp_path):
     command = ["cmake", "-S", ROOT, "-B", tmp_path, f"-D{NO_SYSTEM_HEADERS}"]
     result = subprocess.run(command, capture_output=True, text=True)
     assert result.returncode == 1
-    assert "sudo apt-get install libbrotli-dev libmicrohttpd-dev libnghttp2-dev libsqlite3-dev zlib1g-dev" in " ".join(
-        result.stderr.split()
-    )
+    packages = "libbrotli-dev libmicrohttpd-dev libnghttp2-dev libsqlite3-dev zlib1g-dev libprotobuf-c-dev"
+    assert f"sudo apt-get install {packages}" in " ".join(result.stderr.split())
 
 
 def test_the_collector_alone_needs_only_a_compiler(tmp_path):
