@@ -14,31 +14,20 @@ static const hlo_cost unknown = {0, NAN, 0, NAN, .uncounted = 1};
 
 static hlo_cost computation_cost(pricer self, hlo_computation *computation);
 
-static hlo_cost called_cost(pricer self, const hlo_instruction *caller, int64_t index) {
+static hlo_cost called_cost(pricer self, const hlo_instruction *caller, size_t index) {
     return computation_cost(self, hlo_called(self.module, caller, index));
 }
 
-static double operand_bytes(const hlo_module *module, const hlo_instruction *of, int64_t from, int64_t to) {
+static double operand_bytes(const hlo_module *module, const hlo_instruction *of, size_t from, size_t to) {
     double bytes = 0;
-    xp_wire ids = of->operands;
-    uint64_t id;
-    for (int64_t i = 0; i < to && xp_wire_varint(&ids, &id); i++) {
-        const hlo_instruction *operand = hlo_resolve(module, of, id);
-        if (i >= from) bytes += operand ? hlo_bytes(operand->shape) : NAN;
-    }
+    for (size_t i = from; i < to && i < of->message->n_operand_ids; i++)
+        bytes += hlo_bytes(hlo_operand_shape(module, of, i));
     return bytes;
-}
-
-static int64_t operand_count(const hlo_instruction *of) {
-    int64_t count = 0;
-    xp_wire ids = of->operands;
-    for (uint64_t id; xp_wire_varint(&ids, &id);) count++;
-    return count;
 }
 
 /* A library's call has its scratch space as its last result, and touches an unknown part of it. */
 static double result_bytes(const hlo_instruction *of) {
-    xp_text target = hlo_text(of->message, CALL_TARGET);
+    xp_text target = xp_bytes_text(of->message->custom_call_target);
     bool has_scratch = xp_text_starts(target, "__cublas$") || xp_text_starts(target, "__cudnn$conv");
     return hlo_bytes(has_scratch ? hlo_first_array(of->shape) : of->shape);
 }
@@ -53,8 +42,8 @@ static double moved_bytes(const hlo_module *module, const hlo_instruction *of) {
     if (hlo_is(of, "dynamic-update-slice"))
         return 2 * operand_bytes(module, of, 1, 2) + operand_bytes(module, of, 2, 3);
     if (hlo_is(of, "scatter")) {
-        int64_t indices = operand_count(of) / 2;
-        return operand_bytes(module, of, indices, indices + 1) + 3 * operand_bytes(module, of, indices + 1, INT64_MAX);
+        size_t indices = of->message->n_operand_ids / 2;
+        return operand_bytes(module, of, indices, indices + 1) + 3 * operand_bytes(module, of, indices + 1, SIZE_MAX);
     }
     if (hlo_is(of, "cholesky")) return result;
     if (hlo_is(of, "triangular-solve"))
@@ -62,24 +51,19 @@ static double moved_bytes(const hlo_module *module, const hlo_instruction *of) {
     /* An asynchronous pair moves its data once, and its start's result holds its operands again. */
     if (xp_text_ends(of->opcode, "-done") || hlo_is(of, "async-update")) return 0;
     if (hlo_is(of, "copy-start all-gather-start collective-permute-start")) return result;
-    return result + operand_bytes(module, of, 0, INT64_MAX);
+    return result + operand_bytes(module, of, 0, SIZE_MAX);
 }
 
 static double window_elements(const hlo_instruction *of) {
     double count = 1;
-    for (xp_wire window = hlo_field(of->message, WINDOW), dimension; hlo_next(&window, ITEMS, &dimension);)
-        count *= (double)hlo_number(dimension, WINDOW_SIZE);
+    const HloWindow *window = XP_OR_EMPTY(of->message->window);
+    for (size_t i = 0; i < window->n_dimensions; i++) count *= (double)window->dimensions[i]->size;
     return count;
 }
 
-static double last_dimension(xp_wire shape) {
-    double size = NAN;
-    uint64_t each;
-    for (xp_wire sizes = hlo_field(shape, SHAPE_SIZES); xp_wire_varint(&sizes, &each);) size = (double)each;
-    return size;
-}
+static double last_dimension(const HloShape *shape) { return hlo_dimension(shape, (int64_t)shape->n_dimensions - 1); }
 
-static double applied(pricer self, const hlo_instruction *of, int64_t index, double times) {
+static double applied(pricer self, const hlo_instruction *of, size_t index, double times) {
     hlo_cost each = called_cost(self, of, index);
     return each.uncounted ? NAN : each.flops * XP_MAX(0, times);
 }
@@ -94,13 +78,13 @@ static double flops_of(pricer self, const hlo_instruction *of) {
         return 0;
     if (hlo_is_elementwise(of) || hlo_is(of, "all-reduce all-reduce-start")) return hlo_elements(of->shape);
     if (hlo_is(of, "dot convolution custom-call ragged-dot scaled-dot")) return hlo_product_flops(module, of);
-    xp_wire input = hlo_operand_shape(module, of, 0);
+    const HloShape *input = hlo_operand_shape(module, of, 0);
     double results = hlo_elements(hlo_first_array(of->shape)), inputs = hlo_elements(hlo_first_array(input));
     if (hlo_is(of, "reduce")) return applied(self, of, 0, inputs - results);
     if (hlo_is(of, "map")) return applied(self, of, 0, results);
     if (hlo_is(of, "reduce-window")) return applied(self, of, 0, results * (window_elements(of) - 1));
     if (hlo_is(of, "scatter"))
-        return applied(self, of, 0, hlo_elements(hlo_operand_shape(module, of, operand_count(of) / 2 + 1)));
+        return applied(self, of, 0, hlo_elements(hlo_operand_shape(module, of, of->message->n_operand_ids / 2 + 1)));
     if (hlo_is(of, "select-and-scatter")) {
         double sources = hlo_elements(hlo_operand_shape(module, of, 1));
         return applied(self, of, 0, sources * (window_elements(of) - 1)) + applied(self, of, 1, sources);
@@ -110,9 +94,7 @@ static double flops_of(pricer self, const hlo_instruction *of) {
     if (hlo_is(of, "triangular-solve")) return 2 * last_dimension(input) * results;
     if (hlo_is(of, "fft")) {
         double flops = 8 * inputs;
-        uint64_t length;
-        for (xp_wire lengths = hlo_field(of->message, FFT_LENGTH); xp_wire_varint(&lengths, &length);)
-            flops *= floor(log2((double)length));
+        for (size_t i = 0; i < of->message->n_fft_length; i++) flops *= floor(log2((double)of->message->fft_length[i]));
         return flops;
     }
     return hlo_is(of, "scan batch-norm-training batch-norm-inference batch-norm-grad") || !of->opcode.size ? NAN : 0;
@@ -148,11 +130,12 @@ static hlo_cost loop_cost(pricer self, const hlo_instruction *loop) {
 /* That of the dearest branch. Which ones ran is unknown. */
 static hlo_cost branch_cost(pricer self, const hlo_instruction *choice) {
     hlo_cost cost = {.looped_flops = NAN, .looped_bytes = NAN};
-    uint64_t id;
-    for (xp_wire ids = hlo_field(choice->message, CALLS); xp_wire_varint(&ids, &id);) {
-        uint32_t index = xp_map_get(&self.module->computation_ids, id);
-        hlo_cost branch = computation_cost(self, index == XP_NONE ? NULL : &self.module->computations.items[index]);
-        if (branch.flops >= cost.flops) cost.flops = branch.flops, cost.precision = branch.precision;
+    for (size_t i = 0; i < choice->message->n_called_ids; i++) {
+        hlo_cost branch = called_cost(self, choice, i);
+        if (branch.flops >= cost.flops) {
+            cost.flops = branch.flops;
+            cost.precision = branch.precision;
+        }
         cost.bytes = XP_MAX(cost.bytes, branch.bytes);
         cost.uncounted += branch.uncounted;
     }
@@ -186,15 +169,17 @@ static double written_bytes(const hlo_module *module, const hlo_instruction *res
 static double read_bytes(hlo_module *module, const hlo_instruction *user) {
     if (hlo_is(user, "constant")) return hlo_elements(user->shape) > 1 ? hlo_bytes(user->shape) : 0;
     double bytes = 0;
-    xp_wire ids = user->operands;
-    uint64_t id;
-    for (bool first = true; xp_wire_varint(&ids, &id); first = false) {
-        const hlo_instruction *operand = hlo_resolve(module, user, id);
+    for (size_t i = 0; i < user->message->n_operand_ids; i++) {
+        const hlo_instruction *operand = hlo_operand(module, user, i);
+        bool first = i == 0;
         if (!operand || !hlo_is(operand, "parameter") || (first && hlo_is(user, "dynamic-update-slice"))) continue;
         bool *is_read_whole = &module->instructions.items[operand - module->instructions.items].is_read_whole;
         if (first && hlo_is(user, "slice dynamic-slice gather get-tuple-element")) bytes += hlo_bytes(user->shape);
         else if (hlo_is(user, "broadcast reshape")) bytes += hlo_bytes(operand->shape);
-        else if (!*is_read_whole) bytes += hlo_bytes(operand->shape), *is_read_whole = true;
+        else if (!*is_read_whole) {
+            bytes += hlo_bytes(operand->shape);
+            *is_read_whole = true;
+        }
     }
     return bytes;
 }
@@ -205,9 +190,8 @@ static double fused_bytes(hlo_module *module, const hlo_computation *body) {
     /* A scatter works in place, however large the array that it changes. */
     if (hlo_is(root, "scatter")) return moved_bytes(module, root);
     double bytes = hlo_is(root, "tuple") ? 0 : written_bytes(module, root);
-    uint64_t id;
-    for (xp_wire ids = root->operands; hlo_is(root, "tuple") && xp_wire_varint(&ids, &id);)
-        bytes += written_bytes(module, hlo_resolve(module, root, id));
+    for (size_t i = 0; hlo_is(root, "tuple") && i < root->message->n_operand_ids; i++)
+        bytes += written_bytes(module, hlo_operand(module, root, i));
     for (uint32_t i = 0; i < body->count; i++)
         bytes += read_bytes(module, &module->instructions.items[body->first + i]);
     return bytes;
@@ -215,21 +199,26 @@ static double fused_bytes(hlo_module *module, const hlo_computation *body) {
 
 static hlo_cost computation_cost(pricer self, hlo_computation *computation) {
     if (!computation || computation->state == HLO_BEING_PRICED || ++self.depth > DEEPEST_CALL) {
-        self.module->damaged = true;
+        self.module->state.damaged = true;
         return unknown;
     }
     if (computation->state == HLO_PRICED) return computation->cost;
     computation->state = HLO_BEING_PRICED;
+    hlo_unpack_computation(self.module, computation);
     hlo_cost sum = {0};
     double max = 0;
     for (uint32_t i = 0; i < computation->count; i++) {
         hlo_cost part = instruction_cost(self, &self.module->instructions.items[computation->first + i]);
         add_cost(&sum, part);
-        if (part.precision && part.flops > max) max = part.flops, sum.precision = part.precision;
+        if (part.precision && part.flops > max) {
+            max = part.flops;
+            sum.precision = part.precision;
+        }
     }
     computation->fused_bytes = fused_bytes(self.module, computation);
     computation->state = HLO_PRICED;
-    return computation->cost = sum;
+    computation->cost = sum;
+    return sum;
 }
 // NOLINTEND(misc-no-recursion)
 

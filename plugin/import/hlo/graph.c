@@ -5,7 +5,6 @@ typedef struct {
     hlo_module *module;
     xp_graph *graph;
     xp_buffer scratch;
-    XP_VEC(uint32_t) indexes;
     XP_VEC(const char *) stacks;
     xp_map stack_ids; /* by frame */
     bool failed;
@@ -29,31 +28,29 @@ static xp_text printed(filler *self) {
 /* Of the operands, or of the called computations. Those that are missing are left out. */
 static xp_indexes resolve(filler *self, const hlo_instruction *of, bool calls) {
     hlo_module *module = self->module;
-    xp_wire ids = calls ? hlo_field(of->message, CALLS) : of->operands;
-    self->indexes.count = 0;
-    for (uint64_t id; xp_wire_varint(&ids, &id);) {
-        const hlo_instruction *operand = calls ? NULL : hlo_resolve(module, of, id);
-        uint32_t index = operand ? (uint32_t)(operand - module->instructions.items) : XP_NONE;
-        if (calls) index = xp_map_get(&module->computation_ids, id);
-        if (index == XP_NONE) module->damaged = true;
-        else self->failed |= !xp_vec_push(&self->indexes, index);
-    }
-    size_t count = self->indexes.count;
-    uint32_t *items = count ? xp_arena_alloc(&self->graph->arena, count, sizeof *items) : NULL;
+    const uint64_t *ids = calls ? of->message->called_ids : of->message->operand_ids;
+    size_t count = calls ? of->message->n_called_ids : of->message->n_operand_ids;
+    uint32_t *items = count ? xp_arena_alloc(&self->graph->arena, count, sizeof *items) : NULL, found = 0;
     self->failed |= count && !items;
-    return items ? (xp_indexes){memcpy(items, self->indexes.items, count * sizeof *items), (uint32_t)count}
-                 : (xp_indexes){0};
+    for (size_t i = 0; items && i < count; i++) {
+        const hlo_instruction *operand = calls ? NULL : hlo_resolve(module, of, ids[i]);
+        uint32_t index = operand ? (uint32_t)(operand - module->instructions.items) : XP_NONE;
+        if (calls) index = xp_map_get(&module->computation_ids, ids[i]);
+        if (index == XP_NONE) module->state.damaged = true;
+        else items[found++] = index;
+    }
+    return (xp_indexes){items, found};
 }
 
 /* Stacks are long, and many instructions share each. */
-static const char *stack_of(filler *self, xp_wire metadata) {
-    uint64_t frame = (uint64_t)hlo_number(metadata, STACK_FRAME);
+static const char *stack_of(filler *self, const HloMetadata *metadata) {
+    uint64_t frame = (uint64_t)metadata->stack_frame_id;
     uint32_t known = xp_map_get(&self->stack_ids, frame);
     if (known < self->stacks.count) return self->stacks.items[known];
     hlo_print_stack(&self->scratch, self->module, metadata);
     const char *stack = keep_if_any(self, printed(self));
-    self->failed |=
-        !xp_map_put(&self->stack_ids, frame, (uint32_t)self->stacks.count) || !xp_vec_push(&self->stacks, stack);
+    self->failed |= !xp_map_put(&self->stack_ids, frame, (uint32_t)self->stacks.count);
+    self->failed |= !xp_vec_push(&self->stacks, stack);
     return stack;
 }
 
@@ -61,22 +58,22 @@ static xp_instruction_role role_of(const hlo_instruction *of) {
     if (hlo_is(of, "parameter")) return XP_PARAMETER;
     if (hlo_is(of, "tuple")) return XP_TUPLE;
     if (hlo_is(of, "get-tuple-element")) return XP_GET_TUPLE_ELEMENT;
-    return hlo_is(of, "fusion") && hlo_has(of->message, CALLS) ? XP_FUSION : XP_OTHER_INSTRUCTION;
+    return hlo_is(of, "fusion") && of->message->n_called_ids ? XP_FUSION : XP_OTHER_INSTRUCTION;
 }
 
 static xp_instruction describe(filler *self, const hlo_instruction *from) {
-    xp_wire metadata = hlo_field(from->message, METADATA);
+    const HloMetadata *metadata = XP_OR_EMPTY(from->message->metadata);
     hlo_cost cost = hlo_instruction_cost(self->module, from);
     xp_instruction to = {.name = keep(self, from->name),
                          .opcode = keep(self, from->opcode),
                          .category = keep(self, hlo_category(from)),
-                         .op = keep_if_any(self, hlo_text(metadata, OP_NAME)),
-                         .type = keep_if_any(self, hlo_text(metadata, OP_TYPE)),
-                         .original = keep_if_any(self, hlo_text(metadata, DEDUPLICATED_NAME)),
+                         .op = keep_if_any(self, xp_bytes_text(metadata->op_name)),
+                         .type = keep_if_any(self, xp_bytes_text(metadata->op_type)),
+                         .original = keep_if_any(self, xp_bytes_text(metadata->deduplicated_name)),
                          .settings = keep_if_any(self, hlo_settings(self->module, from)),
                          .computation = from->computation,
                          .role = role_of(from),
-                         .parameter = hlo_number(from->message, PARAMETER_NUMBER),
+                         .parameter = from->message->parameter_number,
                          .flops = cost.uncounted ? NAN : cost.flops,
                          .moved_bytes = cost.bytes};
     to.operands = resolve(self, from, false);
@@ -94,7 +91,8 @@ static xp_instruction describe(filler *self, const hlo_instruction *from) {
 
 bool hlo_fill_graph(hlo_module *module, xp_graph *graph) {
     filler self = {module, graph, .failed = false};
-    graph->name = keep(&self, hlo_text(module->message, MODULE_NAME));
+    hlo_unpack_all(module);
+    graph->name = keep(&self, module->name);
     for (size_t i = 0; !self.failed && i < module->computations.count; i++) {
         const hlo_computation *from = &module->computations.items[i];
         xp_computation to = {keep(&self, from->name), from->first, from->count, from->root, XP_NONE};
@@ -108,13 +106,14 @@ bool hlo_fill_graph(hlo_module *module, xp_graph *graph) {
     graph->flops = graph->moved_bytes = graph->uncounted = NAN;
     if (module->entry != XP_NONE) {
         hlo_cost cost = hlo_computation_cost(module, &module->computations.items[module->entry]);
-        graph->flops = cost.flops, graph->moved_bytes = cost.bytes, graph->uncounted = cost.uncounted;
+        graph->flops = cost.flops;
+        graph->moved_bytes = cost.bytes;
+        graph->uncounted = cost.uncounted;
     }
-    graph->damaged = module->damaged;
     bool ok = !self.failed && !self.scratch.failed && hlo_fill_plan(module, graph);
+    graph->damaged |= module->state.damaged;
     xp_buffer_free(&self.scratch);
-    free(self.indexes.items);
     free((void *)self.stacks.items);
     xp_map_free(&self.stack_ids);
-    return ok;
+    return ok && !module->state.failed;
 }

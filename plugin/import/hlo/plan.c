@@ -1,33 +1,20 @@
 /* A module's buffer assignment as the model's blocks, values and heaps. */
 #include "import/hlo/hlo.h"
 
-enum { LOGICAL_BUFFER = 1, ALLOCATION = 3, HEAP_TRACE = 4 };
-enum { BUFFER_ID = 1, BUFFER_SIZE, DEFINED_AT, DEFINER_NAME = 2, DEFINER_PART, DEFINER_ID };
-enum {
-    BLOCK_INDEX = 1,
-    BLOCK_SIZE,
-    IS_THREAD_LOCAL,
-    IS_PARAMETER = 5,
-    IS_LIVE_OUT = 7,
-    COLOUR,
-    ASSIGNED,
-    IS_TUPLE = 11,
-    IS_CONSTANT
-};
-enum { ASSIGNED_BUFFER = 1, ASSIGNED_OFFSET };
-enum { EVENT_KIND = 1, EVENT_BUFFER, EVENT_INSTRUCTION = 4, EVENT_SHARED };
-
 typedef struct {
-    const hlo_module *module;
+    hlo_module *module;
     xp_graph *graph;
-    XP_VEC(xp_wire) buffers;
+    const HloAssignment *assignment;
     xp_map buffer_ids, value_ids;
     xp_buffer scratch;
     int64_t room; /* what sizes may still add up to, so that no sum of them overflows */
 } planner;
 
 static int64_t take_size(planner *self, int64_t size) {
-    if (size < 0 || size > self->room) return self->graph->damaged = true, 0;
+    if (size < 0 || size > self->room) {
+        self->graph->damaged = true;
+        return 0;
+    }
     self->room -= size;
     return size;
 }
@@ -39,83 +26,84 @@ static const char *keep_printed(planner *self) {
 }
 
 /* Older versions name the instruction; newer ones number it. */
-static const hlo_instruction *definer_of(const hlo_module *module, xp_wire place) {
-    if (hlo_has(place, DEFINER_NAME)) return hlo_find(module, hlo_text(place, DEFINER_NAME));
-    uint32_t index = xp_map_get(&module->by_id, (uint64_t)hlo_number(place, DEFINER_ID));
+static const hlo_instruction *definer_of(hlo_module *module, const HloDefiner *place) {
+    if (place->instruction_name.len) return hlo_find(module, xp_bytes_text(place->instruction_name));
+    uint32_t index = xp_map_get(&module->by_id, place->instruction_id);
     return index == XP_NONE ? NULL : &module->instructions.items[index];
 }
 
-static bool add_value(planner *self, xp_wire assigned) {
+static bool add_value(planner *self, const HloAssigned *assigned) {
     xp_graph *graph = self->graph;
-    int64_t number = hlo_number(assigned, ASSIGNED_BUFFER);
-    uint32_t index = xp_map_get(&self->buffer_ids, (uint64_t)number);
-    xp_wire buffer = index < self->buffers.count ? self->buffers.items[index] : HLO_NOTHING;
-    xp_wire place = hlo_field(buffer, DEFINED_AT), part = hlo_field(place, DEFINER_PART);
-    const hlo_instruction *definer = index == XP_NONE ? NULL : definer_of(self->module, place);
-    if (!definer) return graph->damaged = true;
-
-    xp_planned_value value = {number, hlo_number(assigned, ASSIGNED_OFFSET),
-                              take_size(self, hlo_number(buffer, BUFFER_SIZE)), .block = (uint32_t)graph->blocks.count,
+    uint32_t index = xp_map_get(&self->buffer_ids, (uint64_t)assigned->buffer_id);
+    const HloBuffer *buffer = index == XP_NONE ? NULL : self->assignment->buffers[index];
+    const HloDefiner *place = buffer ? XP_OR_EMPTY(buffer->defined_at) : NULL;
+    const hlo_instruction *definer = place ? definer_of(self->module, place) : NULL;
+    if (!definer) {
+        graph->damaged = true;
+        return true;
+    }
+    xp_planned_value value = {buffer->id, assigned->offset, take_size(self, buffer->size),
+                              .block = (uint32_t)graph->blocks.count,
                               .instruction = (uint32_t)(definer - self->module->instructions.items)};
-    hlo_print_list(&self->scratch, part, ",");
+    hlo_print_list(&self->scratch, HLO_LIST(place, part));
     value.part = keep_printed(self);
-    xp_wire shape = definer->shape;
-    for (uint64_t step; xp_wire_varint(&part, &step);) shape = hlo_element(shape, (int64_t)step);
+    const HloShape *shape = definer->shape;
+    for (size_t i = 0; i < place->n_part; i++) shape = hlo_element(shape, place->part[i]);
     hlo_print_shape(&self->scratch, shape, true);
     value.shape = keep_printed(self);
+    if (!value.part || !value.shape) return false;
     double unpadded = hlo_is_tuple(shape) ? hlo_table_bytes(shape) : hlo_bytes(shape);
     value.unpadded_bytes = unpadded < (double)value.bytes ? (int64_t)unpadded : value.bytes;
-    return value.part && value.shape && xp_map_put(&self->value_ids, (uint64_t)number, (uint32_t)graph->values.count) &&
-           xp_vec_push(&graph->values, value);
+    if (!xp_map_put(&self->value_ids, (uint64_t)buffer->id, (uint32_t)graph->values.count)) return false;
+    return xp_vec_push(&graph->values, value);
 }
 
-static bool add_block(planner *self, xp_wire message) {
+static bool add_block(planner *self, const HloAllocation *allocation) {
     xp_graph *graph = self->graph;
-    xp_block block = {.number = hlo_number(message, BLOCK_INDEX),
-                      .space = hlo_number(message, COLOUR),
-                      .bytes = take_size(self, hlo_number(message, BLOCK_SIZE)),
-                      .is_parameter = hlo_number(message, IS_PARAMETER),
-                      .is_output = hlo_number(message, IS_LIVE_OUT),
-                      .is_constant = hlo_number(message, IS_CONSTANT),
-                      .is_thread_local = hlo_number(message, IS_THREAD_LOCAL),
-                      .is_tuple = hlo_number(message, IS_TUPLE),
+    xp_block block = {.number = allocation->index,
+                      .space = allocation->color,
+                      .bytes = take_size(self, allocation->size),
+                      .is_parameter = allocation->is_parameter,
+                      .is_output = allocation->is_live_out,
+                      .is_constant = allocation->is_constant,
+                      .is_thread_local = allocation->is_thread_local,
+                      .is_tuple = allocation->is_tuple,
                       .first = (uint32_t)graph->values.count};
-    for (xp_wire assigned; hlo_next(&message, ASSIGNED, &assigned);)
-        if (!add_value(self, assigned)) return false;
+    for (size_t i = 0; i < allocation->n_assigned; i++)
+        if (!add_value(self, allocation->assigned[i])) return false;
     block.count = (uint32_t)graph->values.count - block.first;
     return xp_vec_push(&graph->blocks, block);
 }
 
-static bool add_heap(planner *self, xp_wire trace) {
+static bool add_heap(planner *self, const HloHeapTrace *trace) {
     xp_graph *graph = self->graph;
     xp_heap heap = {.first = (uint32_t)graph->changes.count};
-    for (xp_wire event; hlo_next(&trace, ITEMS, &event);) {
-        int64_t kind = hlo_number(event, EVENT_KIND); /* numbered as ours */
-        xp_heap_change change = {.value = xp_map_get(&self->value_ids, (uint64_t)hlo_number(event, EVENT_BUFFER)),
-                                 .shared = xp_map_get(&self->value_ids, (uint64_t)hlo_number(event, EVENT_SHARED)),
-                                 .instruction = xp_strings_add(&graph->strings, hlo_text(event, EVENT_INSTRUCTION))};
-        if (kind < 0 || kind > XP_VALUE_SHARES || change.value == XP_NONE ||
-            (kind == XP_VALUE_SHARES && change.shared == XP_NONE)) {
+    for (size_t i = 0; i < trace->n_events; i++) {
+        const HloHeapEvent *event = trace->events[i];
+        xp_heap_change change = {.value = xp_map_get(&self->value_ids, event->buffer_id),
+                                 .shared = xp_map_get(&self->value_ids, event->shared_id),
+                                 .instruction =
+                                     xp_strings_add(&graph->strings, xp_bytes_text(event->instruction_name))};
+        if (event->kind > XP_VALUE_SHARES || change.value == XP_NONE ||
+            (event->kind == XP_VALUE_SHARES && change.shared == XP_NONE)) {
             graph->damaged = true;
             continue;
         }
-        change.what = (unsigned)kind;
+        change.what = (unsigned)event->kind; /* numbered as ours */
         if (!change.instruction || !xp_vec_push(&graph->changes, change)) return false;
         heap.count++;
     }
     return !heap.count || xp_vec_push(&graph->heaps, heap);
 }
 
-bool hlo_fill_plan(const hlo_module *module, xp_graph *graph) {
-    planner self = {module, graph, .room = INT64_MAX / 4};
+bool hlo_fill_plan(hlo_module *module, xp_graph *graph) {
+    const HloAssignment *assignment = xp_unpack(&module->state, &hlo_assignment__descriptor, module->assignment);
+    planner self = {module, graph, assignment, .room = INT64_MAX / 4};
     bool ok = true;
-    xp_wire item;
-    for (xp_wire rest = module->assignment; ok && hlo_next(&rest, LOGICAL_BUFFER, &item);)
-        ok = xp_map_put(&self.buffer_ids, (uint64_t)hlo_number(item, BUFFER_ID), (uint32_t)self.buffers.count) &&
-             xp_vec_push(&self.buffers, item);
-    for (xp_wire rest = module->assignment; ok && hlo_next(&rest, ALLOCATION, &item);) ok = add_block(&self, item);
-    for (xp_wire rest = module->assignment; ok && hlo_next(&rest, HEAP_TRACE, &item);) ok = add_heap(&self, item);
-    free(self.buffers.items);
+    for (uint32_t i = 0; ok && i < assignment->n_buffers; i++)
+        ok = xp_map_put(&self.buffer_ids, (uint64_t)assignment->buffers[i]->id, i);
+    for (size_t i = 0; ok && i < assignment->n_allocations; i++) ok = add_block(&self, assignment->allocations[i]);
+    for (size_t i = 0; ok && i < assignment->n_heaps; i++) ok = add_heap(&self, assignment->heaps[i]);
     xp_map_free(&self.buffer_ids);
     xp_map_free(&self.value_ids);
     xp_buffer_free(&self.scratch);

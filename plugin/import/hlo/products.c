@@ -1,28 +1,24 @@
 /* The FLOPs of matrix products and convolutions: two for each multiplication. */
 #include "import/hlo/hlo.h"
 
-enum { LEFT_CONTRACTING = 1, RAGGED_NUMBERS = 1, LEFT_RAGGED = 2 };
-
-static double dot_flops(xp_wire left, xp_wire result, xp_wire numbers) {
+static double dot_flops(const HloShape *left, const HloShape *result, const HloDot *dot) {
     double flops = 2 * hlo_elements(result);
-    uint64_t dimension;
-    for (xp_wire list = hlo_field(numbers, LEFT_CONTRACTING); xp_wire_varint(&list, &dimension);)
-        flops *= hlo_dimension(left, (int64_t)dimension);
+    for (size_t i = 0; i < dot->n_lhs_contracting; i++) flops *= hlo_dimension(left, dot->lhs_contracting[i]);
     return flops;
 }
 
 /* Where the contracted dimension is the ragged one, each group in the result takes only its share of it. */
-static double ragged_dot_flops(xp_wire left, xp_wire result, xp_wire ragged) {
-    xp_wire numbers = hlo_field(ragged, RAGGED_NUMBERS);
-    double flops = dot_flops(left, result, numbers);
-    uint64_t dimension;
-    for (xp_wire list = hlo_field(numbers, LEFT_CONTRACTING); xp_wire_varint(&list, &dimension);)
-        if ((int64_t)dimension == hlo_item(hlo_field(ragged, LEFT_RAGGED), 0)) return flops / hlo_dimension(result, 0);
+static double ragged_dot_flops(const HloShape *left, const HloShape *result, const HloRaggedDot *ragged) {
+    const HloDot *dot = XP_OR_EMPTY(ragged->dot);
+    double flops = dot_flops(left, result, dot);
+    for (size_t i = 0; i < dot->n_lhs_contracting; i++)
+        if (dot->lhs_contracting[i] == hlo_item(HLO_LIST(ragged, lhs_ragged), 0))
+            return flops / hlo_dimension(result, 0);
     return flops;
 }
 
 /* A library's product has its dimensions in JSON: "lhs_contracting_dimensions":["1"]. */
-static double library_dot_flops(xp_wire left, xp_wire result, xp_text settings) {
+static double library_dot_flops(const HloShape *left, const HloShape *result, xp_text settings) {
     static const char key[] = "\"lhs_contracting_dimensions\":[";
     const char *found = memmem(settings.data, settings.size, key, strlen(key));
     if (!found) return NAN;
@@ -44,17 +40,20 @@ static int64_t common_divisor(int64_t a, int64_t b, int64_t *factor) {
     int64_t next = 0;
     for (*factor = 1; b;) {
         int64_t remainder = a % b, after = *factor - a / b * next;
-        a = b, b = remainder, *factor = next, next = after;
+        a = b;
+        b = remainder;
+        *factor = next;
+        next = after;
     }
     return a;
 }
 
 /* Along one dimension, how often an element of the kernel meets one of the input, rather than padding or a hole.
  * Element k meets place `o * stride + k * spread - padding` for output o, and inputs lie `gap` places apart. */
-static double valid_positions(xp_wire window, double inputs, double kernel, double outputs) {
+static double valid_positions(const HloWindowDimension *window, double inputs, double kernel, double outputs) {
     enum { LONGEST_KERNEL = 1 << 22, LONGEST = 1 << 30 };
-    int64_t stride = hlo_number(window, STRIDE), padding = hlo_number(window, PADDING_LOW),
-            spread = hlo_number(window, WINDOW_DILATION), gap = hlo_number(window, BASE_DILATION);
+    int64_t stride = window->stride, padding = window->padding_low;
+    int64_t spread = window->window_dilation, gap = window->base_dilation;
     if (!(kernel <= LONGEST_KERNEL && inputs <= LONGEST && outputs <= LONGEST) || stride < 1 || stride > LONGEST ||
         spread < 1 || spread > LONGEST || gap < 1 || gap > LONGEST || padding < -LONGEST || padding > LONGEST)
         return NAN;
@@ -70,26 +69,29 @@ static double valid_positions(xp_wire window, double inputs, double kernel, doub
     return (double)total;
 }
 
-static double convolution_flops(xp_wire message, xp_wire input, xp_wire kernel, xp_wire output) {
-    xp_wire numbers = hlo_field(message, CONVOLUTION), window = hlo_field(message, WINDOW), dimension;
-    double batch_groups = (double)XP_MAX(hlo_number(message, BATCH_GROUPS), 1);
-    double feature_groups = (double)XP_MAX(hlo_number(message, FEATURE_GROUPS), 1);
-    double flops = 2 * floor(hlo_dimension(input, hlo_number(numbers, INPUT_BATCH)) / batch_groups) *
-                   floor(hlo_dimension(input, hlo_number(numbers, INPUT_FEATURE)) / feature_groups) *
-                   hlo_dimension(output, hlo_number(numbers, OUTPUT_FEATURE));
-    for (int64_t i = 0; isfinite(flops) && hlo_next(&window, ITEMS, &dimension); i++)
-        flops *= valid_positions(dimension, hlo_dimension(input, hlo_item(hlo_field(numbers, INPUT_SPATIAL), i)),
-                                 hlo_dimension(kernel, hlo_item(hlo_field(numbers, KERNEL_SPATIAL), i)),
-                                 hlo_dimension(output, hlo_item(hlo_field(numbers, OUTPUT_SPATIAL), i)));
+static double convolution_flops(const HloInstruction *message, const HloShape *input, const HloShape *kernel,
+                                const HloShape *output) {
+    const HloConvolution *dims = XP_OR_EMPTY(message->convolution);
+    const HloWindow *window = XP_OR_EMPTY(message->window);
+    double flops = 2 * floor(hlo_dimension(input, dims->input_batch) / (double)XP_MAX(message->batch_group_count, 1)) *
+                   floor(hlo_dimension(input, dims->input_feature) / (double)XP_MAX(message->feature_group_count, 1)) *
+                   hlo_dimension(output, dims->output_feature);
+    for (int64_t i = 0; isfinite(flops) && i < (int64_t)window->n_dimensions; i++)
+        flops *=
+            valid_positions(window->dimensions[i], hlo_dimension(input, hlo_item(HLO_LIST(dims, input_spatial), i)),
+                            hlo_dimension(kernel, hlo_item(HLO_LIST(dims, kernel_spatial), i)),
+                            hlo_dimension(output, hlo_item(HLO_LIST(dims, output_spatial), i)));
     return flops;
 }
 
 double hlo_product_flops(const hlo_module *module, const hlo_instruction *instruction) {
-    xp_wire message = instruction->message, result = hlo_first_array(instruction->shape);
-    xp_wire left = hlo_operand_shape(module, instruction, 0), right = hlo_operand_shape(module, instruction, 1);
-    xp_text target = hlo_text(message, CALL_TARGET);
-    if (hlo_is(instruction, "dot scaled-dot")) return dot_flops(left, result, hlo_field(message, DOT));
-    if (hlo_is(instruction, "ragged-dot")) return ragged_dot_flops(left, result, hlo_field(message, RAGGED_DOT));
+    const HloInstruction *message = instruction->message;
+    const HloShape *left = hlo_operand_shape(module, instruction, 0),
+                   *right = hlo_operand_shape(module, instruction, 1);
+    const HloShape *result = hlo_first_array(instruction->shape);
+    xp_text target = xp_bytes_text(message->custom_call_target);
+    if (hlo_is(instruction, "dot scaled-dot")) return dot_flops(left, result, XP_OR_EMPTY(message->dot));
+    if (hlo_is(instruction, "ragged-dot")) return ragged_dot_flops(left, result, XP_OR_EMPTY(message->ragged_dot));
     if (xp_text_starts(target, "__cublas$gemm") || xp_text_starts(target, "__cublas$lt$matmul"))
         return library_dot_flops(left, result, hlo_settings(module, instruction));
     /* A gradient's window and dimensions are those of the forward pass, whose arrays have changed places. */

@@ -11,148 +11,144 @@ typedef enum { UNREAD, PREDICATE, SIGNED, UNSIGNED, RAW_SIGNED, RAW_UNSIGNED, HA
 
 typedef struct {
     const char *name;
-    uint8_t bytes, precision, literal_field, encoding;
+    uint8_t bytes, precision, encoding;
+    size_t values; /* where a literal has them */
 } element_type;
+
+#define IN(field) offsetof(HloLiteral, field)
 
 /* By XLA's PrimitiveType. */
 static const element_type types[] = {
-    {"?", 0, 0, 0, UNREAD},
-    {"pred", 1, 0, 2, PREDICATE},
-    {"s8", 1, XP_INT8, 15, RAW_SIGNED},
-    {"s16", 2, 0, 17, RAW_SIGNED},
-    {"s32", 4, 0, 4, SIGNED},
-    {"s64", 8, 0, 5, SIGNED},
-    {"u8", 1, XP_INT8, 3, RAW_UNSIGNED},
-    {"u16", 2, 0, 16, RAW_UNSIGNED},
-    {"u32", 4, 0, 6, UNSIGNED},
-    {"u64", 8, 0, 7, UNSIGNED},
-    {"f16", 2, XP_FP16, 11, HALF},
-    {"f32", 4, XP_FP32, 8, SINGLE},
-    {"f64", 8, XP_FP64, 9, DOUBLE},
-    {"tuple", 0, 0, 0, UNREAD},
-    {"opaque", POINTER_BYTES, 0, 0, UNREAD},
-    {"c64", 8, XP_FP32, 0, UNREAD},
-    {"bf16", 2, XP_BF16, 13, BFLOAT16},
-    {"token", 0, 0, 0, UNREAD},
-    {"c128", 16, XP_FP64, 0, UNREAD},
-    {"f8e5m2", 1, XP_FP8, 0, UNREAD},
-    {"f8e4m3fn", 1, XP_FP8, 0, UNREAD},
-    {"s4", 1, 0, 0, UNREAD},
-    {"u4", 1, 0, 0, UNREAD},
-    {"f8e4m3b11fnuz", 1, XP_FP8, 0, UNREAD},
-    {"f8e5m2fnuz", 1, XP_FP8, 0, UNREAD},
-    {"f8e4m3fnuz", 1, XP_FP8, 0, UNREAD},
-    {"s2", 1, 0, 0, UNREAD},
-    {"u2", 1, 0, 0, UNREAD},
-    {"f8e4m3", 1, XP_FP8, 0, UNREAD},
-    {"f8e3m4", 1, XP_FP8, 0, UNREAD},
-    {"s1", 1, 0, 0, UNREAD},
-    {"u1", 1, 0, 0, UNREAD},
-    {"f4e2m1fn", 1, XP_FP4, 0, UNREAD},
-    {"f8e8m0fnu", 1, XP_FP8, 0, UNREAD},
-    {"buffer", 0, 0, 0, UNREAD},
-    {"f6e3m2fn", 1, 0, 0, UNREAD},
-    {"f6e2m3fn", 1, 0, 0, UNREAD},
+    {"?", 0, 0, UNREAD, 0},
+    {"pred", 1, 0, PREDICATE, IN(preds)},
+    {"s8", 1, XP_INT8, RAW_SIGNED, IN(s8s)},
+    {"s16", 2, 0, RAW_SIGNED, IN(s16s)},
+    {"s32", 4, 0, SIGNED, IN(s32s)},
+    {"s64", 8, 0, SIGNED, IN(s64s)},
+    {"u8", 1, XP_INT8, RAW_UNSIGNED, IN(u8s)},
+    {"u16", 2, 0, RAW_UNSIGNED, IN(u16s)},
+    {"u32", 4, 0, UNSIGNED, IN(u32s)},
+    {"u64", 8, 0, UNSIGNED, IN(u64s)},
+    {"f16", 2, XP_FP16, HALF, IN(f16s)},
+    {"f32", 4, XP_FP32, SINGLE, IN(f32s)},
+    {"f64", 8, XP_FP64, DOUBLE, IN(f64s)},
+    {"tuple", 0, 0, UNREAD, 0},
+    {"opaque", POINTER_BYTES, 0, UNREAD, 0},
+    {"c64", 8, XP_FP32, UNREAD, 0},
+    {"bf16", 2, XP_BF16, BFLOAT16, IN(bf16s)},
+    {"token", 0, 0, UNREAD, 0},
+    {"c128", 16, XP_FP64, UNREAD, 0},
+    {"f8e5m2", 1, XP_FP8, UNREAD, 0},
+    {"f8e4m3fn", 1, XP_FP8, UNREAD, 0},
+    {"s4", 1, 0, UNREAD, 0},
+    {"u4", 1, 0, UNREAD, 0},
+    {"f8e4m3b11fnuz", 1, XP_FP8, UNREAD, 0},
+    {"f8e5m2fnuz", 1, XP_FP8, UNREAD, 0},
+    {"f8e4m3fnuz", 1, XP_FP8, UNREAD, 0},
+    {"s2", 1, 0, UNREAD, 0},
+    {"u2", 1, 0, UNREAD, 0},
+    {"f8e4m3", 1, XP_FP8, UNREAD, 0},
+    {"f8e3m4", 1, XP_FP8, UNREAD, 0},
+    {"s1", 1, 0, UNREAD, 0},
+    {"u1", 1, 0, UNREAD, 0},
+    {"f4e2m1fn", 1, XP_FP4, UNREAD, 0},
+    {"f8e8m0fnu", 1, XP_FP8, UNREAD, 0},
+    {"buffer", 0, 0, UNREAD, 0},
+    {"f6e3m2fn", 1, 0, UNREAD, 0},
+    {"f6e2m3fn", 1, 0, UNREAD, 0},
 };
 
-static const element_type *type_of(xp_wire shape) {
-    uint64_t type = (uint64_t)hlo_number(shape, ELEMENT_TYPE);
-    return &types[type < XP_COUNT(types) ? type : 0];
+static const element_type *type_of(const HloShape *shape) {
+    return &types[shape->element_type < XP_COUNT(types) ? shape->element_type : 0];
 }
 
-bool hlo_is_tuple(xp_wire shape) { return hlo_number(shape, ELEMENT_TYPE) == TUPLE; }
-xp_precision hlo_precision(xp_wire shape) { return type_of(hlo_first_array(shape))->precision; }
-xp_wire hlo_first_array(xp_wire shape) { return hlo_is_tuple(shape) ? hlo_element(shape, 0) : shape; }
+bool hlo_is_tuple(const HloShape *shape) { return shape->element_type == TUPLE; }
+xp_precision hlo_precision(const HloShape *shape) { return type_of(hlo_first_array(shape))->precision; }
+const HloShape *hlo_first_array(const HloShape *shape) { return hlo_is_tuple(shape) ? hlo_element(shape, 0) : shape; }
 
-xp_wire hlo_element(xp_wire shape, int64_t index) {
-    for (xp_wire element; index >= 0 && hlo_next(&shape, TUPLE_SHAPE, &element); index--)
-        if (!index) return element;
-    return HLO_NOTHING;
+const HloShape *hlo_element(const HloShape *shape, int64_t index) {
+    return (uint64_t)index < shape->n_elements ? shape->elements[index] : (const HloShape *)xp_empty_message;
 }
 
-double hlo_dimension(xp_wire shape, int64_t index) {
-    int64_t size = hlo_item(hlo_field(shape, SHAPE_SIZES), index);
+double hlo_dimension(const HloShape *shape, int64_t index) {
+    int64_t size = hlo_item(HLO_LIST(shape, dimensions), index);
     return size < 0 ? NAN : (double)size;
 }
 
-static double measure(xp_wire shape, bool in_bytes, unsigned depth) { // NOLINT(misc-no-recursion)
+static double measure(const HloShape *shape, bool in_bytes, unsigned depth) { // NOLINT(misc-no-recursion)
     const element_type *type = type_of(shape);
     if (type == types || depth > DEEPEST_TUPLE) return NAN;
     double total = 0;
-    if (type == &types[TUPLE]) {
-        for (xp_wire element; hlo_next(&shape, TUPLE_SHAPE, &element);) total += measure(element, in_bytes, depth + 1);
+    if (hlo_is_tuple(shape)) {
+        for (size_t i = 0; i < shape->n_elements; i++) total += measure(shape->elements[i], in_bytes, depth + 1);
         return total;
     }
-    uint64_t size;
     total = 1;
-    for (xp_wire sizes = hlo_field(shape, SHAPE_SIZES); xp_wire_varint(&sizes, &size);)
-        total *= size > INT64_MAX ? NAN : (double)size;
-    int64_t packed_bits = in_bytes ? hlo_number(hlo_field(shape, LAYOUT), ELEMENT_BITS) : 0;
+    for (size_t i = 0; i < shape->n_dimensions; i++) total *= hlo_dimension(shape, (int64_t)i);
+    int64_t packed_bits = in_bytes ? XP_OR_EMPTY(shape->layout)->element_bits : 0;
     if (packed_bits > 0 && packed_bits < 8) return ceil(total * (double)packed_bits / 8);
     return in_bytes ? total * type->bytes : total;
 }
 
-double hlo_elements(xp_wire shape) { return measure(shape, false, 0); }
-double hlo_bytes(xp_wire shape) { return measure(shape, true, 0); }
+double hlo_elements(const HloShape *shape) { return measure(shape, false, 0); }
+double hlo_bytes(const HloShape *shape) { return measure(shape, true, 0); }
+double hlo_table_bytes(const HloShape *tuple) { return (double)tuple->n_elements * POINTER_BYTES; }
 
-double hlo_table_bytes(xp_wire tuple) {
-    double bytes = 0;
-    for (xp_wire element; hlo_next(&tuple, TUPLE_SHAPE, &element);) bytes += POINTER_BYTES;
-    return bytes;
+void hlo_print_list(xp_buffer *out, hlo_list numbers) {
+    for (size_t i = 0; i < numbers.count; i++) {
+        if (i) xp_buffer_putc(out, ',');
+        xp_buffer_i64(out, numbers.items[i]);
+    }
 }
 
-void hlo_print_list(xp_buffer *out, xp_wire numbers, const char *separator) {
-    for (uint64_t number; xp_wire_varint(&numbers, &number);) {
-        xp_buffer_i64(out, (int64_t)number);
-        if (!xp_wire_done(numbers)) xp_buffer_puts(out, separator);
-    }
+void hlo_print_separator(xp_buffer *out, size_t index, bool with_marks) {
+    if (index) xp_buffer_puts(out, ", ");
+    if (with_marks && index && index % 5 == 0) xp_buffer_printf(out, "/*index=%zu*/", index);
 }
 
 /* As in {1,0:T(8,128)S(1)}. A scalar shows one only if it has more than the order of its dimensions. */
-static void print_layout(xp_buffer *out, xp_wire layout) {
-    int64_t alignment = hlo_number(layout, TAIL_ALIGNMENT), bits = hlo_number(layout, ELEMENT_BITS),
-            space = hlo_number(layout, MEMORY_SPACE);
-    bool is_tiled = hlo_has(layout, TILE), has_more = is_tiled || alignment > 1 || bits || space;
-    if (!has_more && !hlo_has(layout, MINOR_TO_MAJOR)) return;
+static void print_layout(xp_buffer *out, const HloLayout *layout) {
+    bool has_more = layout->n_tiles || layout->tail_alignment > 1 || layout->element_bits || layout->memory_space;
+    if (!has_more && !layout->n_minor_to_major) return;
     xp_buffer_putc(out, '{');
-    hlo_print_list(out, hlo_field(layout, MINOR_TO_MAJOR), ",");
-    if (has_more) xp_buffer_puts(out, is_tiled ? ":T" : ":");
-    for (xp_wire tile; hlo_next(&layout, TILE, &tile);) {
+    hlo_print_list(out, HLO_LIST(layout, minor_to_major));
+    if (has_more) xp_buffer_puts(out, layout->n_tiles ? ":T" : ":");
+    for (size_t i = 0; i < layout->n_tiles; i++) {
         xp_buffer_putc(out, '(');
-        hlo_print_list(out, hlo_field(tile, ITEMS), ",");
+        hlo_print_list(out, HLO_LIST(layout->tiles[i], items));
         xp_buffer_putc(out, ')');
     }
-    if (alignment > 1) xp_buffer_printf(out, "L(%" PRId64 ")", alignment);
-    if (bits) xp_buffer_printf(out, "E(%" PRId64 ")", bits);
-    if (space) xp_buffer_printf(out, "S(%" PRId64 ")", space);
+    if (layout->tail_alignment > 1) xp_buffer_printf(out, "L(%" PRId64 ")", layout->tail_alignment);
+    if (layout->element_bits) xp_buffer_printf(out, "E(%" PRId64 ")", layout->element_bits);
+    if (layout->memory_space) xp_buffer_printf(out, "S(%" PRId64 ")", layout->memory_space);
     xp_buffer_putc(out, '}');
 }
 
-static void print_shape(xp_buffer *out, xp_wire shape, bool with_layout, unsigned depth) { // NOLINT(misc-no-recursion)
+// NOLINTNEXTLINE(misc-no-recursion)
+static void print_shape(xp_buffer *out, const HloShape *shape, bool with_layout, unsigned depth) {
     if (hlo_is_tuple(shape) && depth < DEEPEST_TUPLE) {
         xp_buffer_putc(out, '(');
-        xp_wire element;
-        for (size_t i = 0; hlo_next(&shape, TUPLE_SHAPE, &element); i++) {
-            if (i) xp_buffer_puts(out, ", ");
-            if (i && i % 5 == 0) xp_buffer_printf(out, "/*index=%zu*/", i);
-            print_shape(out, element, with_layout, depth + 1);
+        for (size_t i = 0; i < shape->n_elements; i++) {
+            hlo_print_separator(out, i, true);
+            print_shape(out, shape->elements[i], with_layout, depth + 1);
         }
         xp_buffer_putc(out, ')');
         return;
     }
     xp_buffer_puts(out, type_of(shape)->name);
     xp_buffer_putc(out, '[');
-    xp_wire sizes = hlo_field(shape, SHAPE_SIZES), dynamic = hlo_field(shape, IS_DYNAMIC);
-    for (uint64_t size, is_bound; xp_wire_varint(&sizes, &size);) {
-        if (xp_wire_varint(&dynamic, &is_bound) && is_bound) xp_buffer_puts(out, "<=");
-        xp_buffer_i64(out, (int64_t)size);
-        if (!xp_wire_done(sizes)) xp_buffer_putc(out, ',');
+    for (size_t i = 0; i < shape->n_dimensions; i++) {
+        if (i) xp_buffer_putc(out, ',');
+        if (i < shape->n_is_dynamic && shape->is_dynamic[i]) xp_buffer_puts(out, "<=");
+        xp_buffer_i64(out, shape->dimensions[i]);
     }
     xp_buffer_putc(out, ']');
-    if (with_layout) print_layout(out, hlo_field(shape, LAYOUT));
+    if (with_layout) print_layout(out, XP_OR_EMPTY(shape->layout));
 }
 
-void hlo_print_shape(xp_buffer *out, xp_wire shape, bool with_layout) { print_shape(out, shape, with_layout, 0); }
+void hlo_print_shape(xp_buffer *out, const HloShape *shape, bool with_layout) {
+    print_shape(out, shape, with_layout, 0);
+}
 
 static double decode_real(uint64_t bits, encoding how) {
     if (how == HALF) {
@@ -195,28 +191,27 @@ static void print_element(xp_buffer *out, xp_wire *values, const element_type *t
 }
 
 // NOLINTNEXTLINE(misc-no-recursion)
-static void print_elements(xp_buffer *out, xp_wire *values, const element_type *type, xp_wire sizes) {
-    uint64_t size;
-    if (!xp_wire_varint(&sizes, &size)) {
-        print_element(out, values, type);
+static void print_elements(xp_buffer *out, xp_wire *values, const HloShape *shape, size_t dimension) {
+    if (dimension == shape->n_dimensions) {
+        print_element(out, values, type_of(shape));
         return;
     }
-    bool is_row = xp_wire_done(sizes);
+    bool is_row = dimension + 1 == shape->n_dimensions;
     xp_buffer_puts(out, is_row ? "{" : "{ ");
-    for (uint64_t i = 0; i < size; i++) {
+    for (int64_t i = 0; i < shape->dimensions[dimension]; i++) {
         if (i) xp_buffer_puts(out, ", ");
-        print_elements(out, values, type, sizes);
+        print_elements(out, values, shape, dimension + 1);
     }
     xp_buffer_puts(out, is_row ? "}" : " }");
 }
 
-void hlo_print_literal(xp_buffer *out, xp_wire literal) {
-    enum { LITERAL_SHAPE = 1, MAX_ELEMENTS = 10 };
-    xp_wire shape = hlo_field(literal, LITERAL_SHAPE), sizes = hlo_field(shape, SHAPE_SIZES);
+void hlo_print_literal(xp_buffer *out, const HloLiteral *literal) {
+    enum { MAX_ELEMENTS = 10 };
+    const HloShape *shape = XP_OR_EMPTY(literal->shape);
     const element_type *type = type_of(shape);
-    xp_wire values = hlo_field(literal, type->literal_field);
     double count = hlo_elements(shape);
-    if (type->encoding && count >= 1 && count <= MAX_ELEMENTS && xp_wire_size(sizes) <= DEEPEST_TUPLE)
-        print_elements(out, &values, type, sizes);
-    else xp_buffer_puts(out, "{...}");
+    if (type->encoding && count >= 1 && count <= MAX_ELEMENTS && shape->n_dimensions <= DEEPEST_TUPLE) {
+        xp_wire values = xp_bytes_wire(*(const ProtobufCBinaryData *)((const char *)literal + type->values));
+        print_elements(out, &values, shape, 0);
+    } else xp_buffer_puts(out, "{...}");
 }

@@ -156,7 +156,7 @@ bool xspace_hlo_finish(xspace_hlo *hlo, uint32_t file) {
         const xspace_hlo_program *program = &hlo->programs.items[i];
         if (is_only_named(program->source)) continue;
         programs[count++] = (xp_program){program->source->name, program->source, read_graph, write_program};
-        if (!xp_add_problem(hlo->run, XP_WARNING, hlo->file->name, program->module.damaged,
+        if (!xp_add_problem(hlo->run, XP_WARNING, hlo->file->name, program->module.state.damaged,
                             "the program %s is cut off or damaged, so some of its ops may lack names and costs",
                             program->source->name))
             return false;

@@ -1,6 +1,7 @@
 /* The op that an event's time counts towards. */
 #include "import/conventions/op_names.h"
 #include "import/xspace/reader.h"
+#include "proto/xprof_stats.pb-c.h"
 
 #include <inttypes.h>
 
@@ -53,7 +54,7 @@ static int64_t whole(double cost) { return cost >= 0 && cost < 0x1p63 ? (int64_t
 
 /* What a loop, branch or call runs has events and costs of its own, unless a CPU runs all of it as one kernel. */
 static void estimate_cost(finder *self, hlo_module *module, const hlo_instruction *instruction) {
-    bool is_one_kernel = xp_text_has(hlo_text(instruction->message, ATTRIBUTES), "xla_cpu_small_call");
+    bool is_one_kernel = hlo_attribute(instruction, "xla_cpu_small_call");
     if (hlo_is(instruction, "while conditional call") && !is_one_kernel) return;
     /* On a CPU the copies of a sort's operands are events of its name too, so its executions cannot be counted. */
     if (hlo_is(instruction, "sort") && !self->op.on_device) return;
@@ -64,9 +65,9 @@ static void estimate_cost(finder *self, hlo_module *module, const hlo_instructio
 }
 
 static void describe_from_program(finder *self, hlo_module *module, const hlo_instruction *instruction) {
-    xp_wire metadata = hlo_field(instruction->message, METADATA);
+    const HloMetadata *metadata = XP_OR_EMPTY(instruction->message->metadata);
     xp_buffer text = {0};
-    set_compiled_op(self, hlo_text(metadata, OP_NAME), hlo_text(metadata, OP_TYPE));
+    set_compiled_op(self, xp_bytes_text(metadata->op_name), xp_bytes_text(metadata->op_type));
     self->op.category = keep(self, hlo_category(instruction));
     hlo_print_instruction(&text, module, instruction, (hlo_style){.percent = true, .operand_shapes = true});
     self->op.expression = keep(self, xp_buffer_text(&text));
@@ -76,6 +77,7 @@ static void describe_from_program(finder *self, hlo_module *module, const hlo_in
     self->failed |= text.failed;
     xp_buffer_free(&text);
     estimate_cost(self, module, instruction);
+    self->failed |= module->state.failed;
 }
 
 static bool describe_instruction(finder *self, xp_error *err) {
@@ -133,21 +135,23 @@ static bool find_stream_op(finder *self, xp_symbol *symbol, xp_error *err) {
     return true;
 }
 
-/* The stat is XProf's MemoryAccessBreakdown. */
-static void share_out_bytes(xp_op *op, const xp_field *stat) {
-    enum { ACCESS_TYPE = 1, SPACE, BYTES };
-    enum { WRITE = 2, CMEM = 2, VMEM = 3 };
+static void share_out_bytes(finder *self, const xp_field *stat) {
+    xp_op *op = &self->op;
     op->has_paths = !op->flops; /* one half of an asynchronous copy has an empty list: the other has its bytes */
-    for (xp_wire rest = stat->tag == XSPACE_BYTES ? stat->bytes : HLO_NOTHING, access;
-         hlo_next(&rest, ITEMS, &access);) {
-        bool writes = hlo_number(access, ACCESS_TYPE) == WRITE;
-        int64_t space = hlo_number(access, SPACE), bytes = hlo_number(access, BYTES);
-        int64_t *sum = &op->path_bytes[space == VMEM   ? writes ? XP_CORE_WRITES : XP_CORE_READS
-                                       : space == CMEM ? writes ? XP_CHIP_WRITES : XP_CHIP_READS
-                                                       : XP_MAIN_MEMORY];
+    if (stat->tag != XSPACE_BYTES) return;
+    xp_unpacker unpacker = {0};
+    const MemoryAccessBreakdown *breakdown = xp_unpack(&unpacker, &memory_access_breakdown__descriptor, stat->bytes);
+    for (size_t i = 0; i < breakdown->n_accesses; i++) {
+        const MemoryAccess *access = breakdown->accesses[i];
+        bool writes = access->operation == MEMORY_ACCESS__OPERATION__WRITE;
+        int64_t bytes = access->bytes, *sum = &op->path_bytes[XP_MAIN_MEMORY];
+        if (access->space == MEMORY_ACCESS__SPACE__VMEM) sum = &op->path_bytes[writes ? XP_CORE_WRITES : XP_CORE_READS];
+        if (access->space == MEMORY_ACCESS__SPACE__CMEM) sum = &op->path_bytes[writes ? XP_CHIP_WRITES : XP_CHIP_READS];
         if (bytes > 0 && bytes <= INT64_MAX - *sum) *sum += bytes;
         op->has_paths = true;
     }
+    self->failed |= unpacker.failed;
+    xp_arena_free(&unpacker.arena);
 }
 
 /* A TPU's op lines say all in their metadata, whose name is the instruction's text. */
@@ -160,7 +164,7 @@ static void find_line_op(finder *self, const xp_symbol *symbol) {
     self->op.source = keep(self, xspace_text(self->stats, XSPACE_SOURCE));
     self->op.original = keep(self, xspace_text(self->stats, XSPACE_ORIGINAL));
     if (xspace_has(self->stats, XSPACE_BYTES_BY_MEMORY))
-        share_out_bytes(&self->op, &self->stats->values[XSPACE_BYTES_BY_MEMORY]);
+        share_out_bytes(self, &self->stats->values[XSPACE_BYTES_BY_MEMORY]);
 }
 
 static int64_t cost(const xspace_stats *stats, xspace_role role) {

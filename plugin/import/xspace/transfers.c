@@ -1,6 +1,7 @@
 /* Transfers between slices of TPUs. Each goes through the host as a send and a receive that share a rendezvous. */
 #include "import/hlo/hlo.h"
 #include "import/xspace/hardware.h"
+#include "proto/xprof_stats.pb-c.h"
 
 typedef struct {
     const xspace_layout *layout;
@@ -14,16 +15,14 @@ static bool goes_through_host(const xp_op *op) {
            (strstr(op->category, "host send") || strstr(op->category, "host recv"));
 }
 
-/* Of XProf's DcnCollectiveInfoProto. 0 if it names no group. */
-static uint32_t group_size(xp_wire collective) {
-    enum { GROUPS = 2, PAIRS = 3 };
-    xp_wire rest = collective, item;
-    if (hlo_next(&rest, PAIRS, &item)) return 1;
-    uint32_t size = 0;
-    xp_wire group;
-    if (hlo_next(&collective, GROUPS, &group))
-        while (hlo_next(&group, ITEMS, &item)) size++;
-    return size;
+/* The size is 0 if the collective names no group. */
+static bool add_group_size(finder *self, uint64_t key, xp_wire packed) {
+    xp_unpacker unpacker = {0};
+    const DcnCollectiveInfo *collective = xp_unpack(&unpacker, &dcn_collective_info__descriptor, packed);
+    size_t size = collective->n_groups ? collective->groups[0]->n_endpoints : 0;
+    if (collective->n_one_to_one_groups) size = 1;
+    xp_arena_free(&unpacker.arena);
+    return !unpacker.failed && xp_map_put(&self->group_sizes, key, (uint32_t)size);
 }
 
 static bool find_group_sizes(finder *self) {
@@ -34,8 +33,7 @@ static bool find_group_sizes(finder *self) {
             xp_field collective = xspace_named_stat(plane, metadata.stats, XSPACE_METADATA_STAT, "dcn_collective_info");
             if (collective.tag != XSPACE_BYTES) continue;
             uint64_t program = xspace_named_stat(plane, metadata.stats, XSPACE_METADATA_STAT, "program_id").value;
-            if (!xp_map_put(&self->group_sizes, xp_hash_pair(program, xp_text_hash(metadata.display_name)),
-                            group_size(collective.bytes)))
+            if (!add_group_size(self, xp_hash_pair(program, xp_text_hash(metadata.display_name)), collective.bytes))
                 return false;
         }
     }
@@ -51,21 +49,20 @@ static double network_share(xp_text type, uint32_t group) {
 }
 
 static xp_text attribute(const hlo_instruction *instruction, const char *key) {
-    for (xp_wire rest = hlo_field(instruction->message, ATTRIBUTES), entry; hlo_next(&rest, ITEMS, &entry);)
-        if (xp_text_is(hlo_text(entry, KEY), key)) return hlo_text(entry, VALUE);
-    return xp_text_of("");
+    const HloAttribute *found = hlo_attribute(instruction, key);
+    return xp_bytes_text(XP_OR_EMPTY(found)->value);
 }
 
 /* The end of a send or receive may leave it to its start to name the rendezvous. */
 static xp_text rendezvous_of(const hlo_module *module, const hlo_instruction *instruction, const xp_map *by_channel) {
     xp_text own = attribute(instruction, "_xla_host_transfer_rendezvous");
-    uint32_t start = xp_map_get(by_channel, (uint64_t)hlo_number(instruction->message, CHANNEL));
+    uint32_t start = xp_map_get(by_channel, (uint64_t)instruction->message->channel_id);
     return own.size || start == XP_NONE
                ? own
                : attribute(&module->instructions.items[start], "_xla_host_transfer_rendezvous");
 }
 
-static bool add_part(finder *self, uint32_t op_id, const hlo_module *module, const xp_map *by_channel) {
+static bool add_part(finder *self, uint32_t op_id, hlo_module *module, const xp_map *by_channel) {
     static const char *const opcodes[XP_TRANSFER_PHASES] = {"send", "send-done", "recv", "recv-done"};
     const xp_op *op = &self->run->ops.items[op_id];
     const hlo_instruction *instruction = hlo_find(module, xp_text_of(op->instruction));
@@ -79,11 +76,12 @@ static bool add_part(finder *self, uint32_t op_id, const hlo_module *module, con
     if (part.phase == XP_SEND && type.size && xspace_program_id_in(xp_text_of(op->program), &program)) {
         uint64_t key = xp_hash_pair(program, xp_text_hash(instruction->name));
         part.share = network_share(type, xp_map_get(&self->group_sizes, key));
-        if (!(part.type = xp_strings_add(&self->out->strings, type))) return false;
+        part.type = xp_strings_add(&self->out->strings, type);
+        if (!part.type) return false;
     }
-    return (part.name = xp_strings_add(&self->out->strings, name)) &&
-           xp_map_put(&self->out->by_op, op_id, (uint32_t)self->out->parts.count) &&
-           xp_vec_push(&self->out->parts, part);
+    part.name = xp_strings_add(&self->out->strings, name);
+    if (!part.name || !xp_map_put(&self->out->by_op, op_id, (uint32_t)self->out->parts.count)) return false;
+    return xp_vec_push(&self->out->parts, part);
 }
 
 static bool is_wanted(const finder *self, uint32_t op_id, const xp_program *program) {
@@ -96,13 +94,18 @@ static bool add_program(finder *self, const xp_program *program, xp_error *err) 
     while (first < self->run->ops.count && !is_wanted(self, first, program)) first++;
     if (first == self->run->ops.count) return true;
     xp_buffer bytes = {0};
-    if (!program->write(program, XP_AS_STORED, &bytes, err)) return xp_buffer_free(&bytes), false;
+    if (!program->write(program, XP_AS_STORED, &bytes, err)) {
+        xp_buffer_free(&bytes);
+        return false;
+    }
     hlo_module module = {0};
     xp_map by_channel = {0};
     bool ok = !bytes.failed && hlo_index(&module, xp_buffer_text(&bytes));
+    if (ok) hlo_unpack_all(&module);
+    ok = ok && !module.state.failed;
     for (uint32_t i = 0; ok && i < module.instructions.count; i++)
         if (hlo_is(&module.instructions.items[i], "send recv"))
-            ok = xp_map_put(&by_channel, (uint64_t)hlo_number(module.instructions.items[i].message, CHANNEL), i);
+            ok = xp_map_put(&by_channel, (uint64_t)module.instructions.items[i].message->channel_id, i);
     for (uint32_t i = first; ok && i < self->run->ops.count; i++)
         if (is_wanted(self, i, program)) ok = add_part(self, i, &module, &by_channel);
     xp_map_free(&by_channel);
