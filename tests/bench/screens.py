@@ -55,7 +55,10 @@ class Screens(Protocol):
     def overview(self) -> Check: ...
 
     def timeline(self, start: float, end: float) -> Check:
-        """The ends are fractions of the run. The first window is all of it, and is checked before the next."""
+        """The ends are fractions of the run, or after `find_work` of the time up to the end of its last slice."""
+
+    def find_work(self) -> None:
+        """PyTorch ends a trace with an instant after its own processing, which can take longer than the job did."""
 
 
 class XplainerScreens:
@@ -75,6 +78,11 @@ class XplainerScreens:
     def bands(self) -> str:
         rows = _rows_on_screen(self.get("api/timeline").json()["rows"])
         return ",".join(f"{id}.{band}" for id, lanes in rows for band in range(math.ceil(lanes / BAND_LANES)))
+
+    def find_work(self) -> None:
+        sql = "select max(start_ps + duration_ps) from events where duration_ps > 0"
+        ((end_ps,),) = self.get("api/query", sql=sql).json()["rows"]
+        self.duration_ps = int(end_ps)
 
     def timeline(self, start: float, end: float) -> Check:
         level = max(math.ceil(math.log2((end - start) * self.duration_ps / SCREEN_PIXELS)), 0)
@@ -102,6 +110,7 @@ class XprofScreens:
         self.get("run_tools", run=self.run)
         self.hosts: dict[str, str] = {}
         self.span_ms: tuple[float, float] | None = None
+        self.picture: Reply | None = None
 
     def get(self, route: str, **parameters: object) -> Reply:
         return self.client.get(f"data/plugin/profile/{route}", **parameters)
@@ -121,12 +130,16 @@ class XprofScreens:
             first, length = self.span_ms
             window = {"start_time_ms": first + start * length, "end_time_ms": first + end * length}
         reply = self.tool("trace_viewer@", resolution=SCREEN_PIXELS, **window)  # its default of 8,000 gives more events
+        self.picture = reply
+        return lambda: bool(_slices(reply))
 
-        def check() -> bool:
-            slices = [event for event in reply.json()["traceEvents"] if event.get("ph") == "X"]
-            if slices and not self.span_ms:
-                first_us = min(event["ts"] for event in slices)
-                self.span_ms = first_us / 1e3, (max(event["ts"] + event["dur"] for event in slices) - first_us) / 1e3
-            return bool(slices)
+    def find_work(self) -> None:
+        """From the picture of the whole run, which must be the last that was asked for."""
+        assert self.picture
+        slices = _slices(self.picture)
+        first_us = min(event["ts"] for event in slices)
+        self.span_ms = first_us / 1e3, (max(event["ts"] + event["dur"] for event in slices) - first_us) / 1e3
 
-        return check
+
+def _slices(reply: Reply) -> list[dict[str, Any]]:
+    return [event for event in reply.json()["traceEvents"] if event.get("ph") == "X"]

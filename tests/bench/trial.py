@@ -100,6 +100,7 @@ def run_trial(tool: Tool | Loader, home: Path, zooms: bool = False) -> Trial:
 
 
 def _zoom(screens: Screens) -> float:
+    screens.find_work()
     start = time.perf_counter()
     checks = [screens.timeline(at, at + width) for width in (1e-1, 1e-2, 1e-4) for at in (0.41, 0.73)]
     seconds = (time.perf_counter() - start) / len(checks)

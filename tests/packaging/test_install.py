@@ -97,6 +97,10 @@ def test_the_wheel_in_a_target_folder(wheel, tmp_path):
     check_python_parts(Path("/usr/bin/python3"), tmp_path / "target/bin/xplainer", tmp_path / "logs", env=env)
 
 
+def test_an_environment_borrows_conda_forges_pytorch(installed):
+    assert run(installed("pytorch"), "-c", "import torch, xplainer; print(int(torch.ones(3).sum()))") == "3\n"
+
+
 @pytest.mark.long
 def test_pip_install_dot(source, tmp_path):
     before = set(source.rglob("*"))
