@@ -1,4 +1,4 @@
-"""Damaged files never crash the JSON and pickle readers, and what is printed is valid. Best under sanitizers."""
+"""Damaged files never crash the JSON and pickle readers: each is read, or refused by name. Best under sanitizers."""
 
 import json
 import pickle
@@ -28,20 +28,40 @@ SAMPLES = {
     "chrome": json.dumps([{**OTHERS[-1], "name": "process_name"}, *EVENTS], indent=1).encode(),
     "snapshot": pickle.dumps(snapshot()),
 }
-SQL = "select * from args, (select count(*) from ops, steps), (select count(*) from memory_at_peak)"
+SQL = "select * from (select count(*) from ops, steps), (select count(*) from memory_at_peak) left join args"
+# The JSON reader keeps what comes before the damage. A pickle opens only if the damage is inside its values.
+LEAST_SHARE_READ = {"pytorch": 0.75, "chrome": 0.75, "snapshot": 0.03}
+
+
+def mutant(sample, rng):
+    content = bytearray(sample)
+    for _ in range(rng.choice([1, 3, 20])):
+        at = rng.randrange(len(content))
+        scrap = rng.choice([rng.choice(SCRAPS), rng.randbytes(1)])
+        content[at : at + rng.choice([len(scrap), 0, 9])] = scrap
+    return bytes(content[: rng.choice([None, None, rng.randrange(len(content))])])
+
+
+def is_still_a_json_trace(content):
+    try:
+        trace = json.loads(content)
+    except ValueError:
+        return False
+    return isinstance(trace, list) or "traceEvents" in trace
 
 
 @pytest.mark.parametrize("rounds", [60, pytest.param(500, marks=pytest.mark.long)])
 @pytest.mark.parametrize("sample", SAMPLES)
 def test_mutations(xplainer, tmp_path, sample, rounds):
-    rng = random.Random(rounds)
+    rng, path, read = random.Random(rounds), tmp_path / "mutant", 0
     for _ in range(rounds):
-        content = bytearray(SAMPLES[sample])
-        for _ in range(rng.choice([1, 3, 20])):
-            at = rng.randrange(len(content))
-            scrap = rng.choice([rng.choice(SCRAPS), rng.randbytes(1)])
-            content[at : at + rng.choice([len(scrap), 0, 9])] = scrap
-        (path := tmp_path / "a").write_bytes(content[: rng.choice([None, None, rng.randrange(len(content))])])
+        path.write_bytes(content := mutant(SAMPLES[sample], rng))
         result = xplainer.run("query", path, SQL, "--format", "json")
-        assert result.returncode in (0, 2), result.stderr
-        assert result.returncode or isinstance(json.loads(result.stdout), list)
+        if result.returncode == 0:
+            rows = json.loads(result.stdout)
+            assert isinstance(rows, list) and rows
+            read += 1
+        else:
+            assert result.returncode == 2 and result.stderr.startswith("xplainer: mutant: "), result.stderr
+            assert not is_still_a_json_trace(content), result.stderr
+    assert LEAST_SHARE_READ[sample] * rounds <= read < rounds

@@ -1,9 +1,11 @@
 """Every shared trace against the answers stored beside it."""
 
+import collections
 import json
 
 import pytest
 
+from support import xspace
 from support.shared import cases
 
 SLICES = "from events where duration_ps > 0"
@@ -92,10 +94,18 @@ def test_the_planted_sleep_is_the_input_time(xplainer, shared):
         assert step["input_us"] + step["compute_us"] == pytest.approx(60_000, rel=0.1)
 
 
+def allocations_by_op(case):
+    """By the tests' own reader. XProf counts each as an execution of its op on the host."""
+    (file,) = case.rglob("*.xplane.pb")
+    events = [event for event in xspace.read(file).events() if event.name in ("MemoryAllocation", "MemoryDeallocation")]
+    return collections.Counter(("host", event.stats.get("tf_op")) for event in events)
+
+
 @pytest.mark.parametrize("case", cases("reference/xprof.json"))
 def test_reference_tables(xplainer, case):
     reference = json.loads((case / "reference/xprof.json").read_text())
     ops = {(op["side"], op["name"]): op for op in xplainer.table(case, "ops")}
+    allocations = allocations_by_op(case) if "peak_bytes" in reference else collections.Counter()
     for want in reference.get("ops", []):
         if (want["side"], want["name"]) == ("device", "XlaModule"):
             # That version of XProf lumps all compiled kernels together.
@@ -105,7 +115,7 @@ def test_reference_tables(xplainer, case):
             got = ops[want["side"], want["name"]]
             assert (got["total_us"], got["self_us"]) == pytest.approx((want["total_us"], want["self_us"]), abs=1e-3)
             assert got["type"] == want["type"] or want["type"] == "Unknown"
-            assert got["count"] == want["count"] or "peak_bytes" in reference
+            assert got["count"] == want["count"] - allocations[want["side"], want["name"]]
 
     peaks = {row["allocator"]: row["peak_bytes"] for row in xplainer.table(case, "memory")}
     assert peaks == reference.get("peak_bytes", {})

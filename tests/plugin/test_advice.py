@@ -1,9 +1,12 @@
 """Each rule on a planted trace and on its healthy twin, and the suite's recordings of real programs."""
 
+import re
+
 import pytest
 
 from faults import recordings
 from faults.suite import FAULTS, judge
+from support import xspace
 from support.checkout import ROOT
 from support.cluster import TRANSFER_US, WORK_US, Job
 from support.jobs import Jobs
@@ -39,27 +42,52 @@ def gpu_job(folder, kernels, before=(), gap=0, first_step_extra=0):
     return write(folder, host(main=main), gpu(stream))
 
 
+def share_left(rule):
+    """The share of a fault's time that an estimate leaves, by the manual. The recordings show if that is right."""
+    assumed = {}
+    for name, words in re.findall(r"^\| `(\w+)` \| `\w+` \|[^|]*\| ([^|]*)", MANUAL, re.MULTILINE):
+        assumed[name] = [*assumed.values()][-1] if words.startswith("the same") else words
+    return {"fifth": 1 / 5, "third": 1 / 3}[assumed[rule].split()[1]]
+
+
+def percent_saved(faulty, fixed):
+    """From the steps of the two files, by the tests' own reader."""
+    before, after = (sum(event.duration_ps for event in xspace.read(file).events("train")) for file in (faulty, fixed))
+    return 100 * (1 - after / before)
+
+
+MANUAL = (ROOT / "docs/advice.md").read_text()
 WORK = [("ampere_bf16_s16816gemm", 9999)]  # with its launch, 10 ms
+TINY = [("add", 5)] * 100
 PLANTED = {
-    "input": ({"before": [("IteratorGetNext", 10_000)]}, "input", 50, "10.0 ms of each step's critical path (50%)"),
-    "recompilation": ({"before": [("backend_compile", 30_000)]}, "compile", 75, "4 of 4 steps"),
-    "garbage_collection": ({"before": [("Garbage collection", 10_000)]}, "gc", 50, "longest pause is 10.0 ms"),
-    "host_code": ({"before": [("tokenise", 90_000)]}, "python", 90 * 0.8, "most of all tokenise"),
-    # Three of the four steps could prepare while the one before runs.
-    "sync": ({"before": [("prepare", 10_000)]}, "sync", 50 * 3 / 4, "4 times in 4 steps"),
-    "copies": ({"kernels": [("MemcpyH2D", 10_000), *WORK]}, "copy", 50, "100% of the device's copying"),
-    "collectives": ({"kernels": [*WORK, ("ncclAllReduce", 10_000)]}, "collective", 50, "no compute overlaps"),
-    "tensor_cores": ({"kernels": [("ampere_sgemm_128x64_nn", 9999)]}, "precision", 100 * 2 / 3, "without tensor cores"),
-    "tiny_ops": ({"kernels": [("add", 5)] * 100, "gap": 49}, "launch", 80, "Of 100 kernels a step, 100 take"),
-    "warm_up": ({"first_step_extra": 40_000}, "warm_up", None, "50.0 ms, and the median 10.0 ms"),
+    "input": ({"before": [("IteratorGetNext", 10_000)]}, "input", "10.0 ms of each step's critical path (50%)"),
+    "recompilation": ({"before": [("backend_compile", 30_000)]}, "compile", "4 of 4 steps"),
+    "garbage_collection": ({"before": [("Garbage collection", 10_000)]}, "gc", "longest pause is 10.0 ms"),
+    "host_code": ({"before": [("tokenise", 90_000)]}, "python", "most of all tokenise"),
+    "sync": ({"before": [("prepare", 10_000)]}, "sync", "4 times in 4 steps"),
+    "copies": ({"kernels": [("MemcpyH2D", 10_000), *WORK]}, "copy", "100% of the device's copying"),
+    "collectives": ({"kernels": [*WORK, ("ncclAllReduce", 10_000)]}, "collective", "no compute overlaps"),
+    "tensor_cores": ({"kernels": [("ampere_sgemm_128x64_nn", 9999)]}, "precision", "without tensor cores"),
+    "tiny_ops": ({"kernels": TINY, "gap": 49}, "launch", "Of 100 kernels a step, 100 take"),
+    "warm_up": ({"first_step_extra": 40_000}, "warm_up", "50.0 ms, and the median 10.0 ms"),
+}
+# The job after the fix, where that is more than WORK alone.
+FIXED = {
+    "host_code": {"before": [("tokenise", 90_000 * share_left("host_code"))]},
+    "sync": {"first_step_extra": 10_000},  # each later step prepares while the one before runs
+    "tensor_cores": {"kernels": [("ampere_bf16_s16816gemm", 9999 * share_left("tensor_cores"))]},
+    "tiny_ops": {"kernels": TINY, "gap": 50 * share_left("tiny_ops") - 1},  # a launch takes 1 µs of the 50
 }
 
 
 @pytest.mark.parametrize("rule", PLANTED)
 def test_a_planted_fault_is_found_with_its_saving(xplainer, tmp_path, rule):
-    fault, cause, saving, evidence = PLANTED[rule]
-    row = advice(xplainer, gpu_job(tmp_path, **{"kernels": WORK} | fault))[rule]
-    assert (row["cause"], row["saving_percent"]) == (cause, saving and pytest.approx(saving, abs=0.1))
+    fault, cause, evidence = PLANTED[rule]
+    faulty = gpu_job(tmp_path / "faulty", **{"kernels": WORK} | fault)
+    fixed = gpu_job(tmp_path / "fixed", **{"kernels": WORK} | FIXED.get(rule, {}))
+    saving = None if rule == "warm_up" else pytest.approx(percent_saved(faulty, fixed), abs=0.1)
+    row = advice(xplainer, faulty)[rule]
+    assert (row["cause"], row["saving_percent"]) == (cause, saving)
     assert evidence in row["evidence"] and row["fix"] and row["duration_ps"] > 0
 
 
@@ -106,8 +134,9 @@ def torch_job(folder, regions, counters=()):
     return write_trace(folder / "worker.pt.trace.json", events, schemaVersion=1)
 
 
-@pytest.mark.parametrize(("regions", "rule", "saving"), [(1, "graph_breaks", 40 * 0.8), (0, "eager", 50 * 0.8)])
-def test_time_between_pytorchs_ops_is_put_down_to_one_fault(xplainer, tmp_path, regions, rule, saving):
+@pytest.mark.parametrize(("regions", "rule", "percent_between"), [(1, "graph_breaks", 40), (0, "eager", 50)])
+def test_time_between_pytorchs_ops_is_put_down_to_one_fault(xplainer, tmp_path, regions, rule, percent_between):
+    saving = percent_between * (1 - share_left(rule))
     (row,) = advice(xplainer, torch_job(tmp_path, regions)).values()
     assert (row["rule"], row["saving_percent"]) == (rule, pytest.approx(saving)) and "torch" in row["fix"].lower()
 
@@ -144,13 +173,41 @@ def test_known_faults_in_other_peoples_traces(xplainer, shared, case, cause, evi
     assert first["cause"] == cause and evidence in first["evidence"]
 
 
-def test_the_suites_recordings(xplainer, tmp_path):
-    savings = recordings.unpack(tmp_path)
-    verdicts = {str(fault): judge(xplainer, fault, tmp_path / str(fault), savings[str(fault)]) for fault in FAULTS}
-    assert [name for name, verdict in verdicts.items() if not verdict.is_named] == []
-    # That twin has readers enough, but still waits 12% of each step for Keras to hand it the batch.
-    assert [name for name, verdict in verdicts.items() if verdict.twin_gets_it] == ["keras_one_reader"]
-    assert sum(verdict.is_close for verdict in verdicts.values()) >= 14  # docs/performance.md has the others
+@pytest.fixture(scope="module")
+def verdicts(xplainer, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("recordings")
+    savings = recordings.unpack(folder)
+    return {str(fault): judge(xplainer, fault, folder / str(fault), savings[str(fault)]) for fault in FAULTS}
+
+
+def recorded(**known_faults):
+    """Each program's name. The advice's known faults must still fail, so that this list cannot outlive them."""
+    marks = {
+        name: pytest.mark.xfail(reason=why, raises=AssertionError, strict=True) for name, why in known_faults.items()
+    }
+    return pytest.mark.parametrize("name", [pytest.param(name, marks=marks.get(name, ())) for name in map(str, FAULTS)])
+
+
+@recorded()
+def test_a_recorded_fault_comes_first(verdicts, name):
+    assert verdicts[name].is_named
+
+
+@recorded(keras_one_reader="the twin has readers enough, but waits 12% of each step for Keras to hand it the batch")
+def test_a_recorded_twin_does_not_get_the_advice(verdicts, name):
+    assert not verdicts[name].twin_gets_it
+
+
+@recorded(
+    keras_slow_map="estimates 24% for a measured 43%",
+    keras_eager="estimates 18% for a measured 41%",
+    jax_no_jit="estimates 13% for a measured 62%",
+    pytorch_python_metric="estimates 31% for a measured 51%",
+    pytorch_many_threads="gives no estimate for a measured 33%",
+    pytorch_slow_rank="estimates 54% for a measured 40%",
+)
+def test_an_estimate_is_within_a_quarter_of_the_measured_saving(verdicts, name):
+    assert verdicts[name].is_close
 
 
 def test_the_tutorial(xplainer, build_dir, tmp_path):
