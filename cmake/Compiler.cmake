@@ -20,9 +20,14 @@ add_link_options(LINKER:-z,relro,-z,now,-z,noexecstack,--as-needed,--gc-sections
 if(XPLAINER_SANITIZE)
   add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer -g)
   add_link_options(-fsanitize=address,undefined)
+  if(CMAKE_C_COMPILER_ID STREQUAL Clang)
+    # Clang, unlike GCC, warns of members that are left to be zero, stops at a null pointer plus zero, and in older
+    # releases does not define this macro.
+    add_compile_options(-Wno-missing-field-initializers -fno-sanitize=pointer-overflow)
+    add_compile_definitions(__SANITIZE_ADDRESS__=1)
+  endif()
   if(XPLAINER_FUZZ)
-    # Clang, unlike GCC, warns of members that are left to be zero, and stops at a null pointer plus zero.
-    add_compile_options(-fsanitize=fuzzer-no-link -Wno-missing-field-initializers -fno-sanitize=pointer-overflow)
+    add_compile_options(-fsanitize=fuzzer-no-link)
     add_compile_definitions(FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION)
   endif()
 elseif(XPLAINER_SANITIZE_THREADS)

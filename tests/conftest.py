@@ -4,20 +4,20 @@ XPLAINER_BUILD names a CMake build folder to test instead of `./dev build`'s, XP
 XPLAINER_WHEEL a wheel to install instead of `./dev wheel`'s.
 """
 
-import functools
-import json
+import fcntl
 import os
 import shutil
-import subprocess
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
 import hypothesis
 import pytest
+from playwright.sync_api import Browser, Playwright, sync_playwright
 
 from fuzz import seeds
-from support.checkout import dev, env_python
+from support import oracle
+from support.checkout import CHROMIUM, ROOT, dev
 from support.program import Xplainer
 from support.shared import SHARED
 
@@ -27,6 +27,7 @@ hypothesis.settings.load_profile("seeded")
 
 def pytest_addoption(parser: pytest.Parser) -> None:
     parser.addoption("--long", action="store_true", help="also run the tests marked long")
+    parser.addoption("--write-golden", action="store_true", help="keep the real XProf's replies in tests/golden")
 
 
 def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> None:
@@ -45,13 +46,33 @@ def _keep_files_for_the_fuzzers(request: pytest.FixtureRequest) -> Iterator[None
         seeds.keep(folder)
 
 
+@pytest.fixture(scope="session")
+def once(tmp_path_factory: pytest.TempPathFactory) -> Callable[..., Path]:
+    """`once(name, make)` is the path that `make(folder)` returns. It is called once a run, however many workers ask."""
+    base = tmp_path_factory.getbasetemp()
+    root = (base.parent if base.name.startswith("popen-") else base) / "once"
+    root.mkdir(exist_ok=True)
+
+    def result(name: str, make: Callable[[Path], str | Path]) -> Path:
+        folder, link = root / name, root / f"{name}.result"
+        with (root / f"{name}.lock").open("w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            if not link.exists():
+                shutil.rmtree(folder, ignore_errors=True)  # what a failed call has left
+                folder.mkdir()
+                link.symlink_to(make(folder))
+        return link.readlink()
+
+    return result
+
+
 def _chosen(variable: str, default: Callable[[], str | Path]) -> Path:
     return Path(os.environ.get(variable) or default()).resolve(strict=True)
 
 
 @pytest.fixture(scope="session")
-def build_dir() -> Path:
-    return _chosen("XPLAINER_BUILD", lambda: dev("build"))
+def build_dir(once: Callable[..., Path]) -> Path:
+    return _chosen("XPLAINER_BUILD", lambda: once("build", lambda _: dev("build")))
 
 
 @pytest.fixture(scope="session")
@@ -72,23 +93,24 @@ def library(build_dir: Path) -> Path:
 
 
 @pytest.fixture(scope="session")
-def wheel() -> Path:
-    return _chosen("XPLAINER_WHEEL", lambda: dev("wheel"))
+def wheel(once: Callable[..., Path]) -> Path:
+    return _chosen("XPLAINER_WHEEL", lambda: once("wheel", lambda _: dev("wheel")))
 
 
 @pytest.fixture(scope="session")
-def installed(wheel: Path, tmp_path_factory: pytest.TempPathFactory) -> Callable[..., Path]:
+def installed(wheel: Path, once: Callable[..., Path]) -> Callable[..., Path]:
     """`installed("tensorflow")` is a Python that has the wheel and the packages of the named environments.
 
     `xplainer` is beside it. For an environment without the wheel, use `support.checkout.env_python`.
     """
     os.environ["XPLAINER_WHEEL"] = str(wheel)  # or `./dev install` would build it again
 
-    @functools.cache
     def python(*names: str) -> Path:
-        prefix = tmp_path_factory.mktemp("env")
-        dev("install", prefix, *names)
-        return prefix / "bin/python"
+        def install(prefix: Path) -> Path:
+            dev("install", prefix, *names)
+            return prefix / "bin/python"
+
+        return once("-".join(["env", *names]), install)
 
     return python
 
@@ -96,7 +118,20 @@ def installed(wheel: Path, tmp_path_factory: pytest.TempPathFactory) -> Callable
 @pytest.fixture(scope="session")
 def chromium() -> str:
     """The browser's path, for Playwright's `executable_path`."""
-    return shutil.which("chromium") or pytest.fail("chromium is not on the PATH; run ./dev setup")
+    return shutil.which(CHROMIUM) or pytest.fail(f"{CHROMIUM} is not on the PATH; run ./dev setup")
+
+
+@pytest.fixture(scope="session")
+def playwright() -> Iterator[Playwright]:
+    """Only one can run in a process. For a browser with flags of its own."""
+    with sync_playwright() as started:
+        yield started
+
+
+@pytest.fixture(scope="session")
+def browser(playwright: Playwright, chromium: str) -> Iterator[Browser]:
+    with playwright.chromium.launch(executable_path=chromium) as launched:
+        yield launched
 
 
 @pytest.fixture(scope="session")
@@ -110,9 +145,15 @@ def shared() -> Path:
 @pytest.fixture(scope="session")
 def xprof() -> Callable[..., dict[str, Any]]:
     """`xprof(file, *tools)` is the real XProf's reply for each tool."""
+    return oracle.convert
 
-    def replies(file: Path, *tools: str) -> dict[str, Any]:
-        command = [env_python("xprof"), Path(__file__).parent / "support/xprof_tool.py", file, *tools]
-        return dict(json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout))
 
-    return replies
+@pytest.fixture
+def golden(request: pytest.FixtureRequest) -> Iterator[oracle.Golden]:
+    """The source of XProf's replies about planted traces: this test's file in tests/golden."""
+    option = request.config.getoption
+    action = "write" if option("--write-golden") else "check" if option("--long") else "read"
+    replies = oracle.Golden(ROOT / "tests/golden" / request.path.stem / f"{request.node.name}.json.xz", action)
+    yield replies
+    if action == "write":
+        replies.save()

@@ -1,24 +1,23 @@
 # shellcheck shell=bash
 # Builds, all incremental and all under build/. Functions here print only their result on stdout.
 
-# build release|sanitize|threads|fuzz: prints the build's folder.
+# build release|sanitize|threads: prints the build's folder.
 build() {
-    local folder=$PWD/build/$1 target=all options
+    local folder=$PWD/build/$1 options
     case $1 in
     release) options=(-DCMAKE_INTERPROCEDURAL_OPTIMIZATION=OFF) ;; # only the wheel is worth the slow link
-    sanitize) options=(-DXPLAINER_SANITIZE=ON -DXPLAINER_PAGE=OFF -DCMAKE_BUILD_TYPE=Debug -DCMAKE_C_FLAGS=-O1) ;;
-    threads) options=(-DXPLAINER_SANITIZE_THREADS=ON -DXPLAINER_COLLECTOR_ONLY=ON -DCMAKE_BUILD_TYPE=Debug -DCMAKE_C_FLAGS=-O1) ;;
-    fuzz)
-        options=(-DXPLAINER_SANITIZE=ON -DXPLAINER_FUZZ=ON -DXPLAINER_PAGE=OFF -DCMAKE_BUILD_TYPE=Debug -DCMAKE_C_FLAGS=-O1)
-        options+=(-DCMAKE_C_COMPILER=clang) target=fuzzers
+    sanitize) # also for the fuzzers and clang-tidy
+        options=(-DCMAKE_C_COMPILER=clang -DXPLAINER_SANITIZE=ON -DXPLAINER_FUZZ=ON -DXPLAINER_PAGE=OFF)
+        options+=(-DCMAKE_BUILD_TYPE=Debug -DCMAKE_C_FLAGS=-O1)
         ;;
-    *) fail "usage: ./dev build [release|sanitize|threads|fuzz]" ;;
+    threads) options=(-DXPLAINER_SANITIZE_THREADS=ON -DXPLAINER_COLLECTOR_ONLY=ON -DCMAKE_BUILD_TYPE=Debug -DCMAKE_C_FLAGS=-O1) ;;
+    *) fail "usage: ./dev build [release|sanitize|threads]" ;;
     esac
     install_system_packages
     mkdir -p "$folder"
     say "Building, $1"
     with_node flock "$folder" cmake -S . -B "$folder" -G Ninja --log-level=WARNING -DXPLAINER_TESTS=ON "${options[@]}" >&2
-    with_node flock "$folder" cmake --build "$folder" --target "$target" >&2
+    with_node flock "$folder" cmake --build "$folder" >&2
     echo "$folder"
 }
 

@@ -29,9 +29,9 @@ lint() {
     npm_script vscode check
     say "Linting C"
     sources '*.c' '*.h' | xargs -0 "$bin/clang-format" --dry-run --Werror
-    # This build has the generated headers, and no flag that only GCC knows.
+    # This build is clang's, and has the generated headers.
     folder=$(build sanitize)
-    sources '*.c' | xargs -0 -n1 -P"$(nproc)" tools/tidy.sh "$bin/clang-tidy" "$folder"
+    sources '*.c' | xargs -0 "$bin/python" tools/tidy.py "$bin/clang-tidy" "$folder" "${cache:?}/tidy"
 }
 
 format() {

@@ -16,5 +16,6 @@ void *xp_find_real(void *_Atomic *slot, const char *name) {
     if (!function) function = dlsym(RTLD_NEXT, name);
     xp_preload_depth--;
     errno = callers_errno;
-    return *slot = function;
+    *slot = function;
+    return function;
 }

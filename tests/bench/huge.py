@@ -14,6 +14,7 @@ from bench.cold import event_count
 from bench.report import MB, memory_budget, show
 from bench.screens import XplainerScreens
 from bench.trial import Tool, is_json, new_home, serving
+from support.checkout import CHROMIUM
 from support.program import Xplainer
 
 HUGE_BYTES = 5000 * MB
@@ -71,7 +72,7 @@ def frames(ours: Tool, xplainer: Xplainer, few: Path, many: Path) -> bool:
     sizes = {100_000: few, 100_000_000: many}
     rows, means = [], []
     with sync_playwright() as playwright, tempfile.TemporaryDirectory(dir=traces.CACHE) as scratch:
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        browser = playwright.chromium.launch(executable_path=shutil.which(CHROMIUM))
         for wanted, base in sizes.items():
             events = event_count(xplainer, base)
             trace = traces.repeated(base, math.ceil(wanted / events), Path(scratch))

@@ -8,10 +8,11 @@ import subprocess
 import tempfile
 from pathlib import Path
 
+from support import checkout
 from support.checkout import ROOT, env_prefix, env_python
 from support.shared import SHARED
 
-CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "xplainer-dev/traces"
+CACHE = checkout.CACHE / "traces"
 
 
 @dataclasses.dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """Every way in which a reply may differ from XProf's. docs/xprof-differences.md gives the reason for each name.
 
-A rule has the paths that it covers, and a check that the two values differ in just that way. In a path, `*` is one key,
-`**` any number of them, and `{a,b}` either.
+A rule has the paths that it covers, and a check of when it applies. In a path, `*` is one key, `**` any number of them,
+and `{a,b}` either. A rule never accepts just any value of ours: bounds.py says what that may be.
 """
 
 import dataclasses
@@ -20,17 +20,19 @@ class Rule:
     name: str
     pattern: re.Pattern[str]
     check: Check
+    paths: tuple[str, ...]
+    is_bound: bool  # the check itself holds our value to XProf's
 
 
 RULES: list[Rule] = []
 
 
-def allow(name: str, *paths: str, when: Check) -> None:
+def allow(name: str, *paths: str, when: Check, is_bound: bool = False) -> None:
     def expression(path: str) -> str:
         path = re.sub(r"\{(.*?)\}", lambda match: f"(?:{match[1].replace(',', '|')})", path)
         return path.replace("/**", "(?:/.{0,})?").replace("*", "[^\n]*").replace("/", "\n")
 
-    RULES.append(Rule(name, re.compile("|".join(map(expression, paths)), re.DOTALL), when))
+    RULES.append(Rule(name, re.compile("|".join(map(expression, paths)), re.DOTALL), when, paths, is_bound))
 
 
 @functools.cache
@@ -38,13 +40,13 @@ def _rules_for(path: str) -> list[Rule]:
     return [rule for rule in RULES if rule.pattern.fullmatch(path)]
 
 
-def explain(field: Field) -> str | None:
-    """The name of the first rule that covers a difference."""
+def rule_for(field: Field) -> Rule | None:
+    """The first that covers a difference."""
     # An event's own name decides nothing, and leaving it out keeps the paths few.
     is_in_event = field.path[5:6] == ("events",) and len(field.path) > 6
     path = (*field.path[:6], "", *field.path[7:]) if is_in_event else field.path
     rules = _rules_for("\n".join(key.replace("\n", " ") for key in path))
-    return next((rule.name for rule in rules if rule.check(field)), None)
+    return next((rule for rule in rules if rule.check(field)), None)
 
 
 # What sort of trace it is, by XProf's own replies.
@@ -359,21 +361,6 @@ allow(
 )
 
 
-def _follows_from_our_times(f: Field) -> bool:
-    """Ranks and shares move with the rows. Ours must then be right for our own."""
-    row, column, rows = f.our_row, f.path[-1], list(f.our_parents[-2].values())
-    group = ("host_or_device", "step", "include_infeed_outfeed")
-    peers = [each for each in rows if all(each.get(key) == row.get(key) for key in group) and each["rank"]]
-    before = [each for each in peers if each["rank"] <= row["rank"]]
-    if column == "rank":
-        return all(each["total_self_time"] >= row["total_self_time"] for each in before)
-    counted = before if "cumulative" in column else [row]
-    share = column.replace("cumulative_", "").replace("Host", "host")
-    scale = peers[0][share] / (peers[0]["total_self_time"] or 1)
-    is_whole = f.path[0] != "framework_op_stats" or same(scale * sum(each["total_self_time"] for each in peers), 1)
-    return is_whole and same(f.ours, scale * sum(each["total_self_time"] for each in counted))
-
-
 def _rows_differ(f: Field) -> bool:
     our_times, their_times = (
         [(key, round(row["total_self_time"], 2)) for key, row in parents[-2].items()]
@@ -385,7 +372,7 @@ def _rows_differ(f: Field) -> bool:
 allow(
     "ranks and shares",
     f"{{{OPS},hlo_stats/rows,roofline_model/0/rows}}/*/{{rank,*total_self_time_percent}}",
-    when=lambda f: _rows_differ(f) and _follows_from_our_times(f),
+    when=_rows_differ,
 )
 
 # Costs
@@ -399,13 +386,9 @@ def _is_heavier_for_them(ours: float, theirs: float) -> bool:
     return 0 < ours < theirs <= 100 * ours
 
 
-def _sums_its_children(f: Field) -> bool:
+def _has_children(f: Field) -> bool:
     node = f.our_parents[-2] if f.path[-2] == "metrics" else f.our_parents[-3]
-    parts = [child["metrics"] for child in node["children"].values()]
-    return bool(parts) and all(
-        same(read(node["metrics"]), sum(map(read, parts)))
-        for read in (lambda of: of["rawFlops"], lambda of: of["rawBytesAccessedArray"]["0"])
-    )
+    return bool(node["children"])
 
 
 def _is_off_by_half(ours: float, theirs: float) -> bool:
@@ -440,7 +423,7 @@ allow(
     NODE_FLOPS,
     when=lambda f: on_gpu(f) and _is_heavier_for_them(f.our_row["rawFlops"], f.their_row["rawFlops"]),
 )
-allow("summed costs", NODE_FLOPS, NODE_BYTES, when=lambda f: on_gpu(f) and _sums_its_children(f))
+allow("summed costs", NODE_FLOPS, NODE_BYTES, when=lambda f: on_gpu(f) and _has_children(f))
 allow(
     "summed costs",
     f"{OPS}/Device*/{FLOPS}",
@@ -468,6 +451,7 @@ allow(
     "TPU idle time",
     f"{{{OPS},hlo_stats/rows,roofline_model/0/rows,{TREE}}}/**",
     when=lambda f: on_tpu(f) and same(f.ours, f.theirs, 2e-5),
+    is_bound=True,
 )
 
 
@@ -555,10 +539,7 @@ allow(
 allow(
     "ranks and shares",
     "kernel_stats/rows/*/rank",
-    when=lambda f: all(
-        (row["rank"] - f.ours) * (row["total_duration_us"] - f.our_row["total_duration_us"]) <= 0
-        for row in f.our_parents[-2].values()
-    ),
+    when=lambda f: f.our_parents[-2].keys() != f.their_parents[-2].keys(),
 )
 
 # Memory
@@ -566,14 +547,10 @@ allow(
 ALLOCATOR = "memory_profile/memoryProfilePerAllocator/*"
 
 
-def _is_recorded_at(f: Field, time: str) -> bool:
-    return int(time) in ours(f)["allocation times"]
-
-
 allow(
     "memory times",
     f"{ALLOCATOR}/{{profileSummary/peakStatsTimePs,timeline/*/timeOffsetPs}}",
-    when=lambda f: _is_recorded_at(f, f.ours),
+    when=in_both,
 )
 allow(
     "memory times",
@@ -587,7 +564,7 @@ allow(
 allow(
     "memory samples",
     f"{ALLOCATOR}/timeline/*",
-    when=lambda f: _is_recorded_at(f, f.ours["timeOffsetPs"]) if only_ours(f) else len(f.their_row) == 1000,
+    when=lambda f: only_ours(f) or len(f.their_row) == 1000,
 )
 allow("memory samples", f"{ALLOCATOR}/timeline/*/activityMetadata/*", when=lambda f: len(f.their_parents[4]) == 1000)
 allow("memory steps", f"{ALLOCATOR}/timeline/*/activityMetadata/stepId", when=in_both)
@@ -665,19 +642,7 @@ allow(
     when=lambda f: only_ours(f) and has_allocations(f) and f.path[-1].endswith("Memory in use"),
 )
 allow("derived rows", f"{TRACE}/totalCounterEvents", when=lambda f: has_allocations(f) and f.ours > f.theirs)
-allow(
-    "derived rows",
-    f"{TRACE}/returnedEventsSize",
-    when=lambda f: (
-        f.ours
-        == sum(
-            event["ph"] == "X"
-            for process in f.our_row["processes"].values()
-            for thread in process["threads"].values()
-            for event in thread["events"].values()
-        )
-    ),
-)
+allow("derived rows", f"{TRACE}/returnedEventsSize", when=in_both)
 allow("derived rows", f"{TRACE}/processes/*/threads/counters_*", when=only_ours)
 allow("trace ids", f"{EVENT}/args/uid", when=in_both)
 allow("trace ids", f"{EVENT}/z", f"{TRACE}/stackFrames/*", when=only_theirs)

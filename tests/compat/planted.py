@@ -1,12 +1,13 @@
 """What no real trace here holds: a TPU's performance counters, and transfers between slices."""
 
+import math
 import random
 import re
 
 from support import hlo
 from support.checkout import env_prefix
 from support.hlo import Instruction, array, message, tuple_of
-from support.planted import US, event, host
+from support.planted import US, event, host, step
 from support.xspace import Event, Line, Plane, Space, Uint
 
 MODELS = {"v6e": "TPU v6 Lite", "v7x": "TPU v7x"}
@@ -38,6 +39,20 @@ def counters(chip: str) -> Space:
     ]
     stats = {"device_id": 2, "global_chip_id": 6, "device_type_string": MODELS[chip]}
     return Space([Plane("/device:TPU:2", lines, stats, id=2), host(main=[event("main", 0, 1)])])
+
+
+def eager_input() -> Space:
+    """An eager op that calls an iterator, and a pool with nothing free, of which TensorFlow records a NaN."""
+    pool = {"allocator_name": "cpu_bfc", "bytes_reserved": 0, "bytes_available": 0, "fragmentation": math.nan}
+    block = {"bytes_allocated": 64, "peak_bytes_in_use": 64, "requested_bytes": 64, "allocation_bytes": 64, "addr": 8}
+    main = [
+        event("EagerExecute", 10, 50),
+        event("EagerKernelExecute", 11, 48),
+        event("IteratorGetNext:IteratorGetNext", 12, 40),
+        event("Iterator::Root::Map", 15, 30),
+        event("MemoryAllocation", 20, 0, data_type=0, **pool, **block),
+    ]
+    return Space([host(main=[step(0, 0, 100), *main, step(1, 100, 50)])])
 
 
 # The size of each one's group.

@@ -1,6 +1,7 @@
 """Every reply of ours against the real XProf's, field by field."""
 
 import collections
+import functools
 import re
 import shutil
 import subprocess
@@ -8,128 +9,157 @@ from pathlib import Path
 
 import pytest
 
-from compat import oracle, planted
-from compat.differences import RULES, explain
-from compat.fields import pair
+from compat import planted
+from compat.allowed import number
+from compat.differences import RULES
+from compat.judging import changed, judge, wrong_values_that_pass
+from compat.recorded import Recorded
 from compat.survey import survey
-from support import xspace
+from support import oracle
 from support.checkout import ROOT, env_python
 from support.shared import cases
 
 QUICK = ("jax_gpu_gemm", "tf_jit")
-WALL_CLOCK_NS = 10**17
+SHARED_CASES = cases("**/*.xplane.pb", but=("awkward",))
+FRESH = [
+    ("jax", "support/jax_programs.py", ()),
+    ("jax", "e2e/workloads/jax_train.py", ()),
+    ("tensorflow", "e2e/workloads/keras_fit.py", ("around", "callback")),
+]
+PLANTED = {
+    "v6e": lambda: planted.counters("v6e"),
+    "v7x": lambda: planted.counters("v7x"),
+    "transfers": planted.transfers,
+    "eager_input": planted.eager_input,
+}
 
 
-def allocation_times(file: Path) -> frozenset[int]:
-    """By the tests' own reader."""
-    lines = [line for plane in xspace.read(file).planes for line in plane.lines if line.events]
-    origin = min((line.timestamp_ns for line in lines if line.timestamp_ns > WALL_CLOCK_NS), default=0)
-    return frozenset(e.start_ps - 1000 * origin for line in lines for e in line.events if e.name.startswith("Memory"))
+class Comparisons:
+    """Each trace is compared once, whichever test asks first."""
 
+    def __init__(self, xplainer, tmp_path_factory):
+        self.xplainer, self.new_folder = xplainer, lambda: tmp_path_factory.mktemp("trace")
+        self.counts = {}  # of fields, by trace and then by rule
 
-def judge(ours, theirs, file):
-    """How many fields agree or are explained, by the explanation; and the rest."""
-    truth = {"allocation times": allocation_times(file)}
-    counts, unexplained = collections.Counter(), []
-    for field in pair(ours | truth, theirs | truth):
-        if reason := "agree" if field.agrees else explain(field):
-            counts[reason] += field.size
-        else:
-            unexplained.append(f"{'/'.join(field.path)}: ours {field.ours!r:.200}, XProf's {field.theirs!r:.200}")
-    return counts, unexplained
+    def surveys(self, file, source, with_programs=True):
+        """Each server gets a copy, since XProf writes beside it."""
+        our_logs, their_logs = self.new_folder(), self.new_folder()
+        for logs in (our_logs, their_logs):
+            (logs / "plugins/profile/run").mkdir(parents=True)
+            shutil.copyfile(file, logs / "plugins/profile/run" / file.name)
+        with self.xplainer.view(our_logs) as server:
+            return survey(server, "run", with_programs), survey(oracle.Server(their_logs, source), "run", with_programs)
 
-
-@pytest.fixture(scope="module")
-def surveys(xplainer, tmp_path_factory):
-    """Each server gets a copy, since XProf writes beside it."""
-    our_logs, their_logs = tmp_path_factory.mktemp("ours"), tmp_path_factory.mktemp("theirs")
-    with oracle.xprof(their_logs) as xprof, xplainer.view(our_logs) as server:
-
-        def both(file, run, **options):
-            for logs in (our_logs, their_logs):
-                (logs / "plugins/profile" / run).mkdir(parents=True)
-                shutil.copyfile(file, logs / "plugins/profile" / run / file.name)
-            return survey(server, run, **options), survey(xprof, run, **options)
-
-        yield both
-
-
-@pytest.fixture(scope="module")
-def totals(pytestconfig):
-    counts = collections.Counter()
-    yield counts
-    with pytestconfig.pluginmanager.getplugin("capturemanager").global_and_fixture_disabled():
-        print(f"\n{counts['agree']:,} of {counts.total():,} fields agree with XProf's. The others, by reason:")
-        print("\n".join(f"{count:>12,}  {reason}" for reason, count in counts.most_common() if reason != "agree"))
-
-
-@pytest.fixture
-def compare(surveys, totals):
-    def check(file, run, **options):
-        ours, theirs = surveys(file, run, **options)
-        counts, unexplained = judge(ours, theirs, file)
-        totals.update(counts)
-        assert not unexplained, "\n".join([f"{len(unexplained)} differences:", *unexplained[:30]])
+    def compare(self, name, file, source, with_programs=True):
+        ours, theirs = self.surveys(file, source, with_programs)
+        recorded = Recorded(file)
+        judgement = judge(ours, theirs, recorded)
+        assert not judgement.faults, "\n".join([f"{len(judgement.faults)} differences:", *judgement.faults[:30]])
+        for wrong in (-(10**30), 10**30):
+            assert list(wrong_values_that_pass(judgement, recorded, wrong)) == []
+        self.counts[name] = judgement.counts
         return theirs
 
-    return check
+    def shared(self, case):
+        (file,) = case.rglob("*.xplane.pb")
+        if case not in self.counts:
+            self.compare(case, file, oracle.cached)
+
+    def fresh(self, environment, script, arguments):
+        if (script, max(len(arguments), 1) - 1) in self.counts:
+            return
+        folder = self.new_folder()
+        command = [env_python(environment), ROOT / "tests" / script, folder, *arguments]
+        subprocess.run(command, stdout=subprocess.DEVNULL, check=True)
+        files = sorted(folder.rglob("*.xplane.pb"))
+        assert len(files) == max(len(arguments), 1)
+        for i, file in enumerate(files):
+            self.compare((script, i), file, oracle.live)
+
+    def planted(self, name, source):
+        file = PLANTED[name]().write(self.new_folder() / "w.xplane.pb")
+        return self.compare(name, file, source, with_programs=name != "transfers")
 
 
-def shared_cases():
-    for case in cases("**/*.xplane.pb", but=("awkward",)):
-        yield (
-            case if case.id in QUICK else pytest.param(*case.values, id=case.id, marks=[*case.marks, pytest.mark.long])
-        )
+@pytest.fixture(scope="module")
+def comparisons(xplainer, tmp_path_factory):
+    return Comparisons(xplainer, tmp_path_factory)
 
 
-@pytest.mark.parametrize("case", list(shared_cases()))
-def test_shared_traces(compare, case):
-    (file,) = case.rglob("*.xplane.pb")
-    compare(file, case.name)
+@pytest.mark.parametrize(
+    "case",
+    [
+        case if case.id in QUICK else pytest.param(*case.values, id=case.id, marks=[*case.marks, pytest.mark.long])
+        for case in SHARED_CASES
+    ],
+)
+def test_shared_traces(comparisons, case):
+    comparisons.shared(case)
 
 
 @pytest.mark.long
-@pytest.mark.parametrize(
-    ("environment", "script", "arguments"),
-    [
-        ("jax", "support/jax_programs.py", ()),
-        ("jax", "e2e/workloads/jax_train.py", ()),
-        ("tensorflow", "e2e/workloads/keras_fit.py", ("around", "callback")),
-    ],
-)
-def test_fresh_traces(compare, tmp_path, environment, script, arguments):
-    command = [env_python(environment), ROOT / "tests" / script, tmp_path, *arguments]
-    subprocess.run(command, stdout=subprocess.DEVNULL, check=True)
-    files = sorted(tmp_path.rglob("*.xplane.pb"))
-    assert len(files) == max(len(arguments), 1)
-    for i, file in enumerate(files):
-        compare(file, f"{Path(script).stem}_{i}")
+@pytest.mark.parametrize("recipe", FRESH, ids=lambda recipe: Path(recipe[1]).stem)
+def test_fresh_traces(comparisons, recipe):
+    comparisons.fresh(*recipe)
 
 
 @pytest.mark.parametrize("chip", ["v6e", pytest.param("v7x", marks=pytest.mark.long)])
-def test_planted_counters(compare, tmp_path, chip):
-    theirs = compare(planted.counters(chip).write(tmp_path / "w.xplane.pb"), chip)
-    assert len(theirs["utilization_viewer"]["rows"]) > 100
+def test_planted_counters(comparisons, golden, chip):
+    assert len(comparisons.planted(chip, golden)["utilization_viewer"]["rows"]) > 100
 
 
-def test_planted_transfers(compare, tmp_path):
-    theirs = compare(planted.transfers().write(tmp_path / "w.xplane.pb"), "transfers", with_programs=False)
-    assert len(theirs["megascale_stats"]["0"]["rows"]) == len(planted.TRANSFERS)
+def test_planted_transfers(comparisons, golden):
+    assert len(comparisons.planted("transfers", golden)["megascale_stats"]["0"]["rows"]) == len(planted.TRANSFERS)
+
+
+def test_planted_eager_input(comparisons, golden):
+    assert "Host|Iterator::Root::Map" in comparisons.planted("eager_input", golden)["framework_op_stats"]["0"]["rows"]
+
+
+@pytest.mark.long
+def test_every_rule_is_needed(comparisons, shared):
+    for case in SHARED_CASES:
+        comparisons.shared(*case.values)
+    for recipe in FRESH:
+        comparisons.fresh(*recipe)
+    for name in PLANTED.keys() - comparisons.counts.keys():
+        comparisons.planted(name, oracle.live)
+    by_rule, by_name = sum(comparisons.counts.values(), collections.Counter()), collections.Counter()
+    for rule, count in by_rule.items():
+        by_name[rule.name if rule else "agree"] += count
+    print(*(f"{count:>12,}  {name}" for name, count in by_name.most_common()), f"{by_name.total():>12,}", sep="\n")
+    assert [(rule.name, rule.paths) for rule in RULES if not by_rule[rule]] == []
+
+
+@pytest.fixture(scope="module")
+def gemm(comparisons, shared):
+    """Our replies and XProf's, and what the file holds."""
+    (file,) = (shared / "traces/public/jax_gpu_gemm").rglob("*.xplane.pb")
+    ours, theirs = comparisons.surveys(file, oracle.cached, with_programs=False)
+    return ours, theirs, Recorded(file)
 
 
 @pytest.mark.parametrize(
-    ("tool", "row", "column"),
+    "path",
     [
-        ("framework_op_stats", "Device|jit(dot)/dot_general", "total_self_time"),
-        ("framework_op_stats", "Device|jit(dot)/dot_general", "device_total_self_time_percent"),
-        ("roofline_model", "Total|49|custom-call.1|True", "total_time"),
+        ("framework_op_stats", "0", "rows", "Device|jit(dot)/dot_general", "total_self_time"),
+        ("framework_op_stats", "0", "rows", "Device|jit(dot)/dot_general", "device_total_self_time_percent"),
+        ("framework_op_stats", "0", "rows", "Device|jit(dot)/dot_general", "model_flop_rate"),
+        ("roofline_model", "0", "rows", "Total|49|custom-call.1|True", "total_time"),
+        ("roofline_model", "0", "rows", "Total|0|Program|True", "hbm_bw"),
+        ("hlo_stats", "rows", "49|custom-call.1", "model_flop_rate"),
+        ("hlo_stats", "rows", "49|custom-call.1", "measured_memory_bw"),
+        ("overview_page", "0", "p", "host_idle_time_percent"),
+        ("overview_page", "1", "rows", "whole capture", "stepTimeMs"),
+        ("overview_page", "1", "p", "steptime_ms_average"),
     ],
+    ids=lambda path: f"{path[0]}-{path[-1]}",
 )
-def test_no_rule_hides_a_wrong_time(surveys, shared, tool, row, column):
-    (file,) = (shared / "traces/public/jax_gpu_gemm").rglob("*.xplane.pb")
-    ours, theirs = surveys(file, f"{tool}_{column}", with_programs=False)
-    ours[tool]["0"]["rows"][row][column] *= 1.01
-    assert any(f"{row}/{column}" in difference for difference in judge(ours, theirs, file)[1])
+def test_no_rule_hides_a_value_that_is_wrong_by_a_hundredth(gemm, monkeypatch, path):
+    row = functools.reduce(dict.get, path[:-1], gemm[0])
+    monkeypatch.setitem(row, path[-1], changed(row[path[-1]], 1.01 * number(row[path[-1]])))
+    faults = judge(*gemm).faults
+    assert any("/".join(path) in fault for fault in faults)
 
 
 def test_the_docs_give_the_reason_for_every_rule():

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from urllib.parse import urlencode, urlsplit
 
 import pytest
-from playwright.sync_api import Page, Route, expect, sync_playwright
+from playwright.sync_api import Page, Route, expect
 
 from support.checkout import env_prefix
 from support.planted import event, host, step, write
@@ -29,7 +29,7 @@ def server(xplainer, tmp_path_factory):
 
 
 @pytest.fixture
-def page(server, chromium) -> Iterator[Page]:
+def page(server, playwright, chromium) -> Iterator[Page]:
     """Its files come from the package and its data from us. It also asks for Google's fonts and charts, in vain."""
     (static,) = env_prefix("xprof").glob("lib/*/site-packages/xprof/static")
     failures = []
@@ -43,14 +43,13 @@ def page(server, chromium) -> Iterator[Page]:
         else:
             asked.continue_()
 
-    with sync_playwright() as playwright:
-        # No name resolves, in case a request gets past the routing.
-        flags = ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
-        with playwright.chromium.launch(executable_path=chromium, args=flags) as browser:
-            context = browser.new_context(viewport={"width": 1400, "height": 900})
-            context.route("**/*", route)
-            context.on("response", lambda reply: reply.ok or failures.append(reply.url))
-            yield context.new_page()
+    # No name resolves, in case a request gets past the routing.
+    flags = ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
+    with playwright.chromium.launch(executable_path=chromium, args=flags) as browser:
+        context = browser.new_context(viewport={"width": 1400, "height": 900})
+        context.route("**/*", route)
+        context.on("response", lambda reply: reply.ok or failures.append(reply.url))
+        yield context.new_page()
     assert [url for url in failures if "favicon" not in url] == []
 
 

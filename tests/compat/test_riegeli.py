@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from compat import oracle
 from compat.fields import records
+from support import oracle
 from support.checkout import env_python
 from support.planted import event, host
 from support.xspace import Space
@@ -38,9 +38,8 @@ def our_ops(xplainer, file):
     return dict(xplainer.tuples(file.parent, "select name, total_us from ops"))
 
 
-def their_ops(file):
-    with oracle.xprof(file.parents[3]) as xprof:
-        table = xprof.json("data", run="run", tag="framework_op_stats")[1]
+def their_ops(file, golden):
+    table = oracle.Server(file.parents[3], golden).json("data", run="run", tag="framework_op_stats")[1]
     return {row["operation"]: row["total_time"] for row in records(table)}
 
 
@@ -54,7 +53,7 @@ def test_all_records_are_one_trace(xplainer, write, options, chunks):
 
 
 @pytest.mark.parametrize("damage", ["data", "header", "end"])
-def test_damage_is_skipped_as_xprof_skips_it(xplainer, write, damage):
+def test_damage_is_skipped_as_xprof_skips_it(xplainer, write, golden, damage):
     file = write()
     data = bytearray(file.read_bytes())
     if damage == "end":
@@ -64,7 +63,7 @@ def test_damage_is_skipped_as_xprof_skips_it(xplainer, write, damage):
     file.write_bytes(data)
     ops = our_ops(xplainer, file)
     assert CHUNKS - 7 < len(ops) < CHUNKS
-    assert ops == their_ops(file)
+    assert ops == their_ops(file, golden)
     (problem,) = xplainer.table(file.parent, "problems")
     assert "bytes are damaged or cut off" in problem["message"]
 

@@ -9,8 +9,8 @@ from urllib.parse import urlencode
 
 import pytest
 
-from compat import oracle, planted
-from support import hlo
+from compat import planted
+from support import hlo, oracle
 from support.planted import event, gpu, host, kernel, launch, step, write
 from support.xspace import Event, Line, Plane
 
@@ -37,10 +37,9 @@ def server(xplainer, logs):
         yield server
 
 
-@pytest.fixture(scope="module")
-def xprof(logs):
-    with oracle.xprof(logs) as xprof:
-        yield xprof
+@pytest.fixture
+def xprof(logs, golden):
+    return oracle.Server(logs, golden)
 
 
 def post(server, route, headers=None, **parameters):

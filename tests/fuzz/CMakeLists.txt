@@ -1,18 +1,13 @@
-# These need clang's libFuzzer: see `./dev fuzz`. Other builds only compile them, for the linters.
-file(GLOB sources CONFIGURE_DEPENDS *.c)
+# These need clang's libFuzzer: see `./dev fuzz`.
 if(NOT XPLAINER_FUZZ)
-  add_library(fuzzers OBJECT ${sources})
-  target_link_libraries(fuzzers PRIVATE xp_server)
   return()
 endif()
 
 add_library(fuzz_support STATIC bundle.c client.c exercise.c)
 target_link_libraries(fuzz_support PUBLIC xp_server)
-add_custom_target(fuzzers)
 foreach(name fuzz_cache fuzz_config fuzz_requests fuzz_traces faults)
   add_executable(${name} ${name}.c)
   target_link_libraries(${name} PRIVATE fuzz_support)
-  add_dependencies(fuzzers ${name})
   if(name MATCHES ^fuzz_)
     target_link_options(${name} PRIVATE -fsanitize=fuzzer)
   endif()

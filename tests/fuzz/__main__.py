@@ -12,6 +12,7 @@ from fuzz import mutants, seeds
 from support.checkout import ROOT, dev
 
 FOLDER = ROOT / "build/fuzz"
+BIN = ROOT / "build/sanitize/bin"
 PROGRAMS = dict.fromkeys(seeds.SIGNS, "fuzz_traces") | {
     name: f"fuzz_{name}" for name in ("cache", "config", "requests")
 }
@@ -51,7 +52,7 @@ def fuzz(name: str, seconds: int | None) -> bool:
         mutants.write(seeds.FOLDER / name, corpus)
     length = f"-max_total_time={seconds}" if seconds else "-runs=0"
     flags = ["-timeout=60", "-rss_limit_mb=3000", f"-artifact_prefix={FOLDER}/{name}-", length]
-    return run(name, FOLDER / "bin" / PROGRAMS[name], *flags, corpus, seeds.FOLDER / name)
+    return run(name, BIN / PROGRAMS[name], *flags, corpus, seeds.FOLDER / name)
 
 
 def middling(folder: Path, count: int) -> list[Path]:
@@ -62,14 +63,14 @@ def middling(folder: Path, count: int) -> list[Path]:
 
 def main() -> int:
     arguments = parse_arguments()
-    dev("build", "fuzz")
+    dev("build", "sanitize")
     seeds.complete()
     names = arguments.names or [*PROGRAMS, "faults"]
     with concurrent.futures.ThreadPoolExecutor(arguments.jobs) as pool:
         results = [pool.submit(fuzz, name, arguments.seconds) for name in names if name in PROGRAMS]
         for name in seeds.SIGNS if "faults" in names else []:
             files = middling(seeds.FOLDER / name, arguments.faults)
-            results.append(pool.submit(run, f"faults in {name}", FOLDER / "bin/faults", *files))
+            results.append(pool.submit(run, f"faults in {name}", BIN / "faults", *files))
     return not all(result.result() for result in results)
 
 

@@ -1,5 +1,7 @@
 xp_add_test(test_lanes SOURCES test_lanes.c LIBRARIES xp_enrich xp_timeline)
 xp_add_test(test_damage SOURCES test_damage.c LIBRARIES xp_store)
+add_test(NAME test_damage.all-cores COMMAND test_damage --all-cores)
+set_tests_properties(test_damage.all-cores PROPERTIES LABELS long TIMEOUT 900)
 xp_add_test(test_vectors SOURCES test_vectors.c LIBRARIES xp_codec)
 
 # The program as docs/extending.md extends it. These copies of the two lists take the place of the libraries' own.

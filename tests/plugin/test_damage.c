@@ -7,6 +7,7 @@
 #include "timeline/timeline.h"
 
 #include "store/load.h"
+#include <sched.h>
 #include <stdio.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -127,7 +128,16 @@ static void changed_bytes_open_or_are_refused(void **state) {
     assert_true(opened > 1000);
 }
 
-int main(void) {
+/* Nearly all the time on several cores goes to starting threads, and under a sanitizer that is minutes. */
+static void keep_to_one_core(void) {
+    cpu_set_t cores;
+    CPU_ZERO(&cores);
+    CPU_SET(sched_getcpu(), &cores);
+    assert_int_equal(sched_setaffinity(0, sizeof cores, &cores), 0);
+}
+
+int main(int count, char **words) {
+    if (count < 2 || strcmp(words[1], "--all-cores") != 0) keep_to_one_core();
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_longer_cut_never_has_fewer_events),
         cmocka_unit_test(changed_bytes_open_or_are_refused),

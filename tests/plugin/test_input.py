@@ -3,6 +3,7 @@
 import pytest
 
 from compat.fields import records
+from support import oracle
 from support.checkout import ROOT
 from support.jobs import Jobs
 from support.planted import event, gpu, host, kernel, launch, step, write
@@ -140,8 +141,8 @@ def test_other_peoples_traces(xplainer, shared, case, stage):
     assert bottleneck(xplainer, shared / "traces" / case) == stage
 
 
-def check_against_xprof(xplainer, xprof, file):
-    theirs = xprof(file, "input_pipeline_analyzer")["input_pipeline_analyzer"]
+def check_against_xprof(xplainer, source, file):
+    theirs = oracle.convert(file, "input_pipeline_analyzer", source=source)["input_pipeline_analyzer"]
     with xplainer.view(file.parent) as server:
         ours = server.json("data", run=server.json("runs")[0], tag="input_pipeline_analyzer")
     assert [table["cols"] for table in ours] == [table["cols"] for table in theirs]
@@ -153,15 +154,15 @@ def check_against_xprof(xplainer, xprof, file):
     return records(ours[1]), records(theirs[1])
 
 
-def test_xprofs_route_on_keras(xplainer, xprof, shared):
-    check_against_xprof(xplainer, xprof, *(shared / "traces/recorded/keras_slow_input").rglob("*.xplane.pb"))
+def test_xprofs_route_on_keras(xplainer, shared):
+    check_against_xprof(xplainer, oracle.cached, *(shared / "traces/recorded/keras_slow_input").rglob("*.xplane.pb"))
 
 
-def test_xprofs_route_on_marked_stages(xplainer, xprof, marked_stages):
-    check_against_xprof(xplainer, xprof, marked_stages)
+def test_xprofs_route_on_marked_stages(xplainer, golden, marked_stages):
+    check_against_xprof(xplainer, golden, marked_stages)
 
 
-def test_live_tf_data(xplainer, xprof, build_dir, tmp_path):
+def test_live_tf_data(xplainer, build_dir, tmp_path):
     Jobs(build_dir, tmp_path).run(JOBS / "tf_pipelines.py", tmp_path / "logs", envs=("tensorflow",))
     planted = {
         "map": "Map",
@@ -172,7 +173,7 @@ def test_live_tf_data(xplainer, xprof, build_dir, tmp_path):
         "hidden": None,
     }
     assert {name: bottleneck(xplainer, tmp_path / "logs" / name) for name in planted} == planted
-    ours, theirs = check_against_xprof(xplainer, xprof, *(tmp_path / "logs/map").rglob("*.xplane.pb"))
+    ours, theirs = check_against_xprof(xplainer, oracle.live, *(tmp_path / "logs/map").rglob("*.xplane.pb"))
     ours = {row["stepnum"]: row for row in ours}
     assert len(theirs) >= 6  # XProf may leave out the first step and the last
     for want in theirs:

@@ -7,6 +7,7 @@ import subprocess
 
 import pytest
 
+from support import oracle
 from support.checkout import ROOT, env_python
 from support.planted import event, gpu, host, launch, step, write
 from support.shared import cases
@@ -120,7 +121,7 @@ def test_no_kernel_is_left_out(xplainer, tmp_path):
         assert ["kernel_stats" in server.json("run_tools", run=run) for run in ("run", "cpu")] == [True, False]
 
 
-def test_xprofs_table_of_ops_has_their_use_of_tensor_cores(xplainer, xprof, tmp_path):
+def test_xprofs_table_of_ops_has_their_use_of_tensor_cores(xplainer, xprof, golden, tmp_path):
     details = "regs:32 grid:1,1,1 block:32,1,1"
     kernels = [("volta_h884gemm", "a/MatMul:MatMul", 30), ("reduce", "a/MatMul:MatMul", 10), ("add", "b:Add", 5)]
     stream = [event(name, 50 * i, time, kernel_details=details, tf_op=op) for i, (name, op, time) in enumerate(kernels)]
@@ -129,7 +130,7 @@ def test_xprofs_table_of_ops_has_their_use_of_tensor_cores(xplainer, xprof, tmp_
     file = write(tmp_path / "run", host(main=[event("main", 0, 1)]), device)
     with xplainer.view(tmp_path) as server:
         ours = server.json("data", run="run", tag="framework_op_stats")
-    for _, table in (ours, xprof(file, "framework_op_stats")["framework_op_stats"]):
+    for _, table in (ours, xprof(file, "framework_op_stats", source=golden)["framework_op_stats"]):
         share = [column["id"] for column in table["cols"]].index("gpu_tensorcore_utilization")
         assert {row["c"][3]["v"]: row["c"][share]["v"] for row in table["rows"]} == {"a/MatMul": 0.75, "b": 0}
 
@@ -253,7 +254,7 @@ def test_launches_and_copies_equal_a_plain_reading(xplainer, case):
 @pytest.mark.parametrize("case", cases("reference/xprof.json", but=("recorded", "tpu_inference")))
 def test_kernel_stats_equal_xprofs(xplainer, xprof, case):
     (file,) = case.rglob("*.xplane.pb")
-    theirs = xprof(file, "kernel_stats")["kernel_stats"]
+    theirs = xprof(file, "kernel_stats", source=oracle.cached)["kernel_stats"]
     with xplainer.view(case) as server:
         ours = server.json("data", run=server.json("runs")[0], tag="kernel_stats")
     assert ours["cols"] == theirs["cols"]

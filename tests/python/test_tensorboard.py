@@ -10,7 +10,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from support.checkout import dev
 from support.other_user import as_other_user
@@ -217,10 +217,9 @@ def test_a_second_tab_beside_xprof(installed, tmp_path):
         assert runs(board, "profile") == runs(board, "xplainer") == ["run"]
 
 
-def test_the_tab_says_what_a_remote_logdir_needs(python, chromium):
-    with tensorboard(python, "--logdir", "remote://bucket/logs") as board, sync_playwright() as playwright:
+def test_the_tab_says_what_a_remote_logdir_needs(python, browser):
+    with tensorboard(python, "--logdir", "remote://bucket/logs") as board, browser.new_page() as page:
         assert get(route(board, "runs")).status == 500
-        page = playwright.chromium.launch(executable_path=chromium).new_page()
         page.goto(f"{board.url}#profile")
         tab = page.frame_locator("iframe").locator("body")
         expect(tab).to_contain_text("pip install 'xplainer[remote]'", timeout=60_000)
@@ -250,7 +249,7 @@ def test_code_is_read_only_with_a_source_root(python, logdir, board, tmp_path):
         assert get(route(rooted, "api/source"), at="/elsewhere/net.py:1").json()["text"] == "pass"
 
 
-def test_others_see_the_logdir_and_nothing_else_of_the_owners(python, logdir, tmp_path, chromium):
+def test_others_see_the_logdir_and_nothing_else_of_the_owners(python, logdir, tmp_path, browser):
     (tmp_path / "net.py").write_text("pass")
     env = os.environ | {"XDG_DATA_HOME": str(tmp_path), "XDG_CACHE_HOME": str(tmp_path)}
     flags = ("--logdir", logdir, "--xplainer_source_root", tmp_path, "--xplainer_allow_delete")
@@ -283,8 +282,7 @@ def test_others_see_the_logdir_and_nothing_else_of_the_owners(python, logdir, tm
             claim = " ".join(map(str, open_one.getpeername() + open_one.getsockname()))
             assert post(f"{other}api/jobs", headers={"Xplainer-Endpoints": claim}).status == 403
 
-        with sync_playwright() as playwright:
-            page = playwright.chromium.launch(executable_path=chromium).new_page()
+        with browser.new_page() as page:
             page.goto(f"{other}index.html?list=1")
             expect(page.get_by_role("region", name="Runs")).to_contain_text("You can only look", timeout=60_000)
             page.get_by_role("button", name="Capture").click()

@@ -15,7 +15,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from support import ascend, leaky, s3
 from support.checkout import env_prefix
@@ -272,14 +272,13 @@ def test_progress_shows_on_a_terminal_only(remote, relay):
 
 
 @long
-def test_tensorboard_shows_progress_new_runs_and_a_lost_store(installed, relay, chromium, tmp_path):
+def test_tensorboard_shows_progress_new_runs_and_a_lost_store(installed, relay, browser, tmp_path):
     plant(tmp_path / "first/plugins/profile/one", padding=3 * MIB), s3.upload(tmp_path / "first", "s3://bucket/board")
     relay.allowance = 2 * MIB
     with (
         tensorboard(installed("tensorboard", "s3"), "--logdir", "s3://bucket/board") as board,
-        sync_playwright() as playwright,
+        browser.new_page() as page,
     ):
-        page = playwright.chromium.launch(executable_path=chromium).new_page()
         page.goto(f"{board.url}#profile")
         tab, routes = page.frame_locator("iframe").locator("body"), f"{board.url}data/plugin/profile/"
         expect(tab).to_contain_text("MiB of 3.0 MiB", timeout=120_000)

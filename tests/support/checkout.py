@@ -1,10 +1,13 @@
 """The checkout under test, and what its `./dev` provides."""
 
 import functools
+import os
 import subprocess
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
+CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "xplainer-dev"
+CHROMIUM = "chromium-headless-shell"
 
 
 def dev(*args: str | Path) -> str:
