@@ -63,6 +63,17 @@ const void *xp_unpack(xp_unpacker *unpacker, const ProtobufCMessageDescriptor *t
     return message ? message : xp_empty_message;
 }
 
+void *xp_new_messages(xp_arena *arena, const ProtobufCMessageDescriptor *type, size_t count) {
+    void **pointers = (void **)xp_arena_alloc(arena, count, sizeof *pointers);
+    char *messages = xp_arena_alloc(arena, count, type->sizeof_message);
+    if (!pointers || !messages) return NULL;
+    for (size_t i = 0; i < count; i++) {
+        pointers[i] = messages + i * type->sizeof_message;
+        protobuf_c_message_init(type, pointers[i]);
+    }
+    return (void *)pointers;
+}
+
 void xp_pack(xp_buffer *out, const ProtobufCMessage *message) {
     size_t size = protobuf_c_message_get_packed_size(message);
     char *bytes = size ? xp_buffer_extend(out, size) : NULL;

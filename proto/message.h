@@ -17,6 +17,8 @@ typedef struct {
 /* Never NULL. A field that is cut off, malformed or nested beyond reason is left out, and the rest are kept. */
 const void *xp_unpack(xp_unpacker *unpacker, const ProtobufCMessageDescriptor *type, xp_wire bytes);
 
+/* An array of pointers to `count` empty messages, for a repeated field. NULL when out of memory. */
+void *xp_new_messages(xp_arena *arena, const ProtobufCMessageDescriptor *type, size_t count);
 /* Appends the message. */
 void xp_pack(xp_buffer *out, const ProtobufCMessage *message);
 

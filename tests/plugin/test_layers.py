@@ -18,7 +18,7 @@ USES = {
     "export": ["import"],
     "timeline": ["model"],
     "microbenchmark": ["model"],
-    "analysis": ["model"],
+    "analysis": ["model", "proto"],
     "query": ["analysis"],
     "render": ["query", "timeline"],
     "store": ["enrich", "analysis", "timeline"],

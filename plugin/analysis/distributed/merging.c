@@ -3,6 +3,7 @@
 #include "analysis/distributed/merging.h"
 
 #include "analysis/distributed/rank_record.h"
+#include "proto/summary.pb-c.h"
 
 typedef enum {
     AS_IT_IS, /* it reads only records, problems and other tables */
@@ -83,33 +84,44 @@ bool xp_check_answerable(const xp_analysis *analysis, const xp_run *run, const x
         run->hosts.count, analysis->name, plan_of(analysis) ? "events for a choice of steps" : "events");
 }
 
-bool xp_pack_tables(xp_buffer *out, const xp_run *run, const xp_selection *selection) {
-    xp_buffer cells = {0};
-    bool ok = true;
-    for (const plan *at = plans; ok && at < plans + XP_COUNT(plans); at++) {
-        if (at->method == AS_IT_IS) continue;
-        xp_table table;
-        ok = xp_analyse(at->analysis, run, selection, &table, &(xp_error){0});
-        cells.size = 0;
-        for (size_t i = 0; ok && i < table.cells.count; i++) xp_pack_value(&cells, table.cells.items[i]);
-        xp_pack_string(out, at->analysis->name);
-        xp_pack_integer(out, (int64_t)table.column_count);
-        xp_pack_bytes(out, xp_buffer_text(&cells));
-        xp_table_free(&table);
+static void pack_cells(xp_buffer *out, const xp_table *table) {
+    size_t count = table->cells.count;
+    xp_arena arena = {0};
+    Cells cells = CELLS__INIT;
+    cells.types = (ProtobufCBinaryData){count, xp_arena_alloc(&arena, count, 1)};
+    cells.numbers = xp_arena_alloc(&arena, count, sizeof *cells.numbers);
+    cells.texts = (char **)xp_arena_alloc(&arena, count, sizeof *cells.texts);
+    bool ok = cells.types.data && cells.numbers && cells.texts;
+    for (size_t i = 0; ok && i < count; i++) {
+        xp_value cell = table->cells.items[i];
+        cells.types.data[i] = (uint8_t)cell.type;
+        if (cell.type == XP_TEXT) cells.texts[cells.n_texts++] = (char *)cell.text;
+        else if (cell.type != XP_NULL) cells.numbers[cells.n_numbers++] = cell.integer;
     }
-    ok = ok && !cells.failed;
-    xp_buffer_free(&cells);
-    return ok;
+    if (ok) xp_pack(out, &cells.base);
+    else out->failed = true;
+    xp_arena_free(&arena);
 }
 
-static xp_unpacker find_cells(xp_text tables, const char *name, size_t column_count) {
-    for (xp_unpacker in = {.rest = tables}; in.rest.size;) {
-        const char *found = xp_unpack_string(&in);
-        bool fits = xp_unpack_integer(&in) == (int64_t)column_count;
-        xp_text cells = xp_unpack_bytes(&in);
-        if (found && fits && strcmp(found, name) == 0) return (xp_unpacker){.rest = cells};
+bool xp_pack_tables(xp_buffer *out, const xp_run *run, const xp_selection *selection) {
+    xp_buffer packed[XP_COUNT(plans)] = {0};
+    ProtobufCBinaryData tables[XP_COUNT(plans)] = {0};
+    bool ok = true;
+    for (size_t i = 0; ok && i < XP_COUNT(plans); i++) {
+        if (plans[i].method == AS_IT_IS) continue;
+        xp_table table;
+        ok = xp_analyse(plans[i].analysis, run, selection, &table, &(xp_error){0});
+        if (ok) pack_cells(&packed[i], &table);
+        ok = ok && !packed[i].failed;
+        tables[i] = xp_text_bytes(xp_buffer_text(&packed[i]));
+        xp_table_free(&table);
     }
-    return (xp_unpacker){xp_text_of(""), true};
+    HostTables message = HOST_TABLES__INIT;
+    message.tables = tables;
+    message.n_tables = XP_COUNT(plans);
+    if (ok) xp_pack(out, &message.base);
+    for (size_t i = 0; i < XP_COUNT(plans); i++) xp_buffer_free(&packed[i]);
+    return ok;
 }
 
 enum { MAX_COLUMNS = 32 };
@@ -150,9 +162,11 @@ static void choose_rules(merger *self, method how) {
 }
 
 static void append_row(merger *self, xp_value *row) {
-    for (size_t c = 0; c < self->out->column_count; c++)
-        if (row[c].type == XP_TEXT)
-            self->out->failed |= !(row[c].text = xp_strings_add(&self->texts, xp_text_of(row[c].text)));
+    for (size_t c = 0; c < self->out->column_count; c++) {
+        if (row[c].type != XP_TEXT) continue;
+        row[c].text = xp_strings_add(&self->texts, xp_text_of(row[c].text));
+        self->out->failed |= !row[c].text;
+    }
     xp_table_append(self->out, row, self->out->column_count);
 }
 
@@ -189,7 +203,8 @@ static void add_summed_row(merger *self, xp_value *row) {
             key = xp_hash_pair(key, row[c].type == XP_TEXT ? xp_text_hash(xp_text_of(row[c].text)) : 0);
     uint32_t id = xp_map_get(&self->row_ids, key);
     if (id == XP_NONE) {
-        out->failed |= !xp_map_put(&self->row_ids, key, id = (uint32_t)xp_table_rows(out));
+        id = (uint32_t)xp_table_rows(out);
+        out->failed |= !xp_map_put(&self->row_ids, key, id);
         append_row(self, row);
         while (!out->failed && self->totals.count < out->cells.count)
             out->failed = !xp_vec_push(&self->totals, (total){0});
@@ -222,24 +237,35 @@ static void finish_column(merger *self, size_t c) {
     }
 }
 
-static bool add_hosts(merger *self, const plan *how) {
-    const xp_summaries *summaries = self->run->summaries;
-    xp_buffer tables = {0};
-    bool ok = true;
-    for (uint32_t host = 0; ok && host < summaries->hosts.count; host++) {
-        if (!xp_selects_host(self->selection, host)) continue;
-        if (!(ok = xp_read_stored(summaries, summaries->hosts.items[host].tables, &tables))) break;
-        xp_unpacker in = find_cells(xp_buffer_text(&tables), how->analysis->name, self->out->column_count);
-        while (in.rest.size && !self->out->failed) {
-            xp_value row[MAX_COLUMNS] = {0};
-            for (size_t c = 0; c < self->out->column_count; c++) row[c] = xp_unpack_value(&in);
-            if (how->method == BY_HOST) add_host_row(self, host, row);
-            else add_summed_row(self, row);
-        }
-        ok = !in.failed && !self->out->failed;
+static bool add_rows(merger *self, method how, uint32_t host, const Cells *cells) {
+    size_t columns = self->out->column_count, numbers = 0, texts = 0;
+    xp_value row[MAX_COLUMNS] = {0};
+    for (size_t i = 0; i < cells->types.len && !self->out->failed; i++) {
+        xp_type type = cells->types.data[i];
+        xp_value *cell = &row[i % columns];
+        if (type == XP_NULL) *cell = xp_null();
+        else if (type == XP_TEXT && texts < cells->n_texts) *cell = xp_string(cells->texts[texts++]);
+        else if (type == XP_TEXT || type > XP_BOOLEAN || numbers == cells->n_numbers) return false;
+        else *cell = (xp_value){type, .integer = cells->numbers[numbers++]};
+        if ((i + 1) % columns) continue;
+        if (how == BY_HOST) add_host_row(self, host, row);
+        else add_summed_row(self, row);
     }
-    xp_buffer_free(&tables);
-    return ok;
+    return !self->out->failed && cells->types.len % columns == 0;
+}
+
+static bool add_host(merger *self, const plan *how, uint32_t host) {
+    const xp_summaries *summaries = self->run->summaries;
+    xp_unpacker unpacker = {0};
+    const HostTables *all =
+        xp_unpack_stored(&unpacker, &host_tables__descriptor, summaries, summaries->hosts.items[host].tables);
+    bool ok = all->n_tables == XP_COUNT(plans);
+    if (ok) {
+        const Cells *cells = xp_unpack(&unpacker, &cells__descriptor, xp_bytes_wire(all->tables[how - plans]));
+        ok = add_rows(self, how->method, host, cells);
+    }
+    xp_arena_free(&unpacker.arena);
+    return ok && !unpacker.failed && !unpacker.damaged;
 }
 
 bool xp_merge_table(const xp_analysis *analysis, const xp_run *run, const xp_selection *selection, xp_table *out) {
@@ -248,7 +274,8 @@ bool xp_merge_table(const xp_analysis *analysis, const xp_run *run, const xp_sel
     merger self = {run, selection, .out = out};
     bool ok = out->column_count <= MAX_COLUMNS && xp_map_chosen_steps(run, selection, &self.selected_numbers);
     if (ok) choose_rules(&self, how->method);
-    ok = ok && add_hosts(&self, how);
+    for (uint32_t host = 0; ok && host < run->hosts.count; host++)
+        if (xp_selects_host(selection, host)) ok = add_host(&self, how, host);
     for (size_t c = 0; ok && how->method == SUMMED && c < out->column_count; c++) finish_column(&self, c);
     if (ok && how->order) xp_table_sort(out, how->order);
     out->arena = self.texts.arena;

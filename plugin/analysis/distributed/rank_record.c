@@ -1,5 +1,7 @@
 #include "analysis/distributed/rank_record.h"
 
+#include "proto/summary.pb-c.h"
+
 enum { STEPS_THAT_SPARE_THE_FIRST = 4, NOTICEABLE_SHARE = 200 };
 
 size_t xp_first_judged_step(const xp_rank_record *record) {
@@ -16,7 +18,9 @@ static size_t add_exchanges(const xp_rank_record *self, xp_breakdown *parts, uin
         if (!xp_is_point_to_point(call->type) || call->step == XP_NONE) continue;
         xp_span span = call->span;
         if (count) span.start = XP_MAX(span.start, parts[count - 1].span.end);
-        if (span.start < span.end) parts[count].span = span, steps[count++] = call->step;
+        if (span.start >= span.end) continue;
+        parts[count].span = span;
+        steps[count++] = call->step;
     }
     return count;
 }
@@ -104,9 +108,12 @@ static bool survey_track(survey *self, const xp_events *events) {
         const xp_symbol *symbol = xp_symbol_at(self->run, events, i);
         if (!could_be_cause(symbol) || !is_judged(self, events, i)) continue;
         uint32_t id = xp_map_get(&self->ids, (uintptr_t)symbol->label);
-        if (id == XP_NONE)
-            ok = xp_map_put(&self->ids, (uintptr_t)symbol->label, id = (uint32_t)self->record->activities.count) &&
-                 xp_vec_push(&self->record->activities, (xp_activity){symbol->label, symbol->kind, depths[i], 0});
+        if (id == XP_NONE) {
+            id = (uint32_t)self->record->activities.count;
+            ok = xp_map_put(&self->ids, (uintptr_t)symbol->label, id);
+            if (ok)
+                ok = xp_vec_push(&self->record->activities, (xp_activity){symbol->label, symbol->kind, depths[i], 0});
+        }
         while (ok && covered.count <= id) ok = xp_vec_push(&covered, 0);
         if (!ok) break;
         xp_activity *activity = &self->record->activities.items[id];
@@ -162,95 +169,121 @@ bool xp_make_record(const xp_run *run, const xp_selection *selection, const xp_s
         ok = xp_vec_push(&out->calls, (xp_rank_call){.call = own->member.calls.items[i]});
     for (xp_pass pass = XP_FORWARD; ok && sites && pass < XP_PASS_COUNT; pass++)
         ok = measure_pass(out, run, sites, host, pass);
-    return ok && break_down(out, run, host) && find_activities(out, run, host);
+    if (ok) ok = break_down(out, run, host);
+    return ok && find_activities(out, run, host);
 }
 
-static void pack_span(xp_buffer *out, xp_span span) {
-    xp_pack_integer(out, span.start);
-    xp_pack_integer(out, span.end - span.start);
+static void pack_step(RankStep *out, const xp_rank_step *step) {
+    out->number = step->number;
+    out->start = (uint64_t)step->parts.span.start;
+    out->duration = (uint64_t)(step->parts.span.end - step->parts.span.start);
+    out->causes = (int64_t *)step->parts.time;
+    out->n_causes = XP_CAUSE_COUNT;
+    out->passes = (int64_t *)step->passes;
+    out->n_passes = XP_PASS_COUNT;
+    out->bubble = step->bubble;
+    out->selected = step->selected;
 }
 
-static xp_span unpack_span(xp_unpacker *in, int64_t shift) {
-    int64_t start = (int64_t)xp_unpack_below(in, 2 * XP_TIME_LIMIT) + shift;
-    return (xp_span){start, start + (int64_t)xp_unpack_below(in, 2 * XP_TIME_LIMIT)};
+static void pack_call(RankCall *out, const xp_collective_call *call, int64_t exposed) {
+    *out = (RankCall){out->base,
+                      .key = call->key,
+                      .start = (uint64_t)call->span.start,
+                      .duration = (uint64_t)(call->span.end - call->span.start),
+                      .bytes = call->bytes,
+                      .group_size = call->group_size,
+                      .group = (char *)call->group,
+                      .step = call->step,
+                      .type = call->type,
+                      .is_share = call->is_share,
+                      .exposed = exposed};
 }
 
 void xp_pack_record(xp_buffer *out, const xp_rank_record *record) {
-    xp_pack_integer(out, (int64_t)record->steps.count);
-    for (size_t i = 0; i < record->steps.count; i++) {
-        const xp_rank_step *step = &record->steps.items[i];
-        xp_pack_integer(out, step->number);
-        pack_span(out, step->parts.span);
-        for (size_t cause = 0; cause < XP_CAUSE_COUNT; cause++) xp_pack_integer(out, step->parts.time[cause]);
-        for (size_t pass = XP_FORWARD; pass < XP_PASS_COUNT; pass++) xp_pack_integer(out, step->passes[pass]);
-        xp_pack_integer(out, step->bubble);
-        xp_pack_integer(out, step->selected);
-    }
-    xp_pack_integer(out, (int64_t)record->calls.count);
-    for (size_t i = 0; i < record->calls.count; i++) {
-        const xp_collective_call *call = &record->calls.items[i].call;
-        xp_pack_integer(out, (int64_t)call->key);
-        pack_span(out, call->span);
-        xp_pack_integer(out, call->bytes);
-        xp_pack_integer(out, call->group_size);
-        xp_pack_string(out, call->group);
-        xp_pack_integer(out, (uint32_t)(call->step + 1));
-        xp_pack_integer(out, call->type);
-        xp_pack_integer(out, call->is_share);
-        xp_pack_integer(out, record->calls.items[i].exposed);
-    }
-    xp_pack_integer(out, (int64_t)record->activities.count);
-    for (size_t i = 0; i < record->activities.count; i++) {
-        const xp_activity *activity = &record->activities.items[i];
-        xp_pack_string(out, activity->label);
-        xp_pack_integer(out, activity->kind);
-        xp_pack_integer(out, activity->depth);
-        xp_pack_integer(out, activity->time);
-    }
+    xp_arena arena = {0};
+    RankRecord message = RANK_RECORD__INIT;
+    message.n_steps = record->steps.count;
+    message.n_calls = record->calls.count;
+    message.n_activities = record->activities.count;
+    message.steps = (RankStep **)xp_new_messages(&arena, &rank_step__descriptor, message.n_steps);
+    message.calls = (RankCall **)xp_new_messages(&arena, &rank_call__descriptor, message.n_calls);
+    message.activities = (RankActivity **)xp_new_messages(&arena, &rank_activity__descriptor, message.n_activities);
+    if (message.steps && message.calls && message.activities) {
+        for (size_t i = 0; i < message.n_steps; i++) pack_step(message.steps[i], &record->steps.items[i]);
+        for (size_t i = 0; i < message.n_calls; i++)
+            pack_call(message.calls[i], &record->calls.items[i].call, record->calls.items[i].exposed);
+        for (size_t i = 0; i < message.n_activities; i++) {
+            const xp_activity *from = &record->activities.items[i];
+            RankActivity *to = message.activities[i];
+            *to = (RankActivity){to->base, (char *)from->label, from->kind, from->depth, from->time};
+        }
+        xp_pack(out, &message.base);
+    } else out->failed = true;
+    xp_arena_free(&arena);
 }
 
-static xp_rank_step unpack_step(xp_unpacker *in, int64_t shift) {
-    xp_rank_step step = {.number = xp_unpack_integer(in)};
-    step.parts.span = unpack_span(in, shift);
-    for (size_t cause = 0; cause < XP_CAUSE_COUNT; cause++) step.parts.time[cause] = xp_unpack_integer(in);
-    for (size_t pass = XP_FORWARD; pass < XP_PASS_COUNT; pass++) step.passes[pass] = xp_unpack_integer(in);
-    step.bubble = xp_unpack_integer(in);
-    step.selected = xp_unpack_integer(in);
-    return step;
+static bool is_span(uint64_t start, uint64_t duration) { return XP_MAX(start, duration) < 2 * (uint64_t)XP_TIME_LIMIT; }
+
+static xp_span shifted_span(uint64_t start, uint64_t duration, int64_t shift) {
+    return (xp_span){(int64_t)start + shift, (int64_t)(start + duration) + shift};
 }
 
-static xp_rank_call unpack_call(xp_unpacker *in, int64_t shift, size_t step_count) {
-    xp_collective_call call = {.key = (uint64_t)xp_unpack_integer(in), .event = XP_NONE};
-    call.span = unpack_span(in, shift);
-    call.bytes = xp_unpack_integer(in);
-    call.group_size = xp_unpack_integer(in);
-    call.group = xp_unpack_string(in);
-    call.step = (uint32_t)xp_unpack_below(in, step_count + 1) - 1;
-    call.type = (uint8_t)xp_unpack_below(in, XP_COLLECTIVE_TYPES);
-    call.is_share = xp_unpack_integer(in);
-    return (xp_rank_call){call, xp_unpack_integer(in)};
+/* A summary may come from another machine, so these check whatever is used as an index. */
+static bool load_step(xp_rank_record *out, const RankStep *from, int64_t shift) {
+    if (!is_span(from->start, from->duration) || from->n_causes != XP_CAUSE_COUNT || from->n_passes != XP_PASS_COUNT)
+        return false;
+    xp_rank_step step = {from->number,
+                         {.span = shifted_span(from->start, from->duration, shift)},
+                         .bubble = from->bubble,
+                         .selected = from->selected};
+    memcpy(step.parts.time, from->causes, sizeof step.parts.time);
+    memcpy(step.passes, from->passes, sizeof step.passes);
+    return xp_vec_push(&out->steps, step);
 }
 
-static xp_activity unpack_activity(xp_unpacker *in) {
-    const char *label = xp_unpack_string(in);
-    xp_activity activity = {label ? label : "", .kind = (uint8_t)xp_unpack_below(in, XP_KIND_COUNT)};
-    activity.depth = (uint32_t)xp_unpack_integer(in);
-    activity.time = xp_unpack_integer(in);
-    return activity;
+static bool load_call(xp_rank_record *out, const RankCall *from, int64_t shift) {
+    if (!is_span(from->start, from->duration) || from->type >= XP_COLLECTIVE_TYPES ||
+        (from->step != XP_NONE && from->step >= out->steps.count))
+        return false;
+    xp_collective_call call = {.key = from->key,
+                               .event = XP_NONE,
+                               .span = shifted_span(from->start, from->duration, shift),
+                               .bytes = from->bytes,
+                               .group_size = from->group_size,
+                               .group = from->group,
+                               .step = from->step,
+                               .type = (uint8_t)from->type,
+                               .is_share = from->is_share};
+    return xp_vec_push(&out->calls, (xp_rank_call){call, from->exposed});
+}
+
+static bool load_activity(xp_rank_record *out, const RankActivity *from) {
+    xp_activity activity = {from->label, (uint8_t)from->kind, from->depth, from->time};
+    return from->kind < XP_KIND_COUNT && xp_vec_push(&out->activities, activity);
+}
+
+const void *xp_unpack_stored(xp_unpacker *unpacker, const ProtobufCMessageDescriptor *type,
+                             const xp_summaries *summaries, xp_extent extent) {
+    xp_buffer bytes = {0};
+    bool is_read = xp_read_stored(summaries, extent, &bytes);
+    unpacker->failed |= !is_read;
+    const void *message = xp_unpack(unpacker, type, xp_wire_of(bytes.data, is_read ? bytes.size : 0));
+    xp_buffer_free(&bytes);
+    return message;
 }
 
 bool xp_load_record(const xp_summaries *summaries, uint32_t host, xp_rank_record *out) {
     const xp_stored_host *stored = &summaries->hosts.items[host];
-    bool ok = xp_read_stored(summaries, stored->record, &out->packed);
-    xp_unpacker in = {.rest = ok ? xp_buffer_text(&out->packed) : xp_text_of("")};
     empty(out);
-    for (size_t left = xp_unpack_count(&in); ok && left; left--)
-        ok = xp_vec_push(&out->steps, unpack_step(&in, stored->shift));
-    for (size_t left = xp_unpack_count(&in); ok && left; left--)
-        ok = xp_vec_push(&out->calls, unpack_call(&in, stored->shift, out->steps.count));
-    for (size_t left = xp_unpack_count(&in); ok && left; left--)
-        ok = xp_vec_push(&out->activities, unpack_activity(&in));
-    return ok && !in.failed;
+    xp_arena_free(&out->arena);
+    xp_unpacker unpacker = {0};
+    const RankRecord *record = xp_unpack_stored(&unpacker, &rank_record__descriptor, summaries, stored->record);
+    out->arena = unpacker.arena;
+    bool ok = !unpacker.failed && !unpacker.damaged;
+    for (size_t i = 0; ok && i < record->n_steps; i++) ok = load_step(out, record->steps[i], stored->shift);
+    for (size_t i = 0; ok && i < record->n_calls; i++) ok = load_call(out, record->calls[i], stored->shift);
+    for (size_t i = 0; ok && i < record->n_activities; i++) ok = load_activity(out, record->activities[i]);
+    return ok;
 }
 
 bool xp_map_chosen_steps(const xp_run *run, const xp_selection *selection, xp_map *out) {
@@ -263,5 +296,5 @@ void xp_rank_record_free(xp_rank_record *record) {
     free(record->steps.items);
     free(record->calls.items);
     free(record->activities.items);
-    xp_buffer_free(&record->packed);
+    xp_arena_free(&record->arena);
 }

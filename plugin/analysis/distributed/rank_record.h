@@ -2,9 +2,9 @@
 #pragma once
 
 #include "analysis/account/breakdown.h"
-#include "analysis/distributed/packing.h"
 #include "model/selection.h"
 #include "model/sites.h"
+#include "proto/message.h"
 
 typedef struct {
     int64_t number;
@@ -29,12 +29,12 @@ typedef struct {
     int64_t time; /* in a mean step, with all that they enclose */
 } xp_activity;
 
-/* All zeros is an empty one. Its strings are the run's, or are in `packed`. */
+/* All zeros is an empty one. Its strings are the run's, or are in `arena`. */
 typedef struct {
     XP_VEC(xp_rank_step) steps;
     XP_VEC(xp_rank_call) calls;     /* by start */
     XP_VEC(xp_activity) activities; /* in the judged steps and between them; only those that take a noticeable time */
-    xp_buffer packed;
+    xp_arena arena;
 } xp_rank_record;
 
 /* The steps to judge a rank by are the selected ones, without the first if enough are left: ranks start unevenly. */
@@ -45,8 +45,13 @@ bool xp_make_record(const xp_run *run, const xp_selection *selection, const xp_s
                     xp_rank_record *out);
 bool xp_load_record(const xp_summaries *summaries, uint32_t host, xp_rank_record *out);
 
+/* As xp_unpack, for a message among the stored summaries. */
+const void *xp_unpack_stored(xp_unpacker *unpacker, const ProtobufCMessageDescriptor *type,
+                             const xp_summaries *summaries, xp_extent extent);
+
 /* Makes the selected steps' numbers keys of the map, since in a run of summaries only those tell which they are. */
 bool xp_map_chosen_steps(const xp_run *run, const xp_selection *selection, xp_map *out);
 
+/* Appends it as a RankRecord of proto/summary.proto. */
 void xp_pack_record(xp_buffer *out, const xp_rank_record *record);
 void xp_rank_record_free(xp_rank_record *record);

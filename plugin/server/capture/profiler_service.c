@@ -1,6 +1,8 @@
 /* profiler_service.c: captures from tf.profiler.experimental.server and jax.profiler.start_server. */
 #include "collectors/buffer/clock.h"
-#include "proto/wire_writer.h"
+#include "proto/message.h"
+#include "proto/profiler_service.fields.h"
+#include "proto/profiler_service.pb-c.h"
 #include "server/capture/address.h"
 #include "server/capture/capture.h"
 #include "server/capture/grpc.h"
@@ -10,19 +12,6 @@
 #include <unistd.h>
 
 enum { MAX_ADDRESSES = 256, MAX_RETRIES = 100, MIN_WAIT_MS = 60000 };
-
-/* Field numbers, from profiler_service.proto and profiler_options.proto. */
-enum {
-    REQUEST_DURATION_MS = 1,
-    REQUEST_TOOLS = 3,
-    REQUEST_OPTIONS,
-    REQUEST_ROOT,
-    REQUEST_SESSION,
-    REQUEST_HOST,
-    REQUEST_EMIT_XSPACE = 9
-};
-enum { DATASET_OPS = 1, HOST_LEVEL, DEVICE_LEVEL, PYTHON_LEVEL, VERSION, HLO_PROTO = 7, START_NS, DURATION_MS };
-enum { REPLY_EMPTY = 7, REPLY_XSPACE };
 
 typedef struct {
     int64_t duration_ms, delay_ms, retries, host_level, device_level, python_level;
@@ -39,36 +28,47 @@ typedef struct {
     xp_error err;
 } job;
 
-static void write_request(xp_buffer *out, const job *self, bool is_retry) {
+static void write_request(xp_buffer *out, job *self, bool is_retry) {
     const order *asked = self->order;
+    ProfileOptions options = PROFILE_OPTIONS__INIT;
+    options.include_dataset_ops = true;
+    options.host_tracer_level = asked->host_level;
+    options.device_tracer_level = asked->device_level;
+    options.python_tracer_level = asked->python_level;
+    options.version = 1; /* or the levels give way to defaults */
+    options.enable_hlo_proto = true;
+    options.start_timestamp_ns = asked->delay_ms && !is_retry ? asked->start_unix_ns : 0;
+    options.duration_ms = asked->duration_ms;
+
+    /* A server refuses a string that is not UTF-8. */
     xp_text folder = xp_text_of(asked->run.output.folder);
-    xp_put_varint(out, REQUEST_DURATION_MS, (uint64_t)asked->duration_ms);
-    xp_put_string(out, REQUEST_TOOLS, xp_text_of("xplane.pb"));
-    size_t options = xp_put_begin(out, REQUEST_OPTIONS);
-    xp_put_varint(out, DATASET_OPS, true);
-    xp_put_varint(out, HOST_LEVEL, (uint64_t)asked->host_level);
-    xp_put_varint(out, DEVICE_LEVEL, (uint64_t)asked->device_level);
-    xp_put_varint(out, PYTHON_LEVEL, (uint64_t)asked->python_level);
-    xp_put_varint(out, VERSION, 1); /* or the levels give way to defaults */
-    xp_put_varint(out, HLO_PROTO, true);
-    if (asked->delay_ms && !is_retry) xp_put_varint(out, START_NS, (uint64_t)asked->start_unix_ns);
-    xp_put_varint(out, DURATION_MS, (uint64_t)asked->duration_ms);
-    xp_put_end(out, options);
-    xp_put_string(out, REQUEST_ROOT, xp_text_head(folder, folder.size - strlen(asked->run.name) - 1));
-    xp_put_string(out, REQUEST_SESSION, xp_text_of(asked->run.name));
-    xp_put_string(out, REQUEST_HOST, xp_text_of(self->stem));
-    xp_put_varint(out, REQUEST_EMIT_XSPACE, true);
+    xp_buffer root = {0};
+    xp_buffer_utf8(&root, xp_text_head(folder, folder.size - strlen(asked->run.name) - 1));
+    ProfileRequest request = PROFILE_REQUEST__INIT;
+    request.duration_ms = asked->duration_ms;
+    request.tools = (char *[]){"xplane.pb"};
+    request.n_tools = 1;
+    request.options = &options;
+    request.repository_root = (char *)xp_buffer_string(&root);
+    request.session_id = (char *)asked->run.name;
+    request.host_name = self->stem;
+    request.emit_xspace = true;
+    xp_pack(out, &request.base);
+    out->failed |= root.failed;
+    xp_buffer_free(&root);
 }
 
 static bool save(const char *path, xp_text bytes, xp_error *err) {
     xp_file_path draft;
     snprintf(draft.text, sizeof draft.text, "%.*s.arriving", PATH_MAX, path);
     FILE *file = fopen(draft.text, "wbxe");
-    bool ok = file && fwrite(bytes.data, 1, bytes.size, file) == bytes.size;
-    ok = file && fclose(file) == 0 && ok && rename(draft.text, path) == 0;
-    if (!ok) xp_error_set_errno(err, "cannot write %s", path);
-    if (!ok && file) unlink(draft.text);
-    return ok;
+    if (!file) return xp_fail_errno(err, "cannot write %s", path);
+    bool is_whole = fwrite(bytes.data, 1, bytes.size, file) == bytes.size;
+    is_whole &= fclose(file) == 0;
+    if (is_whole && rename(draft.text, path) == 0) return true;
+    xp_error_set_errno(err, "cannot write %s", path);
+    unlink(draft.text);
+    return false;
 }
 
 /* A newer server sends the trace. An older one writes it where it was told to, as it sees the file system. */
@@ -77,9 +77,10 @@ static bool take_reply(job *self, xp_text reply, bool *may_retry) {
     snprintf(path.text, sizeof path.text, "%s/%.240s.xplane.pb", self->order->run.output.folder, self->stem);
     xp_wire fields = xp_wire_of(reply.data, reply.size);
     for (xp_field f; xp_wire_next(&fields, &f);) {
-        *may_retry = f.tag == XP_TAG(REPLY_EMPTY, VARINT) && f.value;
+        *may_retry = f.tag == XP_TAG(ProfileResponse_empty_trace, VARINT) && f.value;
         if (*may_retry) return xp_fail(&self->err, XP_IO, "nothing ran during the capture; try a longer one");
-        if (f.tag == XP_TAG(REPLY_XSPACE, BYTES) && f.value) return save(path.text, xp_wire_text(f.bytes), &self->err);
+        if (f.tag == XP_TAG(ProfileResponse_xspace, BYTES) && f.value)
+            return save(path.text, xp_wire_text(f.bytes), &self->err);
     }
     return access(path.text, F_OK) == 0 ||
            xp_fail(&self->err, XP_IO, "wrote its trace to %s on its own machine, which does not share the logdir",
@@ -88,15 +89,16 @@ static bool take_reply(job *self, xp_text reply, bool *may_retry) {
 
 static bool attempt(job *self, bool is_retry, bool *may_retry) {
     int socket = xp_address_connect(&self->address, &self->err);
-    if ((*may_retry = socket < 0)) return false;
+    *may_retry = socket < 0;
+    if (socket < 0) return false;
     xp_buffer request = {0};
     write_request(&request, self, is_retry);
     int64_t wait_ms = self->order->delay_ms + 2 * self->order->duration_ms + MIN_WAIT_MS;
     xp_grpc_call call = {self->address.whole, "/tensorflow.ProfilerService/Profile", xp_buffer_text(&request),
                          .until_ns = xp_clock_ns(CLOCK_MONOTONIC) + wait_ms * XP_NS_PER_MS};
-    bool ok = (!request.failed || xp_fail_memory(&self->err)) && xp_grpc_call_over(socket, &call, &self->err);
+    bool ok = request.failed ? xp_fail_memory(&self->err) : xp_grpc_call_over(socket, &call, &self->err);
     *may_retry = call.status == XP_GRPC_UNAVAILABLE || call.status == XP_GRPC_ALREADY_EXISTS;
-    ok = ok && take_reply(self, call.reply, may_retry);
+    if (ok) ok = take_reply(self, call.reply, may_retry);
     xp_buffer_free(&call.received);
     xp_buffer_free(&request);
     close(socket);
@@ -171,14 +173,24 @@ static bool run_jobs(job_list *jobs, xp_error *err) {
     return ok;
 }
 
+static bool capture(const xp_request *request, order *asked, job_list *jobs, xp_error *err) {
+    if (!read_order(request, asked, err)) return false;
+    if (!read_jobs(request, asked, jobs, err)) return false;
+    if (!xp_new_run_make(&asked->run, request->logdir, err)) return false;
+    if (run_jobs(jobs, err)) return true;
+    rmdir(asked->run.output.folder);
+    return false;
+}
+
 bool xp_answer_capture_profile(xp_request *request, xp_error *err) {
     order asked;
     job_list jobs = {0};
-    bool ok = read_order(request, &asked, err) && read_jobs(request, &asked, &jobs, err) &&
-              xp_new_run_make(&asked.run, request->logdir, err);
-    if (ok && !(ok = run_jobs(&jobs, err))) rmdir(asked.run.output.folder);
+    bool ok = capture(request, &asked, &jobs, err);
     free(jobs.items);
-    if (!ok) return err->code = XP_IO, false; /* XProf answers every failure with 500 */
+    if (!ok) {
+        err->code = XP_IO; /* XProf answers every failure with 500 */
+        return false;
+    }
     xp_json_open(&request->body, '{');
     xp_json_member(&request->body, "result", string, "Capture profile successfully. Please refresh.");
     xp_new_run_write_name(&asked.run, &request->body);

@@ -5,13 +5,14 @@
 #include "base/loading.h"
 #include "base/parallel.h"
 #include "enrich/ranks.h"
+#include "proto/summary.pb-c.h"
+#include "store/load.h"
 #include "store/memory_budget.h"
 #include "store/remote/dask.h"
 #include "store/remote/object_store.h"
 #include "store/summaries/shards.h"
 #include "store/summaries/summary_format.h"
 
-#include "store/load.h"
 #include <pthread.h>
 #include <stdatomic.h>
 
@@ -35,7 +36,8 @@ struct xp_gathering {
 bool xp_gather_failure(xp_gathering *gathering, size_t shard, const char *message, xp_error *err) {
     pthread_mutex_lock(&gathering->lock);
     arrival *slot = &gathering->arrivals[shard];
-    bool ok = slot->failure || (slot->failure = xp_intern(gathering->run, xp_text_of(message)));
+    if (!slot->failure) slot->failure = xp_intern(gathering->run, xp_text_of(message));
+    bool ok = slot->failure;
     pthread_mutex_unlock(&gathering->lock);
     return ok || xp_fail_memory(err);
 }
@@ -73,7 +75,8 @@ typedef struct {
 } queue;
 
 static bool map_shards(void *context, size_t index, unsigned worker, xp_error *err) {
-    (void)index, (void)worker;
+    (void)index;
+    (void)worker;
     queue *self = context;
     const xp_map_job *job = self->job;
     xp_buffer summary = {0};
@@ -81,8 +84,8 @@ static bool map_shards(void *context, size_t index, unsigned worker, xp_error *e
     for (size_t at; ok && (at = self->next++) < self->end; summary.size = 0) {
         xp_loading *loading =
             xp_loading_adopt(NULL); /* one host's stages say little, and its memory is soon free again */
-        ok = xp_summarise(job->shards[at].files.items, job->shards[at].files.count, job->steps, &summary, err) &&
-             xp_gather(job->gathering, at, xp_buffer_text(&summary), err);
+        ok = xp_summarise(job->shards[at].files.items, job->shards[at].files.count, job->steps, &summary, err);
+        if (ok) ok = xp_gather(job->gathering, at, xp_buffer_text(&summary), err);
         xp_loading_adopt(loading);
         xp_loading_advance(1);
         ok = ok && xp_loading_goes_on(err);
@@ -102,8 +105,9 @@ static bool map_here(const xp_map_job *job, xp_error *err) {
         xp_run_listing turn = job->shards[first]; /* the others' files follow its own */
         for (size_t i = first + 1; i < end; i++) turn.files.count += job->shards[i].files.count;
         xp_lease lease = {0};
-        ok = xp_remote_fetch(&turn, &lease, err) &&
-             xp_parallel(XP_MIN(XP_MAX(fitting, 1), xp_worker_count()), map_shards, &(queue){job, first, end}, err);
+        ok = xp_remote_fetch(&turn, &lease, err);
+        if (ok)
+            ok = xp_parallel(XP_MIN(XP_MAX(fitting, 1), xp_worker_count()), map_shards, &(queue){job, first, end}, err);
         xp_lease_close(&lease);
     }
     return ok;
@@ -123,50 +127,62 @@ static const char *unique_name(xp_gathering *self, const char *wanted, int64_t r
     return name && xp_map_put(&self->names, (uintptr_t)name, 0) ? name : NULL;
 }
 
-static xp_extent unpack_section(xp_unpacker *in, xp_extent body) {
-    xp_text bytes = xp_unpack_bytes(in);
-    return (xp_extent){body.offset + body.size - in->rest.size - bytes.size, bytes.size};
+/* Where the body, which is stored at `offset`, has these bytes. protobuf-c gives only a copy of them. */
+static xp_extent extent_of(ProtobufCBinaryData part, xp_text body, uint64_t offset) {
+    const char *found = part.len ? memmem(body.data, body.size, part.data, part.len) : body.data;
+    return (xp_extent){offset + (uint64_t)(found - body.data), part.len};
 }
 
-static bool add_host(xp_gathering *self, xp_unpacker *in, uint32_t shard, uint32_t place) {
-    const char *name = xp_unpack_string(in);
-    xp_host host = {.rank = xp_unpack_integer(in), .member.clock = {XP_UNKNOWN, XP_UNKNOWN, false}};
-    host.name = unique_name(self, name, host.rank);
-    host.has_device_work = xp_unpack_integer(in);
-    host.member.machine = intern_string(self->run, xp_unpack_string(in));
-    host.member.world_size = xp_unpack_integer(in);
-    host.member.first_time = xp_unpack_integer(in);
-    host.span.start = xp_unpack_integer(in);
-    host.span.end = xp_unpack_integer(in);
-    xp_stored_host stored = {unpack_section(in, self->arrivals[shard].body), .shard = shard, .place = place};
-    stored.tables = unpack_section(in, self->arrivals[shard].body);
-    return host.name && xp_vec_push(&self->run->hosts, host) && xp_vec_push(&self->run->summaries->hosts, stored);
+static bool add_host(xp_gathering *self, const SummaryHost *from, xp_text body, uint32_t shard, uint32_t place) {
+    xp_host host = {.name = unique_name(self, from->name, from->rank),
+                    .rank = from->rank,
+                    .has_device_work = from->has_device_work,
+                    .span = {from->start, from->end},
+                    .member = {.machine = intern_string(self->run, from->machine),
+                               .world_size = from->world_size,
+                               .first_time = from->first_time,
+                               .clock = {XP_UNKNOWN, XP_UNKNOWN, false}}};
+    uint64_t offset = self->arrivals[shard].body.offset;
+    xp_stored_host stored = {.record = extent_of(from->record, body, offset),
+                             .tables = extent_of(from->tables, body, offset),
+                             .shard = shard,
+                             .place = place};
+    if (!host.name || !xp_vec_push(&self->run->hosts, host)) return false;
+    return xp_vec_push(&self->run->summaries->hosts, stored);
 }
 
-static bool add_problem(xp_run *run, xp_unpacker *in) {
-    xp_severity severity = (xp_severity)xp_unpack_below(in, XP_INFO + 1);
-    const char *file = xp_unpack_string(in), *message = xp_unpack_string(in);
-    return xp_add_problem(run, severity, file, xp_unpack_integer(in), "%s", message ? message : "");
-}
-
-static bool add_share(xp_gathering *self, uint32_t shard, xp_buffer *bytes) {
+static bool add_summary(xp_gathering *self, const Summary *summary, xp_text body, uint32_t shard) {
     xp_run *run = self->run;
     arrival *slot = &self->arrivals[shard];
-    if (!slot->body.size)
-        return xp_add_problem(run, XP_ERROR, self->shards->all.items[shard].files.items->name, 1, "%s",
-                              slot->failure ? slot->failure : "its summary never came");
-    if (!xp_read_stored(run->summaries, slot->body, bytes)) return false;
-    xp_unpacker in = {.rest = xp_buffer_text(bytes)};
-    slot->is_dated = xp_unpack_integer(&in);
-    slot->zero = (xp_sum)xp_unpack_integer(&in) * 1000;
-    slot->zero += xp_unpack_integer(&in);
-    slot->duration = (int64_t)xp_unpack_below(&in, 2 * XP_TIME_LIMIT);
-    run->summaries->event_count += (int64_t)xp_unpack_below(&in, XP_NONE);
-    run->summaries->has_ops |= xp_unpack_integer(&in) > 0;
+    slot->is_dated = summary->is_dated;
+    slot->zero = (xp_sum)summary->zero_ns * 1000 + summary->zero_more_ps;
+    slot->duration = (int64_t)XP_MIN(summary->duration, 2 * (uint64_t)XP_TIME_LIMIT - 1);
+    run->summaries->event_count += summary->event_count;
+    run->summaries->has_ops |= summary->has_ops != 0;
     bool ok = true;
-    for (size_t left = xp_unpack_count(&in); ok && left; left--) ok = add_problem(run, &in);
-    for (uint32_t place = 0, count = (uint32_t)xp_unpack_count(&in); ok && place < count; place++)
-        ok = add_host(self, &in, shard, place);
+    for (size_t i = 0; ok && i < summary->n_problems; i++) {
+        const SummaryProblem *problem = summary->problems[i];
+        ok = xp_add_problem(run, (xp_severity)XP_MIN(problem->severity, XP_INFO), problem->file, problem->count, "%s",
+                            problem->message);
+    }
+    for (uint32_t place = 0; ok && place < summary->n_hosts; place++)
+        ok = add_host(self, summary->hosts[place], body, shard, place);
+    return ok;
+}
+
+static bool add_shard(xp_gathering *self, uint32_t shard, xp_buffer *bytes) {
+    const arrival *slot = &self->arrivals[shard];
+    const char *file = self->shards->all.items[shard].files.items->name;
+    if (!slot->body.size)
+        return xp_add_problem(self->run, XP_ERROR, file, 1, "%s",
+                              slot->failure ? slot->failure : "its summary never came");
+    if (!xp_read_stored(self->run->summaries, slot->body, bytes)) return false;
+    xp_unpacker unpacker = {0};
+    const Summary *summary = xp_unpack(&unpacker, &summary__descriptor, xp_wire_of(bytes->data, bytes->size));
+    bool ok = !unpacker.failed;
+    if (ok && unpacker.damaged) ok = xp_add_problem(self->run, XP_ERROR, file, 1, "its summary came back damaged");
+    else if (ok) ok = add_summary(self, summary, xp_buffer_text(bytes), shard);
+    xp_arena_free(&unpacker.arena);
     return ok;
 }
 
@@ -222,10 +238,12 @@ static bool place_hosts(xp_gathering *self) {
     line_up(self);
     for (uint32_t h = 0; ok && h < count; h++) {
         shifts[h] = hosts[h].shift;
-        ok = xp_load_record(run->summaries, h, &record) && add_steps(self, h, &record) &&
-             (count < 2 || fit_clock(&fit, &record, &run->hosts.items[h].member.clock));
+        ok = xp_load_record(run->summaries, h, &record);
+        if (ok) ok = add_steps(self, h, &record);
+        if (ok && count > 1) ok = fit_clock(&fit, &record, &run->hosts.items[h].member.clock);
     }
-    if ((ok = ok && xp_correct_shifts(run, shifts))) xp_shift_hosts(run, shifts);
+    if (ok) ok = xp_correct_shifts(run, shifts);
+    if (ok) xp_shift_hosts(run, shifts);
     for (size_t h = 0; ok && h < count; h++) {
         hosts[h].shift = shifts[h];
         run->duration = XP_MAX(run->duration, shifts[h] + self->arrivals[hosts[h].shard].duration);
@@ -240,7 +258,7 @@ static bool reduce(xp_gathering *self, xp_error *err) {
     xp_run *run = self->run;
     xp_buffer bytes = {0};
     bool ok = true;
-    for (uint32_t shard = 0; ok && shard < self->shards->all.count; shard++) ok = add_share(self, shard, &bytes);
+    for (uint32_t shard = 0; ok && shard < self->shards->all.count; shard++) ok = add_shard(self, shard, &bytes);
     xp_buffer_free(&bytes);
     if (!ok || !place_hosts(self)) return xp_fail_memory(err);
     if (run->hosts.count) return xp_list_missing_ranks(run, err);
@@ -250,9 +268,11 @@ static bool reduce(xp_gathering *self, xp_error *err) {
 }
 
 static bool begin(xp_gathering *self, const char *steps, xp_error *err) {
-    if (!(self->arrivals = calloc(self->shards->all.count + 1, sizeof *self->arrivals)) ||
-        !(self->run = xp_run_new()) || !(self->run->summaries = malloc(sizeof(xp_summaries))))
-        return xp_fail_memory(err);
+    self->arrivals = calloc(self->shards->all.count + 1, sizeof *self->arrivals);
+    self->run = xp_run_new();
+    if (!self->arrivals || !self->run) return xp_fail_memory(err);
+    self->run->summaries = malloc(sizeof(xp_summaries));
+    if (!self->run->summaries) return xp_fail_memory(err);
     *self->run->summaries = (xp_summaries){xp_open_scratch(), .has_chosen_steps = steps && *steps};
     return self->run->summaries->fd >= 0 || xp_fail_errno(err, "no temporary file can be made (set $TMPDIR)");
 }
@@ -265,10 +285,11 @@ xp_run *xp_read_whole(const xp_run_listing *run, xp_lease *lease, xp_error *err)
 xp_run *xp_read_summaries(const xp_run_listing *run, const char *steps, xp_error *err) {
     xp_shards shards;
     xp_gathering self = {PTHREAD_MUTEX_INITIALIZER, .shards = &shards};
-    bool ok = (xp_cut_into_shards(run, &shards) || xp_fail_memory(err)) && begin(&self, steps, err);
+    bool ok = xp_cut_into_shards(run, &shards) ? begin(&self, steps, err) : xp_fail_memory(err);
     xp_map_job job = {shards.all.items, shards.all.count, steps, &self};
     const char *scheduler = run->root->scheduler;
-    ok = ok && (scheduler ? xp_map_on_dask(scheduler, &job, err) : map_here(&job, err)) && reduce(&self, err);
+    if (ok) ok = scheduler ? xp_map_on_dask(scheduler, &job, err) : map_here(&job, err);
+    if (ok) ok = reduce(&self, err);
     xp_map_free(&self.names);
     xp_map_free(&self.step_numbers);
     free(self.arrivals);

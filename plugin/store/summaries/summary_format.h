@@ -1,12 +1,4 @@
-/* summary_format.h: what a summary's writer and reader agree on. Private to logdir. Values are those of packing.h:
- *
- *     the heading, as it is
- *     whether the files give the wall clock; the time of the summary's zero on it, as nanoseconds and picoseconds more
- *     its duration; the number of events, and of ops
- *     a count of problems, each: severity, file, message, count
- *     a count of hosts, each: name, rank, has_device_work, machine, world_size, first_time, its span's start and end,
- *                             then as bytes its record (rank_record.h) and its tables (merging.h)
- *     the checksum of all that, in 16 hexadecimal digits */
+/* summary_format.h: a summary is the heading, a Summary of proto/summary.proto, and the checksum of both. */
 #pragma once
 
 #include "base/text.h"
@@ -16,7 +8,7 @@
 
 #define XP_SUMMARY_MAGIC "xplainer summary "
 /* Tables change between releases, so only one release's summaries merge. */
-#define XP_SUMMARY_HEADING XP_SUMMARY_MAGIC XPLAINER_VERSION " 2\n"
+#define XP_SUMMARY_HEADING XP_SUMMARY_MAGIC XPLAINER_VERSION " 3\n"
 
 enum { XP_CHECKSUM_DIGITS = 16 };
 
