@@ -1,7 +1,7 @@
 /* fragments_index.c: finds the pieces of each line, and gathers all that is not events. */
 #include "proto/fragments.h"
 #include "proto/wire_writer.h"
-#include "proto/xspace_fields.h"
+#include "proto/xplane.fields.h"
 
 #include <errno.h>
 #include <unistd.h>
@@ -24,8 +24,8 @@ bool xp_fragments_read(int fd, uint64_t offset, size_t size, xp_buffer *into, xp
 xp_event_time xp_event_time_of(xp_wire event) {
     xp_event_time time = {0};
     for (xp_field f; xp_wire_header(&event, &f) && (f.tag & 7) == XP_WIRE_VARINT;) {
-        if (f.tag == XP_TAG(EVENT_OFFSET_PS, VARINT)) time.start_ps = (int64_t)f.value;
-        if (f.tag == XP_TAG(EVENT_DURATION_PS, VARINT)) time.duration_ps = (int64_t)f.value;
+        if (f.tag == XP_TAG(XEvent_offset_ps, VARINT)) time.start_ps = (int64_t)f.value;
+        if (f.tag == XP_TAG(XEvent_duration_ps, VARINT)) time.duration_ps = (int64_t)f.value;
     }
     return time;
 }
@@ -84,11 +84,11 @@ static void replace(indexer *self, xp_buffer *buffer, xp_text text) {
 static uint64_t id_of(indexer *self, extent message) {
     xp_field f;
     extent contents;
-    return next_field(self, &message, &f, &contents) && f.tag == XP_TAG(1, VARINT) ? f.value : 0;
+    return next_field(self, &message, &f, &contents) && f.tag == XP_TAG(XPlane_id, VARINT) ? f.value : 0;
 }
 
 static void add_line(indexer *self, xp_indexed_plane *plane, extent message) {
-    uint64_t id = id_of(self, message), key = xp_hash_pair(PLANE_LINES, id);
+    uint64_t id = id_of(self, message), key = xp_hash_pair(XPlane_lines, id);
     if (xp_map_get(&plane->known, key) == XP_NONE &&
         !check(self, xp_map_put(&plane->known, key, (uint32_t)plane->lines.count) &&
                          xp_vec_push(&plane->lines, (xp_indexed_line){.id = (int64_t)id})))
@@ -96,9 +96,9 @@ static void add_line(indexer *self, xp_indexed_plane *plane, extent message) {
     xp_indexed_line *line = &plane->lines.items[xp_map_get(&plane->known, key)];
     extent events = message, contents;
     for (xp_field f; next_field(self, &message, &f, &contents); events = message) {
-        if (f.tag == XP_TAG(LINE_NAME, BYTES) && f.value) replace(self, &line->name, text_of(self, contents));
-        if (f.tag == XP_TAG(LINE_TIMESTAMP_NS, VARINT)) line->timestamp_ns = (int64_t)f.value;
-        if (f.tag != XP_TAG(LINE_EVENTS, BYTES)) continue;
+        if (f.tag == XP_TAG(XLine_name, BYTES) && f.value) replace(self, &line->name, text_of(self, contents));
+        if (f.tag == XP_TAG(XLine_timestamp_ns, VARINT)) line->timestamp_ns = (int64_t)f.value;
+        if (f.tag != XP_TAG(XLine_events, BYTES)) continue;
         xp_fragment_piece piece = {events.file->fd, (uint32_t)(events.end - events.at), events.at,
                                    xp_event_time_of(view(self, contents, EVENT_TIME_BYTES)).start_ps};
         check(self, xp_vec_push(&line->pieces, piece));
@@ -114,7 +114,7 @@ static void add_metadata(indexer *self, xp_indexed_plane *plane, unsigned field,
 }
 
 static void add_stat(indexer *self, xp_indexed_plane *plane, extent stat) {
-    uint64_t key = xp_hash_pair(PLANE_STATS, id_of(self, stat));
+    uint64_t key = xp_hash_pair(XPlane_stats, id_of(self, stat));
     if (xp_map_get(&plane->known, key) != XP_NONE ||
         check(self, xp_map_put(&plane->known, key, (uint32_t)plane->stats.count) &&
                         xp_vec_push(&plane->stats, (xp_buffer){0})))
@@ -136,13 +136,13 @@ static void add_plane(indexer *self, extent message, bool with_contents) {
     xp_indexed_plane *plane = NULL;
     extent contents;
     for (xp_field f; next_field(self, &message, &f, &contents);) {
-        if (f.tag == XP_TAG(PLANE_NAME, BYTES)) plane = plane_named(self, text_of(self, contents), id);
+        if (f.tag == XP_TAG(XPlane_name, BYTES)) plane = plane_named(self, text_of(self, contents), id);
         if (!plane || !with_contents) continue;
         switch (f.tag) {
-        case XP_TAG(PLANE_LINES, BYTES): add_line(self, plane, contents); break;
-        case XP_TAG(PLANE_EVENT_METADATA, BYTES):
-        case XP_TAG(PLANE_STAT_METADATA, BYTES): add_metadata(self, plane, (unsigned)(f.tag >> 3), contents); break;
-        case XP_TAG(PLANE_STATS, BYTES): add_stat(self, plane, contents); break;
+        case XP_TAG(XPlane_lines, BYTES): add_line(self, plane, contents); break;
+        case XP_TAG(XPlane_event_metadata, BYTES):
+        case XP_TAG(XPlane_stat_metadata, BYTES): add_metadata(self, plane, (unsigned)(f.tag >> 3), contents); break;
+        case XP_TAG(XPlane_stats, BYTES): add_stat(self, plane, contents); break;
         default: break;
         }
     }
@@ -152,11 +152,11 @@ static void add_file(indexer *self, const xp_fragment_file *file, bool with_warn
     xp_buffer *trailer = &self->index->trailer;
     extent space = {file, 0, file->size}, contents;
     for (xp_field f; next_field(self, &space, &f, &contents);) {
-        if (f.tag == XP_TAG(SPACE_PLANES, BYTES)) {
+        if (f.tag == XP_TAG(XSpace_planes, BYTES)) {
             bool is_provisional = id_of(self, contents) == XP_PROVISIONAL_PLANE_ID;
             if (is_provisional) self->provisional = contents, trailer->size = 0;
             add_plane(self, contents, !is_provisional);
-        } else if (f.tag == XP_TAG(SPACE_HOSTNAMES, BYTES) || (f.tag == XP_TAG(SPACE_WARNINGS, BYTES) && with_warnings))
+        } else if (f.tag == XP_TAG(XSpace_hostnames, BYTES) || (f.tag == XP_TAG(XSpace_warnings, BYTES) && with_warnings))
             xp_put_bytes(trailer, (unsigned)(f.tag >> 3), text_of(self, contents));
     }
     check(self, !trailer->failed);

@@ -1,7 +1,7 @@
 /* fragments_merge.c: writes the indexed pieces out in order. Events are copied as they are. */
 #include "proto/fragments.h"
 #include "proto/wire_writer.h"
-#include "proto/xspace_fields.h"
+#include "proto/xplane.fields.h"
 
 #include <errno.h>
 #include <unistd.h>
@@ -160,21 +160,21 @@ static void write_events(merger *self, xp_indexed_line *line) {
 }
 
 static void write_plane(merger *self, xp_indexed_plane *plane) {
-    uint64_t plane_mark = begin_message(self, SPACE_PLANES);
-    xp_put_varint(&self->pending, PLANE_ID, (uint64_t)plane->id);
-    xp_put_bytes(&self->pending, PLANE_NAME, xp_buffer_text(&plane->name));
+    uint64_t plane_mark = begin_message(self, XSpace_planes);
+    xp_put_varint(&self->pending, XPlane_id, (uint64_t)plane->id);
+    xp_put_bytes(&self->pending, XPlane_name, xp_buffer_text(&plane->name));
     for (size_t i = 0; i < plane->lines.count; i++) {
         xp_indexed_line *line = &plane->lines.items[i];
-        uint64_t line_mark = begin_message(self, PLANE_LINES);
-        xp_put_varint(&self->pending, LINE_ID, (uint64_t)line->id);
-        xp_put_bytes(&self->pending, LINE_NAME, xp_buffer_text(&line->name));
-        xp_put_varint(&self->pending, LINE_TIMESTAMP_NS, (uint64_t)line->timestamp_ns);
+        uint64_t line_mark = begin_message(self, XPlane_lines);
+        xp_put_varint(&self->pending, XLine_id, (uint64_t)line->id);
+        xp_put_bytes(&self->pending, XLine_name, xp_buffer_text(&line->name));
+        xp_put_varint(&self->pending, XLine_timestamp_ns, (uint64_t)line->timestamp_ns);
         write_events(self, line);
         end_message(self, line_mark);
     }
     xp_buffer_append(&self->pending, plane->metadata.data, plane->metadata.size);
     for (size_t i = 0; i < plane->stats.count; i++)
-        xp_put_bytes(&self->pending, PLANE_STATS, xp_buffer_text(&plane->stats.items[i]));
+        xp_put_bytes(&self->pending, XPlane_stats, xp_buffer_text(&plane->stats.items[i]));
     end_message(self, plane_mark);
 }
 

@@ -2,7 +2,7 @@
 
 #include "proto/wire.h"
 #include "proto/wire_writer.h"
-#include "proto/xspace_fields.h"
+#include "proto/xplane.fields.h"
 
 #include <assert.h>
 
@@ -20,11 +20,11 @@ static void put_used_names(xp_buffer *out, unsigned field, xp_xspace_names *tabl
     for (size_t i = 0; i < table->used.count; i++) {
         const xp_xspace_name *name = &table->all.items[table->used.items[i]];
         size_t entry = xp_put_begin(out, field);
-        xp_put_varint(out, ENTRY_KEY, name->id);
-        size_t metadata = xp_put_begin(out, ENTRY_VALUE);
-        xp_put_varint(out, METADATA_ID, name->id);
-        xp_put_string(out, METADATA_NAME, name->name);
-        if (name->label) xp_put_string(out, METADATA_DISPLAY_NAME, xp_text_of(name->label));
+        xp_put_varint(out, XP_MAP_KEY, name->id);
+        size_t metadata = xp_put_begin(out, XP_MAP_VALUE);
+        xp_put_varint(out, XEventMetadata_id, name->id);
+        xp_put_string(out, XEventMetadata_name, name->name);
+        if (name->label) xp_put_string(out, XEventMetadata_display_name, xp_text_of(name->label));
         xp_put_end(out, metadata);
         xp_put_end(out, entry);
     }
@@ -35,8 +35,8 @@ static void leave_to(xp_xspace_writer *writer, unsigned depth) {
     assert(writer->depth >= depth);
     while (writer->depth > depth) {
         if (writer->depth == IN_PLANE) {
-            put_used_names(&writer->bytes, PLANE_EVENT_METADATA, &writer->event_names);
-            put_used_names(&writer->bytes, PLANE_STAT_METADATA, &writer->stat_names);
+            put_used_names(&writer->bytes, XPlane_event_metadata, &writer->event_names);
+            put_used_names(&writer->bytes, XPlane_stat_metadata, &writer->stat_names);
         }
         xp_put_end(&writer->bytes, writer->marks[--writer->depth]);
     }
@@ -50,7 +50,7 @@ static void enter(xp_xspace_writer *writer, unsigned parent, unsigned field) {
 
 void xp_xspace_hostname(xp_xspace_writer *writer, const char *hostname) {
     leave_to(writer, IN_SPACE);
-    xp_put_string(&writer->bytes, SPACE_HOSTNAMES, xp_text_of(hostname));
+    xp_put_string(&writer->bytes, XSpace_hostnames, xp_text_of(hostname));
 }
 
 void xp_xspace_warning(xp_xspace_writer *writer, const char *format, ...) {
@@ -60,23 +60,23 @@ void xp_xspace_warning(xp_xspace_writer *writer, const char *format, ...) {
     xp_buffer_vprintf(&message, format, args);
     va_end(args);
     leave_to(writer, IN_SPACE);
-    xp_put_string(&writer->bytes, SPACE_WARNINGS, xp_buffer_text(&message));
+    xp_put_string(&writer->bytes, XSpace_warnings, xp_buffer_text(&message));
     writer->bytes.failed |= message.failed;
     xp_buffer_free(&message);
 }
 
 void xp_xspace_plane(xp_xspace_writer *writer, int64_t id, const char *name) {
-    enter(writer, IN_SPACE, SPACE_PLANES);
-    xp_put_varint(&writer->bytes, PLANE_ID, (uint64_t)id);
-    xp_put_string(&writer->bytes, PLANE_NAME, xp_text_of(name));
+    enter(writer, IN_SPACE, XSpace_planes);
+    xp_put_varint(&writer->bytes, XPlane_id, (uint64_t)id);
+    xp_put_string(&writer->bytes, XPlane_name, xp_text_of(name));
 }
 
 void xp_xspace_line(xp_xspace_writer *writer, int64_t id, const char *name, int64_t timestamp_ns) {
-    enter(writer, IN_PLANE, PLANE_LINES);
+    enter(writer, IN_PLANE, XPlane_lines);
     writer->line_count++;
-    xp_put_varint(&writer->bytes, LINE_ID, (uint64_t)id);
-    xp_put_string(&writer->bytes, LINE_NAME, xp_text_of(name));
-    xp_put_varint(&writer->bytes, LINE_TIMESTAMP_NS, (uint64_t)timestamp_ns);
+    xp_put_varint(&writer->bytes, XLine_id, (uint64_t)id);
+    xp_put_string(&writer->bytes, XLine_name, xp_text_of(name));
+    xp_put_varint(&writer->bytes, XLine_timestamp_ns, (uint64_t)timestamp_ns);
 }
 
 void xp_xspace_event(xp_xspace_writer *writer, const char *name, int64_t offset_ps, int64_t duration_ps) {
@@ -93,15 +93,15 @@ void xp_xspace_labelled_event(xp_xspace_writer *writer, const char *name, const 
     /* In one piece, since the collector writes tens of millions of these a second. */
     uint8_t *first = (uint8_t *)xp_buffer_extend(&writer->bytes, LONGEST), *at = first;
     if (!first) return;
-    *at++ = XP_TAG(LINE_EVENTS, BYTES);
+    *at++ = XP_TAG(XLine_events, BYTES);
     *at++ = 0; /* the length, as xp_put_begin leaves it */
     writer->marks[IN_LINE] = writer->bytes.size - LONGEST + 2;
-    *at++ = XP_TAG(EVENT_METADATA_ID, VARINT);
+    *at++ = XP_TAG(XEvent_metadata_id, VARINT);
     at += xp_store_varint(at, id);
-    *at++ = XP_TAG(EVENT_OFFSET_PS, VARINT);
+    *at++ = XP_TAG(XEvent_offset_ps, VARINT);
     at += xp_store_varint(at, (uint64_t)offset_ps);
     if (duration_ps) {
-        *at++ = XP_TAG(EVENT_DURATION_PS, VARINT);
+        *at++ = XP_TAG(XEvent_duration_ps, VARINT);
         at += xp_store_varint(at, (uint64_t)duration_ps);
     }
     writer->bytes.size -= LONGEST - (size_t)(at - first);
@@ -109,8 +109,8 @@ void xp_xspace_labelled_event(xp_xspace_writer *writer, const char *name, const 
 
 static size_t begin_stat(xp_xspace_writer *writer, const char *name) {
     if (writer->depth != IN_EVENT) leave_to(writer, IN_PLANE);
-    size_t mark = xp_put_begin(&writer->bytes, writer->depth == IN_EVENT ? EVENT_STATS : PLANE_STATS);
-    xp_put_varint(&writer->bytes, STAT_METADATA_ID, id_of(writer, &writer->stat_names, name, NULL, true));
+    size_t mark = xp_put_begin(&writer->bytes, writer->depth == IN_EVENT ? XEvent_stats : XPlane_stats);
+    xp_put_varint(&writer->bytes, XStat_metadata_id, id_of(writer, &writer->stat_names, name, NULL, true));
     return mark;
 }
 
@@ -121,20 +121,20 @@ static void put_varint_stat(xp_xspace_writer *writer, const char *name, unsigned
 }
 
 void xp_xspace_int(xp_xspace_writer *writer, const char *name, int64_t value) {
-    put_varint_stat(writer, name, STAT_INT64, (uint64_t)value);
+    put_varint_stat(writer, name, XStat_int64_value, (uint64_t)value);
 }
 
 void xp_xspace_uint(xp_xspace_writer *writer, const char *name, uint64_t value) {
-    put_varint_stat(writer, name, STAT_UINT64, value);
+    put_varint_stat(writer, name, XStat_uint64_value, value);
 }
 
 void xp_xspace_string(xp_xspace_writer *writer, const char *name, const char *value) {
-    put_varint_stat(writer, name, STAT_REF, id_of(writer, &writer->stat_names, value, NULL, false));
+    put_varint_stat(writer, name, XStat_ref_value, id_of(writer, &writer->stat_names, value, NULL, false));
 }
 
 void xp_xspace_double(xp_xspace_writer *writer, const char *name, double value) {
     size_t mark = begin_stat(writer, name);
-    xp_put_double(&writer->bytes, STAT_DOUBLE, value);
+    xp_put_double(&writer->bytes, XStat_double_value, value);
     xp_put_end(&writer->bytes, mark);
 }
 

@@ -52,7 +52,7 @@ file(GLOB sources CONFIGURE_DEPENDS *.c)
 set(map ${CMAKE_CURRENT_SOURCE_DIR}/native.map)
 add_library(xplainer_python MODULE ${sources})
 target_include_directories(xplainer_python SYSTEM PRIVATE ${Python_INCLUDE_DIRS})
-target_link_libraries(xplainer_python PRIVATE xplainer_collector xp_base rt ${CMAKE_DL_LIBS})
+target_link_libraries(xplainer_python PRIVATE xplainer_collector xp_proto rt ${CMAKE_DL_LIBS})
 target_compile_options(xplainer_python PRIVATE -fno-plt)
 target_link_options(xplainer_python PRIVATE LINKER:--version-script=${map} LINKER:--disable-new-dtags)
 set_target_properties(xplainer_python PROPERTIES PREFIX "" OUTPUT_NAME _native SUFFIX .abi3.so LINK_DEPENDS ${map}

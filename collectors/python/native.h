@@ -25,6 +25,7 @@ bool py_add_gpu(PyObject *module);
 bool py_add_memory(PyObject *module);
 bool py_add_safe_points(PyObject *module);
 bool py_add_torch_ops(PyObject *module);
+bool py_add_xspace(PyObject *module);
 
 /* Whether Python is told of captures, for which the GIL is taken. Any thread may clear it. */
 extern atomic_bool py_is_observing;

@@ -5,7 +5,7 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 add_library(gpu_device STATIC device.c)
 target_link_libraries(gpu_device PUBLIC deps::nvidia xplainer_collector Threads::Threads ${CMAKE_DL_LIBS})
 add_executable(hardware hardware.c trace.c record_versions.c)
-target_link_libraries(hardware PRIVATE gpu_device xp_base)
+target_link_libraries(hardware PRIVATE gpu_device xp_proto)
 set(hardware_tests kernels graphs memory threads restarts graph-capture counters-by-kernel counters-over-time)
 
 if(XPLAINER_GPU_TESTS)

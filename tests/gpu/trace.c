@@ -3,7 +3,7 @@
 #include "base/buffer.h"
 #include "base/map.h"
 #include "proto/wire.h"
-#include "proto/xspace_fields.h"
+#include "proto/xplane.fields.h"
 #include "tests/gpu/device.h"
 
 #include <glob.h>
@@ -42,16 +42,16 @@ static bool is_named(xp_wire message, unsigned number, const char *name) {
 static xp_map ids_named(xp_wire plane, unsigned table, const char *name) {
     xp_map ids = {0};
     for (xp_field entry; next_numbered(&plane, table, &entry);)
-        if (is_named(field_of(entry.bytes, ENTRY_VALUE).bytes, METADATA_NAME, name))
-            check(xp_map_put(&ids, field_of(entry.bytes, ENTRY_KEY).value, 0), "out of memory");
+        if (is_named(field_of(entry.bytes, XP_MAP_VALUE).bytes, XEventMetadata_name, name))
+            check(xp_map_put(&ids, field_of(entry.bytes, XP_MAP_KEY).value, 0), "out of memory");
     return ids;
 }
 
 static bool has_stat(xp_wire event, const xp_map *ids, double *greatest) {
-    for (xp_field stat; next_numbered(&event, EVENT_STATS, &stat);) {
-        if (xp_map_get(ids, field_of(stat.bytes, STAT_METADATA_ID).value) == XP_NONE) continue;
+    for (xp_field stat; next_numbered(&event, XEvent_stats, &stat);) {
+        if (xp_map_get(ids, field_of(stat.bytes, XStat_metadata_id).value) == XP_NONE) continue;
         double real;
-        memcpy(&real, &(uint64_t){field_of(stat.bytes, STAT_DOUBLE).value}, sizeof real);
+        memcpy(&real, &(uint64_t){field_of(stat.bytes, XStat_double_value).value}, sizeof real);
         if (real > *greatest) *greatest = real;
         return true;
     }
@@ -59,15 +59,15 @@ static bool has_stat(xp_wire event, const xp_map *ids, double *greatest) {
 }
 
 static void add_plane(trace_sum *sum, xp_wire plane, trace_filter filter) {
-    xp_map names = ids_named(plane, PLANE_EVENT_METADATA, filter.event);
-    xp_map stats = ids_named(plane, PLANE_STAT_METADATA, filter.stat);
-    for (xp_field line, event; next_numbered(&plane, PLANE_LINES, &line);) {
-        if (!is_named(line.bytes, LINE_NAME, filter.line)) continue;
-        while (next_numbered(&line.bytes, LINE_EVENTS, &event)) {
-            if (xp_map_get(&names, field_of(event.bytes, EVENT_METADATA_ID).value) == XP_NONE) continue;
+    xp_map names = ids_named(plane, XPlane_event_metadata, filter.event);
+    xp_map stats = ids_named(plane, XPlane_stat_metadata, filter.stat);
+    for (xp_field line, event; next_numbered(&plane, XPlane_lines, &line);) {
+        if (!is_named(line.bytes, XLine_name, filter.line)) continue;
+        while (next_numbered(&line.bytes, XLine_events, &event)) {
+            if (xp_map_get(&names, field_of(event.bytes, XEvent_metadata_id).value) == XP_NONE) continue;
             if (filter.stat && !has_stat(event.bytes, &stats, &sum->greatest)) continue;
             sum->count++;
-            sum->total_ns += (double)field_of(event.bytes, EVENT_DURATION_PS).value / 1000;
+            sum->total_ns += (double)field_of(event.bytes, XEvent_duration_ps).value / 1000;
         }
     }
     xp_map_free(&names);
@@ -77,14 +77,14 @@ static void add_plane(trace_sum *sum, xp_wire plane, trace_filter filter) {
 trace_sum trace_add_up(trace_filter filter) {
     trace_sum sum = {0};
     xp_wire space = xp_wire_of(file.data, file.size);
-    for (xp_field plane; next_numbered(&space, SPACE_PLANES, &plane);)
-        if (is_named(plane.bytes, PLANE_NAME, filter.plane)) add_plane(&sum, plane.bytes, filter);
+    for (xp_field plane; next_numbered(&space, XSpace_planes, &plane);)
+        if (is_named(plane.bytes, XPlane_name, filter.plane)) add_plane(&sum, plane.bytes, filter);
     return sum;
 }
 
 xp_text trace_warning(const char *words) {
     xp_wire space = xp_wire_of(file.data, file.size);
-    for (xp_field warning; next_numbered(&space, SPACE_WARNINGS, &warning);)
+    for (xp_field warning; next_numbered(&space, XSpace_warnings, &warning);)
         if (xp_text_has(xp_wire_text(warning.bytes), words)) return xp_wire_text(warning.bytes);
     return xp_text_of("");
 }

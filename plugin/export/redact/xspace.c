@@ -77,7 +77,7 @@ static void clean_stat(cleaner *self, held stat) {
         } else if (f.tag == XSPACE_REFERENCE) {
             stat_name *text = name_of(self, f.value);
             if (text) text->of_itself = XP_MAX(text->of_itself, secrecy);
-        } else if (secrecy == XP_SECRET && f.value && f.tag != XP_TAG(1, VARINT)) {
+        } else if (secrecy == XP_SECRET && f.value && f.tag != XP_TAG(XStat_metadata_id, VARINT)) {
             uint64_t tag;
             xp_wire_varint(&before, &tag);
             clear_number(self, part_of(stat, (xp_wire){before.at, rest.at}), (f.tag & 7) == XP_WIRE_VARINT);
@@ -92,7 +92,7 @@ static void clean_owner(cleaner *self, held message, uint64_t stat_tag) {
     for (xp_field f; xp_wire_next_or_cut(&rest, &f);) {
         held inner = part_of(message, f.bytes);
         if (f.tag == stat_tag) clean_stat(self, inner);
-        else if (f.tag == XP_TAG(2, BYTES) || f.tag == XP_TAG(4, BYTES))
+        else if (f.tag == XP_TAG(XEventMetadata_name, BYTES) || f.tag == XP_TAG(XEventMetadata_display_name, BYTES))
             xp_edit_mask(self->edits, inner.offset, XP_PLAIN, xp_wire_text(f.bytes));
         else clean_other(self, inner);
     }
@@ -102,7 +102,7 @@ static void clean_owner(cleaner *self, held message, uint64_t stat_tag) {
 static void clean_event_metadata(cleaner *self, held entry) {
     xp_wire rest = entry.bytes;
     for (xp_field f; xp_wire_next_or_cut(&rest, &f);)
-        if (f.tag == XP_TAG(2, BYTES)) clean_owner(self, part_of(entry, f.bytes), XSPACE_METADATA_STAT);
+        if (f.tag == XP_TAG(XP_MAP_VALUE, BYTES)) clean_owner(self, part_of(entry, f.bytes), XSPACE_METADATA_STAT);
         else clean_other(self, part_of(entry, f.bytes));
     clean_other(self, part_of(entry, rest));
 }
@@ -112,12 +112,12 @@ static bool note_stat_name(cleaner *self, held entry) {
     xp_wire rest = entry.bytes, metadata = {rest.end, rest.end};
     xp_field f;
     while (xp_wire_next_or_cut(&rest, &f)) {
-        if (f.tag == XP_TAG(1, VARINT)) id = f.value;
-        if (f.tag == XP_TAG(2, BYTES)) metadata = f.bytes;
+        if (f.tag == XP_TAG(XP_MAP_KEY, VARINT)) id = f.value;
+        if (f.tag == XP_TAG(XP_MAP_VALUE, BYTES)) metadata = f.bytes;
     }
     while (xp_wire_next_or_cut(&metadata, &f)) {
         held text = part_of(entry, f.bytes);
-        if (f.tag != XP_TAG(2, BYTES)) {
+        if (f.tag != XP_TAG(XStatMetadata_name, BYTES)) {
             clean_other(self, text);
             continue;
         }
@@ -152,12 +152,12 @@ static bool clean_line(cleaner *self, xspace_extent extent) {
 
 static bool clean_plane_field(cleaner *self, const xspace_field *f) {
     held bytes;
-    if (f->tag == XP_TAG(3, BYTES)) return clean_line(self, f->bytes);
-    if (f->tag == XP_TAG(5, BYTES)) return true;
+    if (f->tag == XP_TAG(XPlane_lines, BYTES)) return clean_line(self, f->bytes);
+    if (f->tag == XP_TAG(XPlane_stat_metadata, BYTES)) return true;
     if (!hold(self, f->bytes, &bytes)) return false;
     self->history = (xp_field_history){0};
-    if (f->tag == XP_TAG(4, BYTES)) clean_event_metadata(self, bytes);
-    else if (f->tag == XP_TAG(6, BYTES)) clean_stat(self, bytes);
+    if (f->tag == XP_TAG(XPlane_event_metadata, BYTES)) clean_event_metadata(self, bytes);
+    else if (f->tag == XP_TAG(XPlane_stats, BYTES)) clean_stat(self, bytes);
     else clean_other(self, bytes);
     return true;
 }
@@ -168,7 +168,7 @@ static bool clean_plane(cleaner *self, xspace_extent extent) {
     self->names.count = 0;
     xp_map_clear(&self->name_ids);
     for (xspace_field f; xspace_next_field(&first, &f);) {
-        if (f.tag != XP_TAG(5, BYTES)) continue;
+        if (f.tag != XP_TAG(XPlane_stat_metadata, BYTES)) continue;
         if (!hold(self, f.bytes, &bytes) || !note_stat_name(self, bytes)) return false;
     }
     if (!check_end(&first)) return false;
@@ -190,7 +190,7 @@ bool xspace_find_edits(const xp_input *input, xp_edits *edits, xp_error *err) {
     for (xspace_field f; ok && xspace_next_field(&fields, &f);) {
         held bytes;
         self.is_cut = f.cut;
-        if (f.tag == XP_TAG(1, BYTES)) ok = clean_plane(&self, f.bytes);
+        if (f.tag == XP_TAG(XSpace_planes, BYTES)) ok = clean_plane(&self, f.bytes);
         else if (hold(&self, f.bytes, &bytes)) clean_other(&self, bytes);
         else ok = false;
     }

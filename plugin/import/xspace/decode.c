@@ -34,7 +34,7 @@ typedef struct {
 /* Writers put a stat's id first, so one with no role is passed over unread, unless it may be a secret. */
 static inline void lift_stat(xspace_stats *stats, xp_wire stat, xp_tally *secrets) {
     xspace_role role;
-    if (xp_wire_size(stat) > 2 && stat.at[0] == XP_TAG(1, VARINT) && stat.at[1] < 0x80) {
+    if (xp_wire_size(stat) > 2 && stat.at[0] == XP_TAG(XStat_metadata_id, VARINT) && stat.at[1] < 0x80) {
         role = xspace_stat_role(stats->names, stat.at[1]);
         if (role <= XSPACE_SECRET) {
             if (role || stat.at[2] == XSPACE_STRING) xspace_tally_stat(stats->names, stat, secrets);
@@ -61,11 +61,11 @@ __attribute__((flatten)) static bool parse_event(xp_wire message, xspace_event *
     event->summed = false;
     for (xp_field f; xp_wire_next(&message, &f);) {
         switch (f.tag) {
-        case XP_TAG(1, VARINT): event->metadata_id = f.value; break;
-        case XP_TAG(2, VARINT): event->offset = (int64_t)f.value; break;
-        case XP_TAG(3, VARINT): event->duration = (int64_t)f.value; break;
+        case XP_TAG(XEvent_metadata_id, VARINT): event->metadata_id = f.value; break;
+        case XP_TAG(XEvent_offset_ps, VARINT): event->offset = (int64_t)f.value; break;
+        case XP_TAG(XEvent_duration_ps, VARINT): event->duration = (int64_t)f.value; break;
         case XSPACE_EVENT_STAT: lift_stat(&event->stats, f.bytes, secrets); break;
-        case XP_TAG(5, VARINT): event->occurrences = f.value, event->summed = true; break;
+        case XP_TAG(XEvent_num_occurrences, VARINT): event->occurrences = f.value, event->summed = true; break;
         default: break;
         }
     }

@@ -42,8 +42,8 @@ static uint64_t open_entry(xp_wire *entry) {
     xp_wire rest = *entry;
     entry->at = entry->end;
     for (xp_field f; xp_wire_next(&rest, &f);) {
-        if (f.tag == XP_TAG(1, VARINT)) key = f.value;
-        if (f.tag == XP_TAG(2, BYTES)) *entry = f.bytes;
+        if (f.tag == XP_TAG(XP_MAP_KEY, VARINT)) key = f.value;
+        if (f.tag == XP_TAG(XP_MAP_VALUE, BYTES)) *entry = f.bytes;
     }
     return key;
 }
@@ -51,8 +51,8 @@ static uint64_t open_entry(xp_wire *entry) {
 xspace_metadata xspace_metadata_parse(xp_wire message) {
     xspace_metadata metadata = {xp_text_of(""), xp_text_of(""), message};
     for (xp_field f; xp_wire_next(&message, &f);) {
-        if (f.tag == XP_TAG(2, BYTES)) metadata.name = xp_wire_text(f.bytes);
-        if (f.tag == XP_TAG(4, BYTES)) metadata.display_name = xp_wire_text(f.bytes);
+        if (f.tag == XP_TAG(XEventMetadata_name, BYTES)) metadata.name = xp_wire_text(f.bytes);
+        if (f.tag == XP_TAG(XEventMetadata_display_name, BYTES)) metadata.display_name = xp_wire_text(f.bytes);
     }
     return metadata;
 }
@@ -104,7 +104,7 @@ static bool read_program_stat(skimmer *self, const xspace_plane *plane, xspace_e
     xspace_field value = {0};
     xspace_role role = XSPACE_NO_ROLE;
     for (xspace_field f; xspace_next_field(&stat, &f);) {
-        if (f.tag == XP_TAG(1, VARINT)) role = xspace_stat_role(&plane->stat_names, f.value);
+        if (f.tag == XP_TAG(XStat_metadata_id, VARINT)) role = xspace_stat_role(&plane->stat_names, f.value);
         else value = f;
     }
     if (role == XSPACE_HLO_PROTO) program->hlo = value.bytes;
@@ -119,11 +119,11 @@ static bool add_program(skimmer *self, const xspace_plane *plane, xspace_extent 
                   metadata = xspace_cursor_over(&self->window, (xspace_extent){0}, self->err);
     bool has_id = false;
     for (xspace_field f; xspace_next_field(&entry, &f);) {
-        if (f.tag == XP_TAG(1, VARINT)) program.id = f.value;
-        if (f.tag == XP_TAG(2, BYTES)) metadata = xspace_cursor_over(&self->window, f.bytes, self->err);
+        if (f.tag == XP_TAG(XP_MAP_KEY, VARINT)) program.id = f.value;
+        if (f.tag == XP_TAG(XP_MAP_VALUE, BYTES)) metadata = xspace_cursor_over(&self->window, f.bytes, self->err);
     }
     for (xspace_field f; xspace_next_field(&metadata, &f);) {
-        if (f.tag == XP_TAG(2, BYTES) && !intern(self, f.bytes, &program.name)) return false;
+        if (f.tag == XP_TAG(XEventMetadata_name, BYTES) && !intern(self, f.bytes, &program.name)) return false;
         if (f.tag == XSPACE_METADATA_STAT && !read_program_stat(self, plane, f.bytes, &program, &has_id)) return false;
     }
     if (entry.failed || metadata.failed) return false;
@@ -138,14 +138,14 @@ static void note_fault(xspace_layout *layout, uint64_t offset) {
 }
 
 static bool read_plane_field(skimmer *self, xspace_plane *plane, const xspace_field *f) {
-    if (f->tag == XP_TAG(3, BYTES))
+    if (f->tag == XP_TAG(XPlane_lines, BYTES))
         return xp_vec_push(&plane->lines, (xspace_line){.extent = f->bytes}) || xp_fail_memory(self->err);
     if (f->cut) return true;
     switch (f->tag) {
-    case XP_TAG(1, VARINT): plane->id = (int64_t)f->value; return true;
-    case XP_TAG(2, BYTES): return intern(self, f->bytes, &plane->name);
-    case XP_TAG(5, BYTES): return add_stat_metadata(self, plane, f->bytes);
-    case XP_TAG(6, BYTES): return add_plane_stat(self, plane, f->bytes);
+    case XP_TAG(XPlane_id, VARINT): plane->id = (int64_t)f->value; return true;
+    case XP_TAG(XPlane_name, BYTES): return intern(self, f->bytes, &plane->name);
+    case XP_TAG(XPlane_stat_metadata, BYTES): return add_stat_metadata(self, plane, f->bytes);
+    case XP_TAG(XPlane_stats, BYTES): return add_plane_stat(self, plane, f->bytes);
     default: return true;
     }
 }
@@ -159,7 +159,7 @@ static bool read_plane(skimmer *self, xspace_plane *plane) {
     if (fields.faulty) plane->incomplete = true, note_fault(self->layout, fields.at);
     if (!plane->name && !intern(self, (xspace_extent){0}, &plane->name)) return false;
     for (xspace_field f; xspace_next_field(&second, &f);) {
-        if (f.tag != XP_TAG(4, BYTES) || f.cut) continue;
+        if (f.tag != XP_TAG(XPlane_event_metadata, BYTES) || f.cut) continue;
         if (!(plane->lines.count ? add_event_metadata(self, plane, f.bytes) : add_program(self, plane, f.bytes)))
             return false;
     }
@@ -181,8 +181,8 @@ static bool add_plane(skimmer *self, const xspace_field *f) {
 static bool read_space(skimmer *self, xspace_extent extent) {
     xspace_cursor fields = xspace_cursor_over(&self->window, extent, self->err);
     for (xspace_field f; xspace_next_field(&fields, &f);) {
-        if (f.tag == XP_TAG(1, BYTES) && !add_plane(self, &f)) return false;
-        if ((f.tag == XP_TAG(2, BYTES) || f.tag == XP_TAG(3, BYTES)) && !f.cut && !xp_vec_push(&self->messages, f))
+        if (f.tag == XP_TAG(XSpace_planes, BYTES) && !add_plane(self, &f)) return false;
+        if ((f.tag == XP_TAG(XSpace_errors, BYTES) || f.tag == XP_TAG(XSpace_warnings, BYTES)) && !f.cut && !xp_vec_push(&self->messages, f))
             return xp_fail_memory(self->err);
     }
     if (fields.faulty) note_fault(self->layout, fields.at);
@@ -197,7 +197,7 @@ static bool read_spaces(skimmer *self, const char *file_name) {
         ok = read_space(self, (xspace_extent){whole->size - part->size, xp_input_own_size(part)});
     for (size_t i = 0; ok && i < self->messages.count; i++) {
         const char *message;
-        xp_severity severity = self->messages.items[i].tag == XP_TAG(2, BYTES) ? XP_ERROR : XP_WARNING;
+        xp_severity severity = self->messages.items[i].tag == XP_TAG(XSpace_errors, BYTES) ? XP_ERROR : XP_WARNING;
         ok = intern(self, self->messages.items[i].bytes, &message) &&
              (xp_add_problem(self->run, severity, file_name, 1, "the profiler reported: %s", message) ||
               xp_fail_memory(self->err));
@@ -228,10 +228,10 @@ typedef struct {
 } survey;
 
 static void read_line_field(xspace_line *line, const xspace_field *f) {
-    if (f->tag == XP_TAG(1, VARINT)) line->id = (int64_t)f->value;
-    if (f->tag == XP_TAG(2, BYTES)) line->name = f->bytes;
-    if (f->tag == XP_TAG(3, VARINT)) line->timestamp_ns = (int64_t)f->value;
-    if (f->tag == XP_TAG(11, BYTES)) line->display_name = f->bytes;
+    if (f->tag == XP_TAG(XLine_id, VARINT)) line->id = (int64_t)f->value;
+    if (f->tag == XP_TAG(XLine_name, BYTES)) line->name = f->bytes;
+    if (f->tag == XP_TAG(XLine_timestamp_ns, VARINT)) line->timestamp_ns = (int64_t)f->value;
+    if (f->tag == XP_TAG(XLine_display_name, BYTES)) line->display_name = f->bytes;
 }
 
 static bool survey_line(void *context, size_t index, unsigned worker, xp_error *err) {

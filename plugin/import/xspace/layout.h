@@ -85,9 +85,9 @@ typedef struct {
 } xspace_metadata;
 
 enum {
-    XSPACE_EVENT_STAT = XP_TAG(4, BYTES),
-    XSPACE_METADATA_STAT = XP_TAG(5, BYTES),
-    XSPACE_LINE_EVENT = XP_TAG(4, BYTES)
+    XSPACE_EVENT_STAT = XP_TAG(XEvent_stats, BYTES),
+    XSPACE_METADATA_STAT = XP_TAG(XEventMetadata_stats, BYTES),
+    XSPACE_LINE_EVENT = XP_TAG(XLine_events, BYTES)
 };
 
 xspace_metadata xspace_metadata_parse(xp_wire message);

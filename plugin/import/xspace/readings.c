@@ -69,8 +69,8 @@ static const char *keep(gatherer *self, xp_text text) {
 static void add_reading(gatherer *self, xp_wire event) {
     xspace_metadata metadata;
     xp_field id = {0};
-    for (xp_wire rest = event; xp_wire_next(&rest, &id) && id.tag != XP_TAG(1, VARINT);) continue;
-    xspace_metadata_find(self->plane, id.tag == XP_TAG(1, VARINT) ? id.value : 0, &metadata);
+    for (xp_wire rest = event; xp_wire_next(&rest, &id) && id.tag != XP_TAG(XEvent_metadata_id, VARINT);) continue;
+    xspace_metadata_find(self->plane, id.tag == XP_TAG(XEvent_metadata_id, VARINT) ? id.value : 0, &metadata);
     xp_field value = event_stat(self, event, &metadata, VALUE_STAT);
     if (!value.tag || value.tag > XSPACE_INT64 || !metadata.name.size) return;
 

@@ -6,6 +6,7 @@
 #include "codec/secret_tally.h"
 #include "model/value.h"
 #include "proto/wire.h"
+#include "proto/xplane.fields.h"
 
 /* At most 64, so that a set of them is a word. Their names are in stats.c. */
 typedef enum {
@@ -99,12 +100,12 @@ static inline xspace_role xspace_stat_role(const xspace_stat_names *names, uint6
 
 /* The tag that a stat's value has. */
 enum {
-    XSPACE_DOUBLE = XP_TAG(2, FIXED64),
-    XSPACE_UINT64 = XP_TAG(3, VARINT),
-    XSPACE_INT64 = XP_TAG(4, VARINT),
-    XSPACE_STRING = XP_TAG(5, BYTES),
-    XSPACE_BYTES = XP_TAG(6, BYTES),
-    XSPACE_REFERENCE = XP_TAG(7, VARINT)
+    XSPACE_DOUBLE = XP_TAG(XStat_double_value, FIXED64),
+    XSPACE_UINT64 = XP_TAG(XStat_uint64_value, VARINT),
+    XSPACE_INT64 = XP_TAG(XStat_int64_value, VARINT),
+    XSPACE_STRING = XP_TAG(XStat_str_value, BYTES),
+    XSPACE_BYTES = XP_TAG(XStat_bytes_value, BYTES),
+    XSPACE_REFERENCE = XP_TAG(XStat_ref_value, VARINT)
 };
 
 /* Returns the stat's id. `value->tag` is 0 if it has no value. */
@@ -112,7 +113,7 @@ static inline uint64_t xspace_stat_parse(xp_wire stat, xp_field *value) {
     uint64_t id = 0;
     *value = (xp_field){0};
     for (xp_field f; xp_wire_next(&stat, &f);) {
-        if (f.tag == XP_TAG(1, VARINT)) id = f.value;
+        if (f.tag == XP_TAG(XStat_metadata_id, VARINT)) id = f.value;
         else if (f.tag >= XSPACE_DOUBLE && f.tag <= XSPACE_REFERENCE) *value = f;
     }
     return id;

@@ -17,12 +17,12 @@ static bool recognises(xp_text head) {
     xp_wire wire = xp_wire_of(head.data, head.size);
     xp_field f = {0};
     bool has_strings = false;
-    for (xp_wire rest = wire; xp_wire_next(&rest, &f) && (f.tag != XP_TAG(1, BYTES) || !f.value); wire = rest)
-        has_strings |= (f.tag & 7) == XP_WIRE_BYTES && f.tag <= XP_TAG(4, BYTES);
-    if (!xp_wire_header(&wire, &f) || f.tag != XP_TAG(1, BYTES)) return has_strings && xp_wire_done(wire);
+    for (xp_wire rest = wire; xp_wire_next(&rest, &f) && (f.tag != XP_TAG(XSpace_planes, BYTES) || !f.value); wire = rest)
+        has_strings |= (f.tag & 7) == XP_WIRE_BYTES && f.tag <= XP_TAG(XSpace_hostnames, BYTES);
+    if (!xp_wire_header(&wire, &f) || f.tag != XP_TAG(XSpace_planes, BYTES)) return has_strings && xp_wire_done(wire);
     uint64_t tag;
     if (!xp_wire_varint(&wire, &tag)) return true;
-    return tag == XP_TAG(1, VARINT) || ((tag & 7) == XP_WIRE_BYTES && tag > XP_TAG(1, BYTES)) || tag > UINT8_MAX;
+    return tag == XP_TAG(XPlane_id, VARINT) || ((tag & 7) == XP_WIRE_BYTES && tag > XP_TAG(XPlane_id, BYTES)) || tag > UINT8_MAX;
 }
 
 static const xspace_plane *plane_at(const xspace_layout *layout, uint64_t offset) {
@@ -36,7 +36,7 @@ static uint64_t visit_stats(const xspace_plane *plane, xp_wire message, uint64_t
                             xp_arg_visitor *visit, void *context) {
     uint64_t first = 0;
     for (xp_field f, value; xp_wire_next(&message, &f);) {
-        if (f.tag == XP_TAG(1, VARINT)) first = f.value;
+        if (f.tag == XP_TAG(XEvent_metadata_id, VARINT)) first = f.value;
         const char *key =
             f.tag == stat_tag ? xspace_stat_name(&plane->stat_names, xspace_stat_parse(f.bytes, &value)) : NULL;
         if (key) visit(context, key, xspace_stat_value(&plane->stat_names, &value, scratch));

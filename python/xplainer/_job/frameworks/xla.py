@@ -12,10 +12,10 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from xplainer import _native
 from xplainer._job import gpu, threads
 from xplainer._job.frameworks.base import Framework, poll
 from xplainer._job.frameworks.growth import Growth
-from xplainer._job.frameworks.xspace import write_space
 
 # Measured on loops of small eager ops.
 _PEAK_BYTES_A_RECORDED_BYTE = 5
@@ -118,7 +118,7 @@ class Jax(_Xla):
         poll([array.is_ready for backend in self._backends().values() for array in backend.live_arrays()])
 
     def _stop(self, session: Any, file: Path) -> bool:
-        return write_space(session.stop(), file)
+        return _write_space(session.stop(), file)
 
 
 class TensorFlow(_Xla):
@@ -160,6 +160,14 @@ class TensorFlow(_Xla):
         try:
             session.export_to_tb()
             (exported,) = Path(self._logdir).rglob("*.xplane.pb")
-            return write_space(exported.read_bytes(), file)
+            return _write_space(exported.read_bytes(), file)
         finally:
             shutil.rmtree(self._logdir)
+
+
+def _write_space(space: bytes, file: Path) -> bool:
+    """Writes an XSpace less the counters that our hooks added to it, unless nothing else has events."""
+    if kept := _native.select_planes(space):
+        with file.open("wb") as out:
+            out.writelines(memoryview(space)[start:end] for start, end in kept)
+    return bool(kept)
