@@ -4,6 +4,10 @@ add_library(xp_collector STATIC ${sources})
 target_compile_options(xp_collector PRIVATE -fno-plt)
 target_include_directories(xp_collector PUBLIC include)
 target_link_libraries(xp_collector PUBLIC xp_proto ${CMAKE_DL_LIBS} rt PRIVATE deps::nvidia)
+if(TARGET deps::cjson)
+  target_link_libraries(xp_collector PRIVATE deps::cjson)
+  target_compile_definitions(xp_collector PRIVATE XP_HAS_CJSON)
+endif()
 
 # These live in other people's processes: each exports only what its map lists, and is never unloaded, since threads
 # that end later still run its code.

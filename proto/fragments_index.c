@@ -156,7 +156,8 @@ static void add_file(indexer *self, const xp_fragment_file *file, bool with_warn
             bool is_provisional = id_of(self, contents) == XP_PROVISIONAL_PLANE_ID;
             if (is_provisional) self->provisional = contents, trailer->size = 0;
             add_plane(self, contents, !is_provisional);
-        } else if (f.tag == XP_TAG(XSpace_hostnames, BYTES) || (f.tag == XP_TAG(XSpace_warnings, BYTES) && with_warnings))
+        } else if (f.tag == XP_TAG(XSpace_hostnames, BYTES) ||
+                   (f.tag == XP_TAG(XSpace_warnings, BYTES) && with_warnings))
             xp_put_bytes(trailer, (unsigned)(f.tag >> 3), text_of(self, contents));
     }
     check(self, !trailer->failed);

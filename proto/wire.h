@@ -9,7 +9,7 @@ typedef enum { XP_WIRE_VARINT = 0, XP_WIRE_FIXED64 = 1, XP_WIRE_BYTES = 2, XP_WI
 #define XP_TAG(number, type) ((number) << 3 | XP_WIRE_##type)
 
 enum { XP_MAP_KEY = 1, XP_MAP_VALUE = 2 }; /* the fields of any map's entry */
-enum { XP_WIRE_MAX_HEADER = 20 }; /* a tag, then a length or scalar */
+enum { XP_WIRE_MAX_HEADER = 20 };          /* a tag, then a length or scalar */
 
 typedef struct {
     const uint8_t *at, *end;

@@ -8,7 +8,8 @@
 static bool keeps_plane(xp_wire plane, bool *any_has_lines) {
     bool has_lines = false;
     for (xp_field f; xp_wire_next(&plane, &f);) {
-        if (f.tag == XP_TAG(XPlane_name, BYTES) && xp_text_is(xp_wire_text(f.bytes), "/host:CPU counters")) return false;
+        if (f.tag == XP_TAG(XPlane_name, BYTES) && xp_text_is(xp_wire_text(f.bytes), "/host:CPU counters"))
+            return false;
         has_lines |= f.tag == XP_TAG(XPlane_lines, BYTES);
     }
     *any_has_lines |= has_lines;

@@ -1,12 +1,17 @@
 #include "collectors/session/config_file.h"
 
+#ifdef XP_HAS_CJSON
+
+#include <cjson/cJSON.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <stdlib.h>
+#include <iconv.h>
 #include <unistd.h>
 
 enum { LARGEST_FILE = 64 << 10 };
 
+/* cJSON reads each name and value. The marks between them are read here, since it knows nothing of comments or a last
+ * comma, and does not say what it expected. */
 typedef struct {
     const char *start, *at; /* the text ends in NUL */
     xp_buffer *out;
@@ -30,59 +35,40 @@ static void skip_space(parser *self) {
 
 static bool take(parser *self, char mark) {
     skip_space(self);
-    return *self->at == mark && self->at++;
-}
-
-/* Appends one unit of UTF-16 as UTF-8. `*high` holds the first of a pair until the second comes. */
-static void put_unit(xp_buffer *out, uint32_t unit, uint32_t *high) {
-    bool is_low = unit >> 10 == 0x37 && *high;
-    uint32_t code = is_low ? 0x10000 + ((*high & 0x3ff) << 10 | (unit & 0x3ff)) : unit;
-    *high = unit >> 10 == 0x36 ? unit : 0;
-    if (*high) return;
-    unsigned more = (code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
-    xp_buffer_putc(out, (char)((more ? 0xff80 >> more : 0) | code >> 6 * more));
-    while (more--) xp_buffer_putc(out, (char)(0x80 | (code >> 6 * more & 0x3f)));
-}
-
-static bool read_escape(parser *self, uint32_t *high) {
-    static const char letters[] = "\"\\/bfnrt", meanings[] = "\"\\/\b\f\n\r\t";
-    const char *letter = *self->at ? strchr(letters, *self->at) : NULL;
-    if (letter) {
-        xp_buffer_putc(self->out, meanings[letter - letters]);
-        self->at++;
-        return true;
-    }
-    char digits[5] = {0};
-    if (*self->at == 'u' && strspn(self->at + 1, "0123456789abcdefABCDEF") >= 4) memcpy(digits, self->at + 1, 4);
-    uint32_t unit = (uint32_t)strtoul(digits, NULL, 16);
-    if (!unit) return expected(self, "an escape such as \\\\ or \\u00e9");
-    put_unit(self->out, unit, high);
-    self->at += 5;
+    if (*self->at != mark) return false;
+    self->at++;
     return true;
+}
+
+/* Whether cJSON, which has not got to the end of this string, stopped at an escape. */
+static bool stops_at_escape(const char *string, const char *stop) {
+    return *stop == '\\' || string[strlen(string) - 1] == '\\';
 }
 
 static bool read_string(parser *self) {
-    for (uint32_t high = 0; *self->at != '"';) {
-        char byte = *self->at;
-        if (!byte || byte == '\n') return expected(self, "the string's closing quote");
-        self->at++;
-        if (byte != '\\') xp_buffer_putc(self->out, byte);
-        else if (!read_escape(self, &high)) return false;
-    }
-    self->at++;
-    xp_buffer_putc(self->out, '\0');
+    const char *start = self->at, *end = start;
+    cJSON *string = cJSON_ParseWithOpts(start, &end, false);
+    xp_text source = {start, (size_t)(end - start)};
+    bool ok = string && !xp_text_has(source, "\n");
+    if (ok) xp_buffer_append(self->out, string->valuestring, strlen(string->valuestring) + 1);
+    bool is_escape = !string && !xp_text_has(source, "\n") && stops_at_escape(start, end);
+    cJSON_Delete(string);
+    if (!ok) return expected(self, is_escape ? "an escape such as \\\\ or \\u00e9" : "the string's closing quote");
+    self->at = end;
     return true;
 }
 
+/* What is no string is kept as it was written, so that a run named 1.10 does not become 1.1. */
 static bool read_value(parser *self) {
-    if (take(self, '"')) return read_string(self);
-    xp_text word = {self->at, strspn(self->at, "0123456789+-.Eaeflnrstu")};
-    bool is_null = xp_text_is(word, "null");
-    if (!word.size || !(is_null || xp_text_is(word, "true") || xp_text_is(word, "false") || *word.data <= '9'))
-        return expected(self, "a string in double quotes, a number, true, false or null");
-    xp_buffer_append(self->out, word.data, is_null ? 0 : word.size);
+    skip_space(self);
+    if (*self->at == '"') return read_string(self);
+    const char *end = NULL;
+    cJSON *value = strchr("[{", *self->at) ? NULL : cJSON_ParseWithOpts(self->at, &end, false);
+    if (!value) return expected(self, "a string in double quotes, a number, true, false or null");
+    if (!cJSON_IsNull(value)) xp_buffer_append(self->out, self->at, (size_t)(end - self->at));
     xp_buffer_putc(self->out, '\0');
-    self->at += word.size;
+    cJSON_Delete(value);
+    self->at = end;
     return true;
 }
 
@@ -90,49 +76,71 @@ static bool read_object(parser *self) {
     if (!take(self, '{')) return expected(self, "an object, such as {\"logdir\": \"logs\"}");
     for (bool may_go_on = true; !take(self, '}'); may_go_on = take(self, ',')) {
         if (!may_go_on) return expected(self, "a comma or a closing brace");
-        if (!take(self, '"')) return expected(self, "an option's name in double quotes");
-        if (!read_string(self) || !(take(self, ':') || expected(self, "a colon")) || !read_value(self)) return false;
+        if (*self->at != '"') return expected(self, "an option's name in double quotes");
+        if (!read_string(self)) return false;
+        if (!take(self, ':')) return expected(self, "a colon");
+        if (!read_value(self)) return false;
     }
     skip_space(self);
     return !*self->at || expected(self, "nothing after the object");
 }
 
-static void decode(xp_text bytes, xp_buffer *text) {
-    const unsigned char *at = (const unsigned char *)bytes.data;
-    bool is_big = xp_text_starts(bytes, "\xfe\xff");
-    if (is_big || xp_text_starts(bytes, "\xff\xfe")) {
-        uint32_t high = 0;
-        for (size_t i = 2; i + 1 < bytes.size; i += 2)
-            put_unit(text, (uint32_t)at[i + !is_big] << 8 | at[i + is_big], &high);
-        return;
-    }
-    if (xp_text_starts(bytes, "\xef\xbb\xbf")) bytes = xp_text_from(bytes, 3);
-    xp_buffer_append(text, bytes.data, bytes.size);
-}
-
-static bool read_text(const char *path, xp_buffer *text, xp_error *err) {
+static bool read_bytes(const char *path, xp_buffer *bytes, xp_error *err) {
     int file = open(path, O_RDONLY | O_CLOEXEC);
     if (file < 0) return xp_fail_errno(err, "cannot be opened");
-    xp_buffer bytes = {0};
     char block[4096];
-    ssize_t size = 0;
-    while (bytes.size <= LARGEST_FILE && !bytes.failed &&
-           (size = TEMP_FAILURE_RETRY(read(file, block, sizeof block))) > 0)
-        xp_buffer_append(&bytes, block, (size_t)size);
-    bool ok = (size >= 0 || xp_fail_errno(err, "cannot be read")) && (!bytes.failed || xp_fail_memory(err)) &&
-              (bytes.size <= LARGEST_FILE || xp_fail(err, XP_LIMIT, "is larger than a config file's limit of 64 KiB"));
+    ssize_t size = 1;
+    while (size > 0 && bytes->size <= LARGEST_FILE && !bytes->failed) {
+        size = TEMP_FAILURE_RETRY(read(file, block, sizeof block));
+        if (size > 0) xp_buffer_append(bytes, block, (size_t)size);
+    }
+    if (size < 0) xp_error_set_errno(err, "cannot be read");
     close(file);
-    decode(xp_buffer_text(&bytes), text);
-    xp_buffer_free(&bytes);
-    return ok;
+    if (size < 0) return false;
+    if (bytes->failed) return xp_fail_memory(err);
+    return bytes->size <= LARGEST_FILE || xp_fail(err, XP_LIMIT, "is larger than a config file's limit of 64 KiB");
+}
+
+static bool convert_utf16(xp_buffer *bytes, xp_error *err) {
+    iconv_t converter = iconv_open("UTF-8", "UTF-16");
+    if ((intptr_t)converter == -1) return xp_fail_errno(err, "is in UTF-16, which this C library cannot convert");
+    xp_buffer text = {0};
+    size_t left = bytes->size & ~(size_t)1, room = 2 * left;
+    char *from = bytes->data, *to = xp_buffer_extend(&text, room);
+    bool ok = to && iconv(converter, &from, &left, &to, &room) != (size_t)-1;
+    iconv_close(converter);
+    if (ok) text.size -= room;
+    xp_buffer_free(bytes);
+    *bytes = text;
+    if (!to) return xp_fail_memory(err);
+    return ok || xp_fail(err, XP_INVALID, "is not valid UTF-16");
+}
+
+static bool read_pairs(const char *path, xp_buffer *text, xp_option_list *pairs, xp_error *err) {
+    if (!read_bytes(path, text, err)) return false;
+    xp_text bytes = xp_buffer_text(text);
+    bool is_utf16 = xp_text_starts(bytes, "\xfe\xff") || xp_text_starts(bytes, "\xff\xfe");
+    if (is_utf16 && !convert_utf16(text, err)) return false;
+    const char *start = xp_buffer_string(text);
+    if (text->failed) return xp_fail_memory(err);
+    if (strncmp(start, "\xef\xbb\xbf", 3) == 0) start += 3;
+    if (!read_object(&(parser){start, start, &pairs->bytes, err})) return false;
+    return xp_option_list_index(pairs) || xp_fail_memory(err);
 }
 
 bool xp_config_read(const char *path, xp_option_list *pairs, xp_error *err) {
     xp_buffer text = {0};
-    bool ok = read_text(path, &text, err);
-    const char *start = xp_buffer_string(&text);
-    ok = ok && (!text.failed || xp_fail_memory(err)) && read_object(&(parser){start, start, &pairs->bytes, err}) &&
-         (xp_option_list_index(pairs) || xp_fail_memory(err));
+    bool ok = read_pairs(path, &text, pairs, err);
     xp_buffer_free(&text);
     return ok;
 }
+
+#else
+
+bool xp_config_read(const char *path, xp_option_list *pairs, xp_error *err) {
+    (void)path;
+    (void)pairs;
+    return xp_fail(err, XP_INVALID, "cannot be read, since this collector was built without cJSON");
+}
+
+#endif

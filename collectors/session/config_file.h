@@ -1,7 +1,6 @@
 /* config_file.h: the config file: one JSON object of strings, numbers, booleans and nulls.
  *
- * It is read by hand, since the collector brings no library into other people's processes. A byte order mark, UTF-16,
- * comments and a last comma are all accepted. */
+ * A byte order mark, UTF-16, comments and a last comma are all accepted. */
 #pragma once
 
 #include "collectors/session/option_list.h"

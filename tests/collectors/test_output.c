@@ -172,6 +172,12 @@ static void the_config_file_comes_after_the_variables(void **state) {
     CONFIG("\xff\xfe{\0\"\0r\0u\0n\0\"\0:\0\"\0\xe9\0\"\0}\0");
     capture_with(NULL);
     load("logs/plugins/profile/\u00e9/*");
+    CONFIG("\xfe\xff\0{\0\"\0r\0u\0n\0\"\0:\0\"\xd8\x3d\xde\0\0\"\0}");
+    capture_with(NULL);
+    load("logs/plugins/profile/\U0001F600/*");
+    CONFIG("{\"run\": 1.10}");
+    capture_with(NULL);
+    load("logs/plugins/profile/1.10/*");
     setenv("XPLAINER_RUN", "variable", 1);
     capture_with(NULL);
     load("logs/plugins/profile/variable/*");
@@ -189,6 +195,10 @@ static void mistakes_in_the_config_file_and_variables_are_explained(void **state
     assert_refused(NULL, "config.json: line 1: expected a string in double quotes, a number, true, false or null");
     CONFIG("{\"run\": \"a\\");
     assert_refused(NULL, "config.json: line 1: expected an escape such as \\\\ or \\u00e9");
+    CONFIG("{\n\"logdir\": \"C:\\logs\"}");
+    assert_refused(NULL, "config.json: line 2: expected an escape such as \\\\ or \\u00e9");
+    CONFIG("{\"run\": \"a,\n\"level\": \"L0\"}");
+    assert_refused(NULL, "config.json: line 1: expected the string's closing quote");
     CONFIG("");
     assert_refused(NULL, "config.json: line 1: expected an object, such as {\"logdir\": \"logs\"}");
     setenv("XPLAINER_CONFIG", "absent.json", 1);

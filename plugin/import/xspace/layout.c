@@ -182,7 +182,8 @@ static bool read_space(skimmer *self, xspace_extent extent) {
     xspace_cursor fields = xspace_cursor_over(&self->window, extent, self->err);
     for (xspace_field f; xspace_next_field(&fields, &f);) {
         if (f.tag == XP_TAG(XSpace_planes, BYTES) && !add_plane(self, &f)) return false;
-        if ((f.tag == XP_TAG(XSpace_errors, BYTES) || f.tag == XP_TAG(XSpace_warnings, BYTES)) && !f.cut && !xp_vec_push(&self->messages, f))
+        if ((f.tag == XP_TAG(XSpace_errors, BYTES) || f.tag == XP_TAG(XSpace_warnings, BYTES)) && !f.cut &&
+            !xp_vec_push(&self->messages, f))
             return xp_fail_memory(self->err);
     }
     if (fields.faulty) note_fault(self->layout, fields.at);

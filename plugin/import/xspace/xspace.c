@@ -17,12 +17,14 @@ static bool recognises(xp_text head) {
     xp_wire wire = xp_wire_of(head.data, head.size);
     xp_field f = {0};
     bool has_strings = false;
-    for (xp_wire rest = wire; xp_wire_next(&rest, &f) && (f.tag != XP_TAG(XSpace_planes, BYTES) || !f.value); wire = rest)
+    for (xp_wire rest = wire; xp_wire_next(&rest, &f) && (f.tag != XP_TAG(XSpace_planes, BYTES) || !f.value);
+         wire = rest)
         has_strings |= (f.tag & 7) == XP_WIRE_BYTES && f.tag <= XP_TAG(XSpace_hostnames, BYTES);
     if (!xp_wire_header(&wire, &f) || f.tag != XP_TAG(XSpace_planes, BYTES)) return has_strings && xp_wire_done(wire);
     uint64_t tag;
     if (!xp_wire_varint(&wire, &tag)) return true;
-    return tag == XP_TAG(XPlane_id, VARINT) || ((tag & 7) == XP_WIRE_BYTES && tag > XP_TAG(XPlane_id, BYTES)) || tag > UINT8_MAX;
+    return tag == XP_TAG(XPlane_id, VARINT) || ((tag & 7) == XP_WIRE_BYTES && tag > XP_TAG(XPlane_id, BYTES)) ||
+           tag > UINT8_MAX;
 }
 
 static const xspace_plane *plane_at(const xspace_layout *layout, uint64_t offset) {
