@@ -71,3 +71,11 @@ size_t xp_utf8_clean_prefix(xp_text text) {
     }
     return at;
 }
+
+size_t xp_utf8_encode(char *out, uint32_t code) {
+    static const uint8_t leads[] = {0, 0xc0, 0xe0, 0xf0};
+    size_t more = (size_t)(code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
+    out[0] = (char)(leads[more] | code >> 6 * more);
+    for (size_t i = 1; i <= more; i++) out[i] = (char)(0x80 | (code >> 6 * (more - i) & 0x3f));
+    return more + 1;
+}

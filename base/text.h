@@ -46,3 +46,5 @@ uint64_t xp_text_hash(xp_text text);
 size_t xp_utf8_character(xp_text text);
 /* The length of the longest prefix that is valid UTF-8 and has no NUL. */
 size_t xp_utf8_clean_prefix(xp_text text);
+/* Writes a code point up to U+10FFFF in at most four bytes, and returns how many. */
+size_t xp_utf8_encode(char *out, uint32_t code);

@@ -7,6 +7,7 @@ endfunction()
 
 xp_add_layer(secrets xp_base)
 xp_add_layer(model xp_secrets m)
+target_compile_definitions(xp_model PRIVATE XP_CHECKS_INVARIANTS=$<BOOL:${XPLAINER_TESTS}>)
 xp_add_layer(codec xp_model xp_messages deps::brotli deps::cjson deps::sqlite deps::zlib)
 xp_add_layer(bridge xp_codec)
 xp_add_layer(import xp_bridge)

@@ -17,7 +17,7 @@ static uint32_t longest_of(const xp_events *events, const xp_selection *selectio
     return best;
 }
 
-static bool run_longest(const xp_run *run, const xp_selection *selection, xp_table *out) {
+static bool run_longest(const xp_run *run, const xp_selection *selection, xp_table *out, xp_error *err) {
     for (size_t i = 0; i < run->tracks.count; i++) {
         const xp_track *track = run->tracks.items[i];
         uint32_t event = xp_selects_track(selection, track) ? longest_of(&track->events, selection) : XP_NONE;
@@ -26,7 +26,8 @@ static bool run_longest(const xp_run *run, const xp_selection *selection, xp_tab
                          xp_string(xp_symbol_at(run, &track->events, event)->label),
                          xp_microseconds(track->events.duration[event]));
     }
-    return true;
+    return xp_table_finish(out, err);
 }
 
-const xp_analysis xp_longest = {"longest", "Each track's longest event", columns, run_longest, "There are no events."};
+const xp_analysis xp_longest = {"longest", "Each track's longest event", columns, .run = run_longest,
+                                "There are no events."};

@@ -65,12 +65,20 @@ const xp_analysis *xp_analysis_find(const char *name) {
     return *analysis;
 }
 
-bool xp_analyse(const xp_analysis *analysis, const xp_run *run, const xp_selection *selection, xp_table *out,
-                xp_error *err) {
+bool xp_analyse_with(const xp_analysis *analysis, const xp_run *run, const xp_selection *selection,
+                     xp_table_options options, xp_table *out, xp_error *err) {
     *out = xp_table_new(analysis->columns);
     if (!xp_check_answerable(analysis, run, selection, err)) return false;
-    bool ok = run->summaries ? xp_merge_table(analysis, run, selection, out) : analysis->run(run, selection, out);
-    if (!ok || out->failed) return xp_fail_memory(err);
+    bool ok;
+    if (run->summaries) ok = xp_merge_table(analysis, run, selection, out, err);
+    else if (analysis->run_with) ok = analysis->run_with(run, selection, options, out, err);
+    else ok = analysis->run(run, selection, out, err);
+    if (!ok) return false;
     if (!out->cells.count && !out->note) out->note = analysis->if_empty;
-    return true;
+    return xp_table_finish(out, err);
+}
+
+bool xp_analyse(const xp_analysis *analysis, const xp_run *run, const xp_selection *selection, xp_table *out,
+                xp_error *err) {
+    return xp_analyse_with(analysis, run, selection, (xp_table_options){0}, out, err);
 }

@@ -4,12 +4,21 @@
 #include "analysis/table.h"
 #include "model/selection.h"
 
+/* What single tables take beside the selection. Each is borrowed, and NULL if it is not given. */
+typedef struct {
+    const char *faster;      /* "NAME=FACTOR", a change for the table what_if to try */
+    const char *source_root; /* the folder of the user's code, for the table lines */
+} xp_table_options;
+
 typedef struct {
     const char *name, *help;
     const xp_column *columns;
-    /* Appends the rows. False when out of memory. */
-    bool (*run)(const xp_run *run, const xp_selection *selection, xp_table *out);
+    /* Appends the rows. */
+    bool (*run)(const xp_run *run, const xp_selection *selection, xp_table *out, xp_error *err);
     const char *if_empty; /* what is missing then, and the code that would capture it */
+    /* In place of `run`, for a table that takes options. */
+    bool (*run_with)(const xp_run *run, const xp_selection *selection, xp_table_options options, xp_table *out,
+                     xp_error *err);
 } xp_analysis;
 
 /* Ends with NULL. */
@@ -33,6 +42,11 @@ const xp_analysis *xp_analysis_find(const char *name);
 /* Free the table whether or not this succeeds. */
 bool xp_analyse(const xp_analysis *analysis, const xp_run *run, const xp_selection *selection, xp_table *out,
                 xp_error *err);
+bool xp_analyse_with(const xp_analysis *analysis, const xp_run *run, const xp_selection *selection,
+                     xp_table_options options, xp_table *out, xp_error *err);
+
+/* Fails on a malformed `faster`, whichever table is asked for. */
+bool xp_check_speedup(const char *faster, xp_error *err);
 
 /* A table with a host also has its rank. */
 #define XP_HOST_COLUMNS {"host", XP_TEXT, "The host"}, {"rank", XP_INTEGER, "Its rank in a distributed job"}

@@ -29,6 +29,10 @@ void xp_table_append(xp_table *table, const xp_value *cells, size_t count);
 /* Takes one value for each column. */
 #define xp_table_add(table, ...)                                                                                       \
     xp_table_append(table, (const xp_value[]){__VA_ARGS__}, XP_COUNT(((const xp_value[]){__VA_ARGS__})))
+/* Fails if an append has. */
+static inline bool xp_table_finish(const xp_table *table, xp_error *err) {
+    return !table->failed || xp_fail_memory(err);
+}
 /* A copy that the table owns. */
 xp_value xp_table_text(xp_table *table, xp_text text);
 

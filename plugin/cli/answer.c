@@ -155,8 +155,7 @@ bool xp_open_run(xp_opened_run *out, const xp_arguments *arguments, size_t opera
     *out = (xp_opened_run){.root = {.path = arguments->operands[operand], .scheduler = xp_scheduler_flag(arguments)}};
     xp_selection_text part = {.hosts = xp_flag_value(arguments, "hosts"),
                               .ranks = xp_flag_value(arguments, "ranks"),
-                              .steps = xp_flag_value(arguments, "steps"),
-                              .faster = xp_flag_value(arguments, "faster")};
+                              .steps = xp_flag_value(arguments, "steps")};
     const char *path = out->root.path;
     if (!xp_open_root(&out->root, err) || !(xp_catalog_scan(&out->catalog, &out->root, 1) || xp_fail_memory(err)))
         return false;
@@ -184,13 +183,14 @@ void xp_close_run(xp_opened_run *opened) {
 bool xp_with_run(const xp_arguments *arguments, xp_answerer *answerer, xp_error *err) {
     xp_answer answer = {.path = xp_flag_value(arguments, "output")};
     xp_opened_run opened = {0};
-    const char *source_root = xp_flag_value(arguments, "source-root");
-    bool ok = choose_format(arguments, &answer, err) && xp_check_source_root(source_root, err) &&
-              xp_open_run(&opened, arguments, 0, "run", err);
+    answer.options = (xp_table_options){xp_flag_value(arguments, "faster"), xp_flag_value(arguments, "source-root")};
+    bool ok = choose_format(arguments, &answer, err);
+    if (ok) ok = xp_check_source_root(answer.options.source_root, err);
+    if (ok) ok = xp_check_speedup(answer.options.faster, err);
+    if (ok) ok = xp_open_run(&opened, arguments, 0, "run", err);
     answer.run = opened.run;
     answer.run_name = answer.renderer.title = opened.name;
     answer.selection = opened.selection;
-    answer.selection.source_root = source_root;
     if (ok) xp_progress_begin("Working on", opened.name, XP_UNKNOWN);
     ok = close_output(&answer, ok && answerer(&answer, arguments, err) && finish(&answer, err), err);
     xp_progress_end();

@@ -5,6 +5,7 @@
 #include "model/selection.h"
 #include "render/render.h"
 
+#include "analysis/analysis.h"
 #include <limits.h>
 #include <stdio.h>
 
@@ -12,6 +13,7 @@ typedef struct {
     const char *run_name;
     const xp_run *run;
     xp_selection selection;
+    xp_table_options options;
     xp_renderer renderer;
     const char *path;     /* NULL for stdout */
     FILE *file;           /* opened by the first write */

@@ -17,14 +17,14 @@ typedef struct xp_command xp_command;
 typedef struct {
     const xp_command *command;
     const char *operands[XP_MAX_OPERANDS], *values[XP_MAX_FLAGS];
-    char *const *rest; /* another program and its arguments, or NULL */
+    char *const *rest; /* such as another program and its arguments; or NULL */
     int *exit_status;  /* for when the command succeeds; 0 unless it is set */
 } xp_arguments;
 
 struct xp_command {
     const char *name, *usage, *help, *examples;
     size_t min_operands, max_operands;
-    bool takes_command;       /* its first operand, and all that follows, is `rest` */
+    bool takes_command;       /* its first operand, and all that follows it, is `rest` */
     const xp_flag *flags;     /* ends with a NULL name */
     void (*list_flags)(void); /* fills them in; may be NULL */
     bool (*run)(const xp_arguments *arguments, xp_error *err);
@@ -34,14 +34,8 @@ struct xp_command {
 
 extern const xp_command xp_view_command, xp_report_command, xp_query_command, xp_diff_command, xp_export_command,
     xp_capture_command, xp_measure_command, xp_doctor_command;
-/* Private, for xplainer.open. */
-extern const xp_command xp_rpc_command;
-
-/* The private command that TensorBoard's plugin starts. `words` follow its name. */
-bool xp_serve(char **words, xp_error *err);
-
-/* The private map step: see store/summaries/summaries.h. */
-bool xp_summarise_command(char **words, xp_error *err);
+/* Private: for xplainer.open, for TensorBoard's plugin, and for Dask's workers. */
+extern const xp_command xp_rpc_command, xp_serve_command, xp_summarise_command;
 
 #define XP_SCHEDULER_FLAG {"scheduler", "ADDRESS", "summarise a run's hosts on this Dask cluster", 0}
 /* NULL if it was not given, or is empty. */

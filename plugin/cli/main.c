@@ -9,6 +9,7 @@ const xp_command *const xp_commands[] = {&xp_view_command,    &xp_report_command
                                          &xp_diff_command,    &xp_export_command,     &xp_capture_command,
                                          &xp_measure_command, &xp_doctor_command,     &xp_mcp_command,
                                          &xp_ask_command,     &xp_completion_command, NULL};
+static const xp_command *const private_commands[] = {&xp_serve_command, &xp_rpc_command, &xp_summarise_command, NULL};
 
 enum { EXIT_USAGE_OR_UNREADABLE = 2 };
 
@@ -122,9 +123,8 @@ static bool dispatch(char **words, int *status, xp_error *err) {
     if (strcmp(*words, "help") == 0) words = as_flag + !words[1];
     for (size_t i = 0; xp_commands[i]; i++)
         if (strcmp(*words, xp_commands[i]->name) == 0) return run_command(xp_commands[i], words + 1, status, err);
-    if (strcmp(*words, "serve") == 0) return xp_serve(words + 1, err);
-    if (strcmp(*words, "rpc") == 0) return run_command(&xp_rpc_command, words + 1, status, err);
-    if (strcmp(*words, "summarise") == 0) return xp_summarise_command(words + 1, err);
+    for (const xp_command *const *command = private_commands; *command; command++)
+        if (strcmp(*words, (*command)->name) == 0) return run_command(*command, words + 1, status, err);
     if (asks_for_help(*words)) print_help(stdout);
     else if (strcmp(*words, "--version") == 0) puts("xplainer " XPLAINER_VERSION);
     else

@@ -3,11 +3,10 @@
 
 static bool answer_query(xp_answer *answer, const xp_arguments *arguments, xp_error *err) {
     double seconds = 60, mebibytes = 2048;
-    return xp_flag_number(arguments, "timeout", 1e9, &seconds, err) &&
-           xp_flag_number(arguments, "memory", 1e9, &mebibytes, err) &&
-           xp_query(answer->run, &answer->selection, arguments->operands[1],
-                    (xp_query_limits){seconds, .memory_bytes = (int64_t)(mebibytes * (1 << 20))}, xp_answer_rows,
-                    answer, err);
+    if (!xp_flag_number(arguments, "timeout", 1e9, &seconds, err)) return false;
+    if (!xp_flag_number(arguments, "memory", 1e9, &mebibytes, err)) return false;
+    xp_query_options options = {seconds, (int64_t)(mebibytes * (1 << 20)), .tables = answer->options};
+    return xp_query(answer->run, &answer->selection, arguments->operands[1], options, xp_answer_rows, answer, err);
 }
 
 static bool run_query(const xp_arguments *arguments, xp_error *err) {

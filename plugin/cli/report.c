@@ -19,7 +19,7 @@ static bool answer_report(xp_answer *answer, const xp_arguments *arguments, xp_e
     if (!name && (answer->renderer.format == XP_AS_TEXT || answer->renderer.format == XP_AS_HTML))
         return print_summary(answer, err);
     const xp_analysis *table = name ? xp_find_table(name, err) : &xp_summary;
-    return xp_read_table(answer->run, &answer->selection, table, xp_answer_rows, answer, err);
+    return xp_read_table(answer->run, &answer->selection, answer->options, table, xp_answer_rows, answer, err);
 }
 
 static bool run_report(const xp_arguments *arguments, xp_error *err) {

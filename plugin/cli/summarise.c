@@ -8,17 +8,17 @@
 typedef struct {
     xp_catalog catalog;
     XP_VEC(xp_trace_file) files;
-} share;
+} shard;
 
-static const char *joined(share *self, const char *before, const char *after) {
+static const char *joined(shard *self, const char *before, const char *after) {
     size_t size = strlen(before) + strlen("/") + strlen(after) + 1;
     char *path = xp_arena_alloc(&self->catalog.arena, size, 1);
     if (path) snprintf(path, size, "%s%s%s", before, *before && *after ? "/" : "", after);
     return path;
 }
 
-/* Listing the whole run for each share would be quadratic, so each name is listed as a root by itself. */
-static bool add_file(share *self, const char *root_path, const char *name) {
+/* Listing the whole run for each shard would be quadratic, so each name is listed as a root by itself. */
+static bool add_file(shard *self, const char *root_path, const char *name) {
     xp_root root = {.path = joined(self, root_path, name)};
     while (self->catalog.runs.count) free(self->catalog.runs.items[--self->catalog.runs.count].files.items);
     if (!root.path || !xp_catalog_scan(&self->catalog, &root, 1)) return false;
@@ -35,20 +35,28 @@ static bool add_file(share *self, const char *root_path, const char *name) {
     return parts && xp_vec_push(&self->files, file);
 }
 
-bool xp_summarise_command(char **words, xp_error *err) {
-    const char *steps = NULL;
-    if (*words && words[1] && strcmp(*words, "--steps") == 0) steps = words[1], words += 2;
-    if (!*words || strcmp(*words, "--") != 0 || !words[1] || !words[2])
-        return xp_fail(err, XP_INVALID, "usage: summarise [--steps STEPS] -- ROOT NAME...");
-    share self = {0};
+static bool run_summarise(const xp_arguments *arguments, xp_error *err) {
+    char *const *words = arguments->rest;
+    if (!words || !words[1]) return xp_fail(err, XP_INVALID, "usage: xplainer summarise %s", arguments->command->usage);
+    shard self = {0};
     xp_buffer summary = {0};
     bool ok = xp_keep_within_memory(err);
-    for (char **name = words + 2; ok && *name; name++) ok = add_file(&self, words[1], *name) || xp_fail_memory(err);
-    ok = ok && xp_summarise(self.files.items, self.files.count, steps, &summary, err) &&
-         ((fwrite(summary.data, 1, summary.size, stdout) == summary.size && fflush(stdout) == 0) ||
-          xp_fail_errno(err, "cannot write the summary"));
+    for (char *const *name = words + 1; ok && *name; name++) ok = add_file(&self, *words, *name) || xp_fail_memory(err);
+    if (ok) ok = xp_summarise(self.files.items, self.files.count, xp_flag_value(arguments, "steps"), &summary, err);
+    if (ok) fwrite(summary.data, 1, summary.size, stdout);
+    if (ok && (fflush(stdout) || ferror(stdout))) ok = xp_fail_errno(err, "cannot write the summary");
     xp_buffer_free(&summary);
     free(self.files.items);
     xp_catalog_free(&self.catalog);
     return ok;
 }
+
+const xp_command xp_summarise_command = {
+    .name = "summarise",
+    .usage = "ROOT NAME...",
+    .help = "Private: write the summary of some of a run's files",
+    .examples = "",
+    .takes_command = true,
+    .flags = (const xp_flag[]){{"steps", "3-7", "only these steps", 0}, {0}},
+    .run = run_summarise,
+};

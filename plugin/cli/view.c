@@ -35,13 +35,24 @@ static void wait_for_end_of_stdin(void) {
     for (ssize_t got = 1; got > 0 || (got < 0 && errno == EINTR);) got = read(STDIN_FILENO, &(char){0}, 1);
 }
 
+#define SERVER_FLAGS                                                                                                   \
+    {"capture-from", "A,B", "hosts, or host:port, beyond this machine that Capture may connect to", 0},                \
+        {"allow-delete", NULL, "let the page move runs to a trash folder in the logdir, and back", 0},                 \
+        XP_SOURCE_ROOT_FLAG, XP_SCHEDULER_FLAG
+
+static xp_server_options server_options(const xp_arguments *arguments) {
+    return (xp_server_options){.capture_from = xp_flag_value(arguments, "capture-from"),
+                               .source_root = xp_flag_value(arguments, "source-root"),
+                               .allows_delete = xp_flag_value(arguments, "allow-delete"),
+                               .allows_anyone = xp_flag_value(arguments, "allow-anyone"),
+                               .allows_proxy = xp_flag_value(arguments, "allow-proxy")};
+}
+
 static bool run_view(const xp_arguments *arguments, xp_error *err) {
     const char *host = xp_flag_value(arguments, "host");
     xp_root root = {.path = arguments->operands[0], .scheduler = xp_scheduler_flag(arguments)};
-    xp_server_options options = {.capture_from = xp_flag_value(arguments, "capture-from"),
-                                 .source_root = xp_flag_value(arguments, "source-root"),
-                                 .is_embedded = getenv("XPLAINER_EMBEDDED")};
-    options.allows_delete = xp_flag_value(arguments, "allow-delete");
+    xp_server_options options = server_options(arguments);
+    options.is_embedded = getenv("XPLAINER_EMBEDDED");
     double port = 8791;
     if (!xp_check_source_root(options.source_root, err)) return false;
     if (!xp_flag_number(arguments, "port", UINT16_MAX, &port, err) || !xp_open_root(&root, err))
@@ -79,51 +90,35 @@ const xp_command xp_view_command = {
     .min_operands = 1,
     .max_operands = 1,
     .flags =
-        (const xp_flag[]){
-            {"port", "PORT", "8791 by default; 0 picks a free one", 0},
-            {"host", "ADDRESS", "127.0.0.1 by default; on any other, you too need the printed token", 0},
-            {"capture-from", "A,B", "hosts, or host:port, beyond this machine that Capture may connect to", 0},
-            {"allow-delete", NULL, "let the page move runs to a trash folder in the logdir, and back", 0},
-            XP_SOURCE_ROOT_FLAG,
-            XP_SCHEDULER_FLAG,
-            {0}},
+        (const xp_flag[]){{"port", "PORT", "8791 by default; 0 picks a free one", 0},
+                          {"host", "ADDRESS", "127.0.0.1 by default; on any other, you too need the printed token", 0},
+                          SERVER_FLAGS,
+                          {0}},
     .run = run_view,
 };
 
 typedef XP_VEC(xp_root) root_list;
 
-static bool read_serve_words(char **word, const char **socket_path, xp_server_options *options, root_list *roots,
-                             xp_error *err) {
-    const char *scheduler = NULL;
-    for (; *word; word += 2) {
-        bool named = strcmp(*word, "--named-root") == 0 && word[1];
-        const char *name = named ? *++word : NULL;
-        if (!word[1]) break;
-        if (!named && strcmp(*word, "--socket") == 0) *socket_path = word[1];
-        else if (!named && strcmp(*word, "--capture-from") == 0) options->capture_from = word[1];
-        else if (!named && strcmp(*word, "--source-root") == 0) options->source_root = word[1];
-        else if (!named && strcmp(*word, "--allow-delete") == 0) options->allows_delete = *word[1];
-        else if (!named && strcmp(*word, "--allow-anyone") == 0) options->allows_anyone = *word[1];
-        else if (!named && strcmp(*word, "--allow-proxy") == 0) options->allows_proxy = *word[1];
-        else if (!named && strcmp(*word, "--scheduler") == 0) scheduler = *word[1] ? word[1] : NULL;
-        else if (!named && strcmp(*word, "--root") != 0) break;
-        else if (!xp_vec_push(roots, (xp_root){.name = name, .path = word[1]})) return xp_fail_memory(err);
-        else if (!xp_remote_attach(xp_vec_last(roots), err)) return false;
+static bool read_roots(const xp_arguments *arguments, root_list *roots, xp_error *err) {
+    for (char *const *word = arguments->rest; word && word[0] && word[1]; word += 2) {
+        xp_root root = {.name = *word[0] ? word[0] : NULL, .path = word[1], .scheduler = xp_scheduler_flag(arguments)};
+        if (!xp_vec_push(roots, root)) return xp_fail_memory(err);
+        if (!xp_remote_attach(xp_vec_last(roots), err)) return false;
     }
-    for (size_t i = 0; i < roots->count; i++) roots->items[i].scheduler = scheduler;
-    return (!*word && *socket_path) ||
-           xp_fail(err, XP_INVALID, "usage: serve --socket PATH [--root DIR | --named-root NAME DIR]...");
+    return true;
 }
 
-bool xp_serve(char **words, xp_error *err) {
-    const char *socket_path = NULL;
-    xp_server_options options = {0};
+static bool run_serve(const xp_arguments *arguments, xp_error *err) {
+    const char *socket_path = xp_flag_value(arguments, "socket");
+    if (!socket_path) return xp_fail(err, XP_INVALID, "serve needs --socket");
+    xp_server_options options = server_options(arguments);
     root_list roots = {0};
-    xp_logdir *logdir = NULL;
     signal(SIGPIPE, SIG_IGN);
     signal(SIGINT, SIG_IGN); /* Ctrl-C is for TensorBoard, whose end is ours */
-    bool ok = xp_keep_within_memory(err) && read_serve_words(words, &socket_path, &options, &roots, err) &&
-              ((logdir = xp_logdir_new(roots.items, roots.count)) || xp_fail_memory(err));
+    bool ok = xp_keep_within_memory(err);
+    if (ok) ok = read_roots(arguments, &roots, err);
+    xp_logdir *logdir = ok ? xp_logdir_new(roots.items, roots.count) : NULL;
+    if (ok && !logdir) ok = xp_fail_memory(err);
     int socket = ok ? xp_listen_unix(socket_path, err) : -1;
     if (socket >= 0 && xp_server_start(logdir, socket, options, err)) {
         puts("ready");
@@ -137,3 +132,17 @@ bool xp_serve(char **words, xp_error *err) {
     free(roots.items);
     return false;
 }
+
+const xp_command xp_serve_command = {
+    .name = "serve",
+    .usage = "[NAME PATH]...",
+    .help = "Private: serve these roots to a proxy in Python. A root's name may be empty",
+    .examples = "",
+    .takes_command = true,
+    .flags = (const xp_flag[]){{"socket", "PATH", "the Unix socket to listen at", 0},
+                               {"allow-anyone", NULL, "let anyone do what the owner may", 0},
+                               {"allow-proxy", NULL, "the same for those who come through a proxy", 0},
+                               SERVER_FLAGS,
+                               {0}},
+    .run = run_serve,
+};

@@ -2,6 +2,8 @@
 
 #include "base/loading.h"
 #include "model/build.h"
+#include "model/invariants.h"
+#include <stdio.h>
 
 /* The index of the item just pushed, or XP_NONE. */
 #define PUSH(vec, ...) (xp_vec_push(vec, __VA_ARGS__) ? (uint32_t)(vec)->count - 1 : XP_NONE)
@@ -295,4 +297,8 @@ void xp_run_finish(xp_run *run) {
     xp_map_free(&run->symbol_ids);
     xp_map_free(&run->launch_ids);
     xp_map_free(&run->unit_ids);
+    const char *broken = XP_CHECKS_INVARIANTS ? xp_run_broken_invariant(run) : NULL;
+    if (!broken) return;
+    fprintf(stderr, "xplainer: a broken invariant: %s\n", broken);
+    abort();
 }

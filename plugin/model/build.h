@@ -94,5 +94,5 @@ bool xp_sort_tracks(xp_run *run, xp_error *err);
 bool xp_number_tracks(xp_run *run, xp_error *err);
 bool xp_free_notes(xp_run *run, xp_error *err);
 
-/* Ends the building. Nothing changes the run after this. */
+/* Ends the building. Nothing changes the run after this. A build with tests aborts here on a broken invariant. */
 void xp_run_finish(xp_run *run);

@@ -118,6 +118,21 @@ typedef enum {
     XP_CONSUMES     /* no stage: marks another's taking of that element */
 } xp_stage_role;
 
+/* What a stage of an input pipeline does. */
+typedef enum {
+    XP_STAGE_OTHER,
+    XP_STAGE_LOADER, /* any part of a loader that can have worker processes */
+    XP_STAGE_LOADER_WITH_WORKERS,
+    XP_STAGE_PARALLEL_MAP,
+    XP_STAGE_MAP,
+    XP_STAGE_READ,
+    XP_STAGE_INTERLEAVE,
+    XP_STAGE_SEQUENTIAL,
+    XP_STAGE_SHUFFLE,
+    XP_STAGE_GENERATOR,
+    XP_STAGE_TYPE_COUNT
+} xp_stage_type;
+
 /* An event's place in an input pipeline. */
 typedef struct {
     xp_stage_role role;
@@ -344,6 +359,8 @@ typedef struct xp_run {
     xp_summaries *summaries; /* NULL unless they stand in for its events */
     /* For a piece of a collective. They are many, so this is read on demand. May be NULL. */
     xp_hop (*read_hop)(const struct xp_run *run, xp_track *track, uint32_t index);
+    /* By its name and its path from the root, since a stage that only others name has no symbol. */
+    xp_stage_type (*stage_type)(xp_text path, xp_text name);
     xp_framework framework;
     uint32_t event_count;
     int64_t duration;

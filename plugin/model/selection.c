@@ -74,24 +74,9 @@ static bool parse_time(const char *text, int64_t *time, xp_error *err) {
     return true;
 }
 
-bool xp_parse_speedup(const char *text, xp_text *name, double *factor) {
-    const char *equals = strrchr(text, '=');
-    char *end;
-    if (!equals || equals == text) return false;
-    *name = (xp_text){text, (size_t)(equals - text)};
-    *factor = strtod(equals + 1, &end);
-    return !*end && *factor >= 1e-3;
-}
-
-static bool check_speedup(const char *text, xp_error *err) {
-    return !given(text) || xp_parse_speedup(text, &(xp_text){0}, &(double){0}) ||
-           xp_fail(err, XP_INVALID, "\"%s\" should be a name and how many times as fast, as in aten::mm=2", text);
-}
-
 bool xp_selection_parse(xp_selection *out, const xp_run *run, const xp_selection_text *text, xp_error *err) {
-    *out = (xp_selection){.window = XP_ALL_TIME, .program = text->program, .faster = text->faster};
-    return check_speedup(text->faster, err) &&
-           select_numbers(&out->hosts, run, run->hosts.count, host_rank, "ranks", text->ranks, err) &&
+    *out = (xp_selection){.window = XP_ALL_TIME, .program = text->program};
+    return select_numbers(&out->hosts, run, run->hosts.count, host_rank, "ranks", text->ranks, err) &&
            select_hosts(out, run, text->hosts, err) &&
            select_numbers(&out->steps, run, run->steps.count, step_number, "steps", text->steps, err) &&
            select_numbers(&out->tracks, run, run->tracks.count, track_id, "tracks", text->tracks, err) &&

@@ -7,16 +7,14 @@
 typedef struct {
     const char *hosts, *ranks, *steps, *tracks;
     const char *start_ps, *end_ps;
-    const char *program, *faster;
+    const char *program;
 } xp_selection_text;
 
 /* Flags by index into the run's arrays; NULL means all. */
 typedef struct {
     bool *hosts, *steps, *tracks;
     xp_span window;
-    const char *program;     /* borrowed; narrows only the tables of compiled programs */
-    const char *faster;      /* borrowed; "NAME=FACTOR", a change for the table what_if to try */
-    const char *source_root; /* borrowed; the folder of the user's code, or NULL */
+    const char *program; /* borrowed; narrows only the tables of compiled programs */
 } xp_selection;
 
 #define XP_EVERYTHING (&(const xp_selection){.window = XP_ALL_TIME})
@@ -24,7 +22,6 @@ typedef struct {
 /* Fails on a host, rank or range of steps that the run lacks. Free it either way. */
 bool xp_selection_parse(xp_selection *out, const xp_run *run, const xp_selection_text *text, xp_error *err);
 void xp_selection_free(xp_selection *selection);
-bool xp_parse_speedup(const char *text, xp_text *name, double *factor);
 
 static inline bool xp_selects_host(const xp_selection *selection, uint32_t host) {
     return !selection->hosts || selection->hosts[host];

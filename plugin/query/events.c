@@ -27,8 +27,8 @@ static const xp_column arg_columns[] = {
     {0},
 };
 
-const xp_analysis xp_events_table = {"events", "Each slice and instant in the files", event_columns, NULL, NULL};
-const xp_analysis xp_args_table = {"args", "The events' arguments", arg_columns, NULL, NULL};
+const xp_analysis xp_events_table = {"events", "Each slice and instant in the files", event_columns, .run = NULL, NULL};
+const xp_analysis xp_args_table = {"args", "The events' arguments", arg_columns, .run = NULL, NULL};
 
 /* Columns that the model does not keep, made for a track when a query first reads them. */
 struct xp_track_cache {

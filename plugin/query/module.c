@@ -48,7 +48,7 @@ static unsigned ends_limited_by(unsigned char operation) {
 
 static int plan(sqlite3_vtab *base, sqlite3_index_info *info) {
     const binding *bound = &((table *)base)->bound;
-    double rows = bound->analysis->run ? 1000 : 1000 + (double)bound->session->run->event_count;
+    double rows = xp_is_analysis(bound->analysis) ? 1000 : 1000 + (double)bound->session->run->event_count;
     int used = 0;
     for (int i = 0; i < info->nConstraint; i++)
         for (unsigned b = 0; b < XP_MAX_BOUNDS && used < MAX_ARGUMENTS; b++) {

@@ -204,14 +204,14 @@ static bool run_on_ample_stack(query *self) {
     return started && !pthread_join(thread, NULL);
 }
 
-bool xp_query(const xp_run *run, const xp_selection *selection, const char *sql, xp_query_limits limits,
+bool xp_query(const xp_run *run, const xp_selection *selection, const char *sql, xp_query_options options,
               xp_rows_sink *sink, void *context, xp_error *err) {
-    double deadline = limits.seconds > 0 ? xp_seconds() + limits.seconds : INFINITY;
-    query self = {
-        {run, selection, .deadline = deadline, .is_abandoned = limits.is_abandoned, .context = context, .err = err},
-        sql,
-        .to = {sink, context}};
+    double deadline = options.seconds > 0 ? xp_seconds() + options.seconds : INFINITY;
+    query self = {{run, selection, options.tables, .deadline = deadline, .is_abandoned = options.is_abandoned,
+                   .context = context, .err = err},
+                  sql,
+                  .to = {sink, context}};
     err->code = XP_OK;
-    sqlite3_hard_heap_limit64(limits.memory_bytes);
+    sqlite3_hard_heap_limit64(options.memory_bytes);
     return run_on_ample_stack(&self) ? self.ok : xp_fail_memory(err);
 }

@@ -9,6 +9,7 @@
 typedef struct {
     const xp_run *run;
     const xp_selection *selection;
+    xp_table_options options;
     struct xp_track_cache *tracks; /* by track; see events.c */
     XP_VEC(xp_table *) tables;     /* the analyses run so far */
     double deadline, next_check;

@@ -34,7 +34,7 @@ static bool copy_table(sqlite3 *db, const xp_run *run, const xp_selection *selec
     bool ok = (!(create.failed || values.failed) || xp_fail_memory(err)) &&
               check(db, sqlite3_exec(db, xp_buffer_string(&create), NULL, NULL, NULL), err) &&
               check(db, sqlite3_prepare_v2(db, xp_buffer_string(&values), -1, &insert, NULL), err) &&
-              xp_read_table(run, selection, table, insert_rows, insert, err);
+              xp_read_table(run, selection, (xp_table_options){0}, table, insert_rows, insert, err);
     sqlite3_finalize(insert);
     xp_buffer_free(&create);
     xp_buffer_free(&values);

@@ -42,24 +42,24 @@ static void add_rows(xp_table *out, const xp_run *run, const xp_symbol *symbol, 
     }
 }
 
-static bool add_up(const xp_run *run, const xp_selection *selection, bool wants_self, xp_table *out) {
+static bool add_up(const xp_run *run, const xp_selection *selection, bool wants_self, xp_table *out, xp_error *err) {
     xp_event_sum *sums = xp_sum_events(run, selection, XP_ALL_TIME, wants_self);
-    if (!sums) return false;
+    if (!sums) return xp_fail_memory(err);
     for (size_t i = 0; i < run->symbols.count; i++) add_rows(out, run, &run->symbols.items[i], sums[i]);
     free(sums);
     return true;
 }
 
-static bool run_without_self(const xp_run *run, const xp_selection *selection, xp_table *out) {
-    return add_up(run, selection, false, out);
+static bool run_without_self(const xp_run *run, const xp_selection *selection, xp_table *out, xp_error *err) {
+    return add_up(run, selection, false, out, err);
 }
 
-static bool run_with_self(const xp_run *run, const xp_selection *selection, xp_table *out) {
-    return add_up(run, selection, true, out);
+static bool run_with_self(const xp_run *run, const xp_selection *selection, xp_table *out, xp_error *err) {
+    return add_up(run, selection, true, out, err);
 }
 
-static const xp_analysis tables[] = {{TABLE, "", columns, run_without_self, NULL},
-                                     {TABLE, "", columns, run_with_self, NULL}};
+static const xp_analysis tables[] = {{TABLE, "", columns, .run = run_without_self},
+                                     {TABLE, "", columns, .run = run_with_self}};
 
 static const struct {
     const char *function, *argument, *replacement;

@@ -15,7 +15,8 @@ static const xp_column counter_columns[] = {
     {0},
 };
 
-const xp_analysis xp_counters_table = {"counters", "Values over time, such as CPU use", counter_columns, NULL, NULL};
+const xp_analysis xp_counters_table = {"counters", "Values over time, such as CPU use", counter_columns, .run = NULL,
+                                       NULL};
 
 const xp_analysis *xp_table_at(size_t index) {
     static const xp_analysis *const long_tables[] = {&xp_events_table, &xp_args_table, &xp_counters_table};
@@ -35,15 +36,15 @@ bool xp_sql_merges(const char *sql) {
     return true;
 }
 
-bool xp_read_table(const xp_run *run, const xp_selection *selection, const xp_analysis *table, xp_rows_sink *sink,
-                   void *context, xp_error *err) {
-    if (!table->run) {
+bool xp_read_table(const xp_run *run, const xp_selection *selection, xp_table_options options, const xp_analysis *table,
+                   xp_rows_sink *sink, void *context, xp_error *err) {
+    if (!xp_is_analysis(table)) {
         char sql[64];
         snprintf(sql, sizeof sql, "SELECT * FROM %s", table->name);
-        return xp_query(run, selection, sql, (xp_query_limits){0}, sink, context, err);
+        return xp_query(run, selection, sql, (xp_query_options){0}, sink, context, err);
     }
     xp_table rows;
-    bool ok = xp_analyse(table, run, selection, &rows, err) && sink(context, &rows, err);
+    bool ok = xp_analyse_with(table, run, selection, options, &rows, err) && sink(context, &rows, err);
     xp_table_free(&rows);
     return ok;
 }
@@ -98,7 +99,9 @@ static const xp_table *table_of(xp_query_session *session, const xp_analysis *an
         if (session->tables.items[i]->columns == analysis->columns) return session->tables.items[i];
     xp_table *table = calloc(1, sizeof *table);
     if (table && xp_vec_push(&session->tables, table))
-        return xp_analyse(analysis, session->run, session->selection, table, session->err) ? table : NULL;
+        return xp_analyse_with(analysis, session->run, session->selection, session->options, table, session->err)
+                   ? table
+                   : NULL;
     free(table);
     return xp_fail_memory(session->err), NULL;
 }

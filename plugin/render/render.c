@@ -1,6 +1,7 @@
 #include "render/render.h"
 
 #include "analysis/units.h"
+#include "base/csv.h"
 #include "base/json.h"
 #include "render/html.h"
 #include "render/terminal_table.h"
@@ -87,23 +88,11 @@ static void render_json(const xp_table *table, size_t rows_before, xp_buffer *ou
     }
 }
 
-static void print_csv_text(xp_buffer *out, const char *text) {
-    bool is_formula = *text && strchr("=+-@\t\r", *text); /* a spreadsheet would run it */
-    bool quoted = is_formula || !*text || strpbrk(text, "\",;\r\n");
-    xp_buffer_puts(out, is_formula ? "\"'" : quoted ? "\"" : "");
-    for (; *text; text++) {
-        if (*text == '"') xp_buffer_putc(out, '"');
-        if (*text == '\x1b') xp_buffer_puts(out, "\\x1b");
-        else xp_buffer_putc(out, *text);
-    }
-    if (quoted) xp_buffer_putc(out, '"');
-}
-
 static void render_csv(const xp_table *table, bool header, xp_buffer *out) {
     for (size_t row = !header; row <= xp_table_rows(table); row++)
         for (size_t c = 0; c < table->column_count; c++) {
             xp_value cell = row ? xp_table_row(table, row - 1)[c] : xp_string(table->columns[c].name);
-            if (cell.type == XP_TEXT) print_csv_text(out, cell.text);
+            if (cell.type == XP_TEXT) xp_csv_text(out, xp_text_of(cell.text), false);
             else xp_value_print(out, cell);
             xp_buffer_putc(out, c + 1 < table->column_count ? ',' : '\n');
         }

@@ -88,14 +88,15 @@ bool xp_terminal_report(const xp_report_subject *subject, xp_terminal terminal, 
     screen self = {.renderer = {XP_AS_TEXT, .terminal = terminal}};
     xp_render_plain(&self.text, subject->run_name);
     xp_buffer_puts(&self.text, "\n\n");
-    bool ok = xp_query(subject->run, subject->selection, "SELECT verdict FROM summary", (xp_query_limits){0},
+    bool ok = xp_query(subject->run, subject->selection, "SELECT verdict FROM summary", (xp_query_options){0},
                        add_verdict, &self, err);
     if (ok && !subject->run->summaries)
-        ok = xp_read_table(subject->run, subject->selection, &xp_advice, add_advice, &self, err);
+        ok = xp_read_table(subject->run, subject->selection, (xp_table_options){0}, &xp_advice, add_advice, &self, err);
     for (size_t i = 0; ok && i < XP_COUNT(sections); i++) {
         if (subject->run->summaries && !xp_sql_merges(sections[i].sql)) continue;
         self.title = sections[i].title;
-        ok = xp_query(subject->run, subject->selection, sections[i].sql, (xp_query_limits){0}, add_section, &self, err);
+        ok =
+            xp_query(subject->run, subject->selection, sections[i].sql, (xp_query_options){0}, add_section, &self, err);
     }
     if (subject->run->summaries)
         xp_buffer_printf(&self.text,

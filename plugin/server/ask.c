@@ -43,7 +43,7 @@ static bool write_context(FILE *request, const xp_run *run, const xp_selection *
     bool ok = true;
     for (size_t i = 0; ok && i < XP_COUNT(sections); i++) {
         text.size = 0;
-        ok = xp_query(run, selection, sections[i].sql, (xp_query_limits){0}, print_rows, &text, err);
+        ok = xp_query(run, selection, sections[i].sql, (xp_query_options){0}, print_rows, &text, err);
         xp_put_field(request, "%s:\n%s", sections[i].title, text.size ? xp_buffer_string(&text) : "none\n");
     }
     text.size = 0;

@@ -1,8 +1,8 @@
 /* request.h: what a route gets and gives. Routes know nothing of the HTTP library. */
 #pragma once
 
+#include "analysis/analysis.h"
 #include "base/json.h"
-#include "model/selection.h"
 #include "store/logdir.h"
 #include "workspace/uploads.h"
 
@@ -43,6 +43,7 @@ typedef struct {
     xp_cached_run *loaded;
     const xp_run *run;
     xp_selection selection;
+    xp_table_options table_options;
 
     const char *content_type; /* JSON unless changed */
     const char *attachment;   /* the name to save it under; never text from a trace */
@@ -51,6 +52,10 @@ typedef struct {
     unsigned status;          /* HTTP's, if it is not the usual one for success or for the error */
     bool is_uncacheable;      /* not to be kept on disk, though its route's others are: see reply_cache.h */
     xp_buffer body;
+    struct { /* for data_csv: the body's first table */
+        enum { XP_CSV_UNWANTED, XP_CSV_AWAITS_TABLE, XP_CSV_TAKES_ROWS, XP_CSV_COMPLETE } stage;
+        xp_buffer text;
+    } csv;
     xp_reply_stream stream;
 } xp_request;
 

@@ -7,7 +7,7 @@
 #include <stdio.h>
 
 /* The client can stop a query whenever it likes. */
-static const xp_query_limits limits = {.memory_bytes = INT64_C(2) << 30};
+static const xp_query_options limits = {.memory_bytes = INT64_C(2) << 30};
 
 static bool send_line(xp_buffer *line, xp_error *err) {
     xp_buffer_puts(line, "}\n");
@@ -56,7 +56,7 @@ static bool answer(const xp_report_subject *subject, const char *question, xp_bu
     if (!xp_text_is(verb, "table")) return xp_terminal_report(subject, (xp_terminal){0}, text, err);
     const xp_analysis *table = xp_find_table(rest.data, err);
     if (!table) return false;
-    return xp_read_table(subject->run, subject->selection, table, send_part, NULL, err);
+    return xp_read_table(subject->run, subject->selection, (xp_table_options){0}, table, send_part, NULL, err);
 }
 
 static bool conclude(bool ok, const char *key, const char *value, xp_error *err) {

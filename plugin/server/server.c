@@ -31,6 +31,7 @@ static void clear_request(xp_request *request) {
     if (request->stream.close) request->stream.close(request->stream.state);
     xp_buffer_free(&request->body);
     xp_buffer_free(&request->file_name);
+    xp_buffer_free(&request->csv.text);
     xp_selection_free(&request->selection);
     xp_cached_run_release(request->loaded);
 }

@@ -263,18 +263,12 @@ def test_an_empty_logdir_opens_chosen_files_and_dropped_folders(page: Page, serv
 
 
 @pytest.mark.long
-def test_queries_that_the_browser_holds_still_show(page: Page, serve, logs: Path, home: dict[str, str]):
-    old = {"version": 1, "queries": [{"name": "old", "sql": "select 41 + 1"}, {"name": "stale", "sql": "select 1"}]}
-    app = visit(page, serve(logs) + "?view=query")
-    page.evaluate("text => localStorage.setItem('xplainer.queries', text)", json.dumps(old))
-    page.reload()
-    app.button("Remove stale").click()
-    app.button("old").click()
+def test_saved_queries_go_to_the_settings(page: Page, serve, logs: Path, home: dict[str, str]):
+    app = visit(page, serve(logs) + "?view=query&sql=select 41 %2B 1")
     expect(app.root.get_by_role("cell")).to_have_text(["42"])
     app.root.get_by_label("Name to save it under").fill("new")
     app.button("Save").click()
     expect(app.button("new")).to_be_visible()
-    assert json.loads(page.evaluate("localStorage['xplainer.queries']"))["queries"] == old["queries"][:1]
 
     settings = Path(home["XDG_DATA_HOME"], "xplainer/settings.json")
     assert json.loads(settings.read_text())["queries"] == {"new": "select 41 + 1"}

@@ -153,15 +153,6 @@ def test_saved_queries_are_removed_one_at_a_time_and_replaced_only_when_asked(pa
     assert saved("queries")["a"] == "select 'from another page'"
 
 
-def test_a_query_that_the_browser_held_comes_back_too(page: Page, url: str, saved):
-    held = json.dumps({"version": 1, "queries": [{"name": "old", "sql": TYPED}]})
-    page.add_init_script(f"localStorage.setItem('xplainer.queries', {json.dumps(held)})")
-    app = visit(page, url + "?view=query")
-    app.button("Remove old").click()
-    undo(app, "removing old")
-    assert saved("queries") == {"old": TYPED}
-
-
 def test_typed_sql_stays_until_it_is_run(page: Page, url: str, logs: Path):
     app = visit(page, url + "?view=query&sql=select count(*) from events")
     expect(app.root.get_by_role("cell")).to_have_text(["6"])

@@ -104,7 +104,7 @@ def endpoints(client: socket.socket) -> str:
 
 def test_only_an_open_connection_proves_who_is_behind_tensorboard(program, tmp_path):
     """The kernel reports a closed socket as root's, so this bites hardest when the tests run as root."""
-    command = [program, "serve", "--socket", "socket", "--root", tmp_path]
+    command = [program, "serve", "--socket", "socket", "--", "", tmp_path]
     with (
         subprocess.Popen(command, cwd=tmp_path, umask=0, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as serve,
         socket.create_server(("127.0.0.1", 0)) as listener,

@@ -25,14 +25,9 @@ typedef struct {
 
 /* As UTF-8, whatever the job's locale. */
 static const char *narrow(const wchar_t *wide, narrowed *room) {
-    static const unsigned char marks[] = {0, 0xC0, 0xE0, 0xF0};
     char *at = room->text;
-    for (; wide && *wide && at < room->text + sizeof room->text - sizeof "...." - sizeof "..."; wide++) {
-        uint32_t point = (uint32_t)*wide > 0x10FFFF ? 0xFFFD : (uint32_t)*wide;
-        int more = (point >= 0x80) + (point >= 0x800) + (point >= 0x10000);
-        *at++ = (char)(marks[more] | point >> 6 * more);
-        while (more--) *at++ = (char)(0x80 | (point >> 6 * more & 0x3F));
-    }
+    for (; wide && *wide && at < room->text + sizeof room->text - sizeof "...." - sizeof "..."; wide++)
+        at += xp_utf8_encode(at, (uint32_t)*wide > 0x10FFFF ? 0xFFFD : (uint32_t)*wide);
     snprintf(at, sizeof "...", "%s", wide && *wide ? "..." : "");
     return room->text;
 }

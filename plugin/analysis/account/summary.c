@@ -225,13 +225,12 @@ static void add_summary(xp_table *out, const xp_run *run, const xp_selection *se
     xp_buffer_free(&verdict);
 }
 
-static bool run_summary(const xp_run *run, const xp_selection *selection, xp_table *out) {
+static bool run_summary(const xp_run *run, const xp_selection *selection, xp_table *out, xp_error *err) {
     xp_table steps = {0}, memory = {0}, latency = {0};
-    xp_error err;
-    bool ok = xp_analyse(&xp_steps, run, selection, &steps, &err) &&
-              (!run->serving.replaces_steps || xp_analyse(&xp_latency, run, selection, &latency, &err)) &&
-              (!xp_check_answerable(&xp_memory, run, selection, &err) ||
-               xp_analyse(&xp_memory, run, selection, &memory, &err));
+    bool ok =
+        xp_analyse(&xp_steps, run, selection, &steps, err) &&
+        (!run->serving.replaces_steps || xp_analyse(&xp_latency, run, selection, &latency, err)) &&
+        (!xp_check_answerable(&xp_memory, run, selection, err) || xp_analyse(&xp_memory, run, selection, &memory, err));
     if (ok) add_summary(out, run, selection, &steps, &memory, &latency);
     xp_table_free(&latency);
     xp_table_free(&steps);
@@ -239,4 +238,5 @@ static bool run_summary(const xp_run *run, const xp_selection *selection, xp_tab
     return ok;
 }
 
-const xp_analysis xp_summary = {"summary", "The verdict and the main figures, in one row", columns, run_summary, NULL};
+const xp_analysis xp_summary = {"summary", "The verdict and the main figures, in one row", columns, .run = run_summary,
+                                NULL};

@@ -77,7 +77,7 @@ static bool mostly_computes(const xp_advice_context *subject) {
     return compute >= (subject->graph.window.end - subject->graph.window.start) / 2;
 }
 
-static bool run_advice(const xp_run *run, const xp_selection *selection, xp_table *out) {
+static bool run_advice(const xp_run *run, const xp_selection *selection, xp_table *out, xp_error *err) {
     xp_advice_context subject;
     bool ok = xp_advice_context_open(&subject, run, selection);
     if (ok && subject.steps.count) apply_rules(&subject, out);
@@ -89,8 +89,8 @@ static bool run_advice(const xp_run *run, const xp_selection *selection, xp_tabl
         out->note = "No rule explains the steps, though compute is under half of their critical path. The table "
                     "`critical_ops` lists the rest.";
     xp_advice_context_free(&subject);
-    return ok;
+    return ok || xp_fail_memory(err);
 }
 
-const xp_analysis xp_advice = {"advice", "What to change, best first", columns, run_advice,
+const xp_analysis xp_advice = {"advice", "What to change, best first", columns, .run = run_advice,
                                "Nothing worth changing: no rule found a saving that is large enough to name."};

@@ -60,9 +60,8 @@ void xp_append_share(xp_buffer *out, const char *what, const xp_path_share *shar
     xp_buffer_printf(out, " (%.0f%%)", share->percent);
 }
 
-void xp_set_fix(const xp_advice_context *self, xp_finding *out, const char *const fixes[XP_FRAMEWORK_COUNT]) {
-    const char *own = fixes[self->run->framework];
-    xp_buffer_puts(&out->fix, own ? own : fixes[XP_ANY_FRAMEWORK]);
+void xp_set_fix(const xp_advice_context *self, xp_finding *out, xp_fix fix) {
+    xp_buffer_puts(&out->fix, xp_fix_wording(fix, self->run->framework));
 }
 
 double xp_mean_in_window(const xp_advice_context *self, const xp_counter *counter) {

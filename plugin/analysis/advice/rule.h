@@ -1,6 +1,7 @@
-/* rule.h: a rule looks at one host's typical steps for one fault. Each is a file here and a row in advice.c. */
+/* rule.h: a rule looks at one host's typical steps for one fault. Each is a file in rules/ and a row in advice.c. */
 #pragma once
 
+#include "analysis/advice/wording.h"
 #include "analysis/analysis.h"
 #include "analysis/steps/typical_steps.h"
 
@@ -33,7 +34,7 @@ void xp_advice_context_free(xp_advice_context *self);
 /* In `ranks`; XP_NONE if there is none. */
 size_t xp_straggler_row(const xp_advice_context *self);
 
-/* For a change whose context is the case. */
+/* For a change whose context is an xp_advice_context. */
 xp_overhead xp_overhead_of(const xp_change *change, const xp_dag_node *node);
 
 typedef struct {
@@ -76,8 +77,8 @@ enum { XP_HOST_SPEEDUP = 5 };
 void xp_append_time(xp_buffer *out, const char *before, double picoseconds, const char *after);
 /* Appends "<what> takes 12 ms of each step's critical path (30%)". */
 void xp_append_share(xp_buffer *out, const char *what, const xp_path_share *share);
-/* Sets the fix to the one for the run's framework, or else to the one for any. */
-void xp_set_fix(const xp_advice_context *self, xp_finding *out, const char *const fixes[XP_FRAMEWORK_COUNT]);
+/* In the words of the run's framework. */
+void xp_set_fix(const xp_advice_context *self, xp_finding *out, xp_fix fix);
 
 /* The mean of a counter's samples in the window, or NaN. */
 double xp_mean_in_window(const xp_advice_context *self, const xp_counter *counter);

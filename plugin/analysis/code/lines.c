@@ -81,9 +81,10 @@ static void add_line(xp_table *out, reader *code, const xp_line_part *parts, siz
                  xp_whole(bytes), text_cell(out, xp_text_of(code->path ? code->path : "")), text);
 }
 
-static bool list_lines(const xp_run *run, const xp_selection *selection, xp_table *out) {
+static bool list_lines(const xp_run *run, const xp_selection *selection, xp_table_options options, xp_table *out,
+                       xp_error *err) {
     xp_line_parts parts;
-    reader code = {.root.path = selection->source_root};
+    reader code = {.root.path = options.source_root};
     bool ok = xp_find_line_parts(run, selection, &parts);
     const xp_line_part *all = parts.all.items;
     for (size_t first = 0, end = 0; ok && first < parts.all.count; first = end) {
@@ -98,11 +99,11 @@ static bool list_lines(const xp_run *run, const xp_selection *selection, xp_tabl
     xp_buffer_free(&code.text);
     xp_buffer_free(&code.clean);
     xp_line_parts_free(&parts);
-    return ok;
+    return ok || xp_fail_memory(err);
 }
 
-const xp_analysis xp_lines = {"lines", "Time and memory by line of code, largest first", line_columns, list_lines,
-                              IF_EMPTY};
+const xp_analysis xp_lines = {"lines", "Time and memory by line of code, largest first", line_columns,
+                              .if_empty = IF_EMPTY, .run_with = list_lines};
 
 static const xp_column part_columns[] = {
     PLACE_COLUMNS,
@@ -120,7 +121,7 @@ static const xp_column part_columns[] = {
     {0},
 };
 
-static bool list_parts(const xp_run *run, const xp_selection *selection, xp_table *out) {
+static bool list_parts(const xp_run *run, const xp_selection *selection, xp_table *out, xp_error *err) {
     static const char *const names[XP_MEASURE_COUNT] = {"device", "host", "python", "sampled", "memory"};
     xp_line_parts parts;
     bool ok = xp_find_line_parts(run, selection, &parts);
@@ -137,8 +138,8 @@ static bool list_parts(const xp_run *run, const xp_selection *selection, xp_tabl
                      part->event ? xp_microseconds(part->longest.end - part->longest.start) : xp_null());
     }
     xp_line_parts_free(&parts);
-    return ok;
+    return ok || xp_fail_memory(err);
 }
 
 const xp_analysis xp_line_parts_table = {"line_parts", "The ops, calls, samples and allocations of each line of code",
-                                         part_columns, list_parts, IF_EMPTY};
+                                         part_columns, .run = list_parts, IF_EMPTY};

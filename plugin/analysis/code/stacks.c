@@ -64,7 +64,7 @@ static const xp_column stack_columns[] = {
     {0},
 };
 
-static bool list_stacks(const xp_run *run, const xp_selection *selection, xp_table *out) {
+static bool list_stacks(const xp_run *run, const xp_selection *selection, xp_table *out, xp_error *err) {
     sums stacks = {0};
     bool ok = sum_stacks(run, selection, &stacks);
     for (size_t i = 0; ok && i < stacks.all.count; i++) {
@@ -74,10 +74,10 @@ static bool list_stacks(const xp_run *run, const xp_selection *selection, xp_tab
     }
     free_sums(&stacks);
     xp_table_sort(out, "estimated_us");
-    return ok;
+    return ok || xp_fail_memory(err);
 }
 
-const xp_analysis xp_stacks = {"stacks", "Sampled stacks, by thread", stack_columns, list_stacks, IF_EMPTY};
+const xp_analysis xp_stacks = {"stacks", "Sampled stacks, by thread", stack_columns, .run = list_stacks, IF_EMPTY};
 
 static const xp_column function_columns[] = {
     LANGUAGE_COLUMN,
@@ -104,7 +104,7 @@ static bool add_frames(sums *functions, const sum *stack, size_t number) {
     return true;
 }
 
-static bool list_functions(const xp_run *run, const xp_selection *selection, xp_table *out) {
+static bool list_functions(const xp_run *run, const xp_selection *selection, xp_table *out, xp_error *err) {
     sums stacks = {0}, functions = {0};
     xp_sum sampled[2] = {0};
     bool ok = sum_stacks(run, selection, &stacks);
@@ -122,7 +122,8 @@ static bool list_functions(const xp_run *run, const xp_selection *selection, xp_
     free_sums(&stacks);
     free_sums(&functions);
     xp_table_sort(out, "self_us");
-    return ok;
+    return ok || xp_fail_memory(err);
 }
 
-const xp_analysis xp_functions = {"functions", "Sampled time by function", function_columns, list_functions, IF_EMPTY};
+const xp_analysis xp_functions = {"functions", "Sampled time by function", function_columns, .run = list_functions,
+                                  IF_EMPTY};

@@ -124,11 +124,11 @@ static bool list_pieces(void *out, const workspace *found, uint32_t step) {
     return !((xp_table *)out)->failed;
 }
 
-static bool run_path(const xp_run *run, const xp_selection *selection, xp_table *out) {
+static bool run_path(const xp_run *run, const xp_selection *selection, xp_table *out, xp_error *err) {
     plan paths = {.run = run};
     bool ok = make_plan(&paths, selection) && visit_paths(&paths, list_pieces, out);
     free_plan(&paths);
-    return ok;
+    return ok || xp_fail_memory(err);
 }
 
 static const xp_column op_columns[] = {
@@ -198,7 +198,7 @@ static void list_ops(const tally *all, xp_table *out) {
     xp_table_sort(out, "path_us");
 }
 
-static bool run_ops(const xp_run *run, const xp_selection *selection, xp_table *out) {
+static bool run_ops(const xp_run *run, const xp_selection *selection, xp_table *out, xp_error *err) {
     counts self = {.paths.run = run};
     bool ok = make_plan(&self.paths, selection) &&
               xp_parallel(XP_MIN(self.paths.batches.count, MAX_COUNTERS), count_batches, &self, &(xp_error){0});
@@ -210,10 +210,10 @@ static bool run_ops(const xp_run *run, const xp_selection *selection, xp_table *
         xp_map_free(&each->index_of_key);
     }
     free_plan(&self.paths);
-    return ok;
+    return ok || xp_fail_memory(err);
 }
 
 const xp_analysis xp_critical_path = {"critical_path", "The chain of work that set each step's length", path_columns,
-                                      run_path, XP_NO_STEPS_TO_EXPLAIN};
+                                      .run = run_path, XP_NO_STEPS_TO_EXPLAIN};
 const xp_analysis xp_critical_ops = {"critical_ops", "The critical paths' time by op, largest first", op_columns,
-                                     run_ops, XP_NO_STEPS_TO_EXPLAIN};
+                                     .run = run_ops, XP_NO_STEPS_TO_EXPLAIN};

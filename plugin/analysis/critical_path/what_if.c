@@ -171,10 +171,24 @@ static bool add_longest_ops(trial *self) {
     return ok;
 }
 
+static bool parse_speedup(const char *text, xp_text *name, double *factor) {
+    const char *equals = strrchr(text, '=');
+    char *end;
+    if (!equals || equals == text) return false;
+    *name = (xp_text){text, (size_t)(equals - text)};
+    *factor = strtod(equals + 1, &end);
+    return !*end && *factor >= 1e-3;
+}
+
+bool xp_check_speedup(const char *faster, xp_error *err) {
+    if (!faster || !*faster || parse_speedup(faster, &(xp_text){0}, &(double){0})) return true;
+    return xp_fail(err, XP_INVALID, "\"%s\" should be a name and how many times as fast, as in aten::mm=2", faster);
+}
+
 static bool try_changes(trial *self, const char *asked, xp_table *out) {
     xp_text name;
     double factor;
-    bool is_asked = asked && xp_parse_speedup(asked, &name, &factor);
+    bool is_asked = asked && parse_speedup(asked, &name, &factor);
     add_change(self, "none", "", (xp_change){0});
     if (is_asked) add_speedup(self, name, factor);
     else add_causes(self);
@@ -184,17 +198,19 @@ static bool try_changes(trial *self, const char *asked, xp_table *out) {
     return true;
 }
 
-static bool run_what_if(const xp_run *run, const xp_selection *selection, xp_table *out) {
+static bool run_what_if(const xp_run *run, const xp_selection *selection, xp_table_options options, xp_table *out,
+                        xp_error *err) {
     bool ok = true;
     for (uint32_t host = 0; ok && host < run->hosts.count; host++) {
         trial self = {0};
         ok = !xp_selects_host(selection, host) || xp_find_typical_steps(run, selection, host, &self.steps);
         if (!ok || !self.steps.count) continue;
-        ok = xp_dag_of_steps(&self.graph, run, self.steps) && try_changes(&self, selection->faster, out);
+        ok = xp_dag_of_steps(&self.graph, run, self.steps) && try_changes(&self, options.faster, out);
         xp_dag_free(&self.graph);
     }
-    return ok;
+    return ok || xp_fail_memory(err);
 }
 
 const xp_analysis xp_what_if = {"what_if", "Estimated step times with one cause removed or one op made faster", columns,
-                                run_what_if, "There is no step to replay, or no op, type or kernel has that name."};
+                                .if_empty = "There is no step to replay, or no op, type or kernel has that name.",
+                                .run_with = run_what_if};

@@ -25,12 +25,12 @@ void xp_add_ceilings(const xp_device *device, xp_table *out) {
                          xp_string(path == XP_MAIN_MEMORY ? device->memory_source : device->on_chip_source));
 }
 
-static bool run_ceilings(const xp_run *run, const xp_selection *selection, xp_table *out) {
+static bool run_ceilings(const xp_run *run, const xp_selection *selection, xp_table *out, xp_error *err) {
     const xp_device *device = xp_working_device(run, selection);
     if (device) xp_add_ceilings(device, out);
-    return true;
+    return xp_table_finish(out, err);
 }
 
 const xp_analysis xp_ceilings = {
-    "ceilings", "The device's peak for each precision and memory", columns, run_ceilings,
+    "ceilings", "The device's peak for each precision and memory", columns, .run = run_ceilings,
     "The trace does not tell the peaks of what it ran on. `xplainer measure` finds those of this machine's CPU."};

@@ -40,7 +40,7 @@ static bool add_copy(tally *self, const xp_run *run, uint32_t device, const xp_s
     return true;
 }
 
-static bool run_copies(const xp_run *run, const xp_selection *selection, xp_table *out) {
+static bool run_copies(const xp_run *run, const xp_selection *selection, xp_table *out, xp_error *err) {
     tally self = {0};
     bool ok = true;
     for (size_t t = 0; t < run->tracks.count; t++) {
@@ -61,8 +61,8 @@ static bool run_copies(const xp_run *run, const xp_selection *selection, xp_tabl
     xp_table_sort(out, "total_us");
     free(self.sums.items);
     xp_map_free(&self.ids);
-    return ok;
+    return ok || xp_fail_memory(err);
 }
 
-const xp_analysis xp_copies = {"copies", "Copies and fills on each device, with their bandwidth", columns, run_copies,
-                               "The trace has no copies to, from or within an accelerator."};
+const xp_analysis xp_copies = {"copies", "Copies and fills on each device, with their bandwidth", columns,
+                               .run = run_copies, "The trace has no copies to, from or within an accelerator."};

@@ -17,7 +17,7 @@ static int compare_uses(const void *left, const void *right) {
     return a->core != b->core ? strverscmp(a->core, b->core) : strverscmp(a->name, b->name);
 }
 
-static bool run_core_utilization(const xp_run *run, const xp_selection *selection, xp_table *out) {
+static bool run_core_utilization(const xp_run *run, const xp_selection *selection, xp_table *out, xp_error *err) {
     xp_unit_uses uses = {0};
     bool ok = xp_sum_unit_uses(run, selection, true, &uses);
     xp_vec_sort(&uses, compare_uses);
@@ -27,10 +27,10 @@ static bool run_core_utilization(const xp_run *run, const xp_selection *selectio
                      xp_integer(use->count), xp_mean_use(use), xp_percent(use->min, 1), xp_percent(use->max, 1));
     }
     free(uses.items);
-    return ok;
+    return ok || xp_fail_memory(err);
 }
 
 const xp_analysis xp_core_utilization = {
-    "core_utilization", "How busy each core's units were", columns, run_core_utilization,
+    "core_utilization", "How busy each core's units were", columns, .run = run_core_utilization,
     "The trace has no samples of the device's cores for this selection. That takes the hardware counters of the device "
     "maker's own profiler: turn on its utilisation metrics, by sample."};

@@ -88,12 +88,12 @@ static bool measure_selected(device_times *sum, const xp_run *run, const xp_sele
     return true;
 }
 
-static bool run_devices(const xp_run *run, const xp_selection *selection, xp_table *out) {
+static bool run_devices(const xp_run *run, const xp_selection *selection, xp_table *out, xp_error *err) {
     for (uint32_t i = 0; i < run->devices.count; i++) {
         const xp_device *device = &run->devices.items[i];
         device_times sum = {0};
         if (!xp_selects_host(selection, device->host)) continue;
-        if (!measure_selected(&sum, run, selection, i)) return false;
+        if (!measure_selected(&sum, run, selection, i)) return xp_fail_memory(err);
         int64_t busy = sum.time[XP_CAUSE_COMPUTE] + sum.time[XP_CAUSE_COLLECTIVE] + sum.time[XP_CAUSE_COPY];
         xp_table_add(
             out, XP_HOST_CELLS(run, device->host), xp_string(device->name), xp_string(device->model),
@@ -103,8 +103,8 @@ static bool run_devices(const xp_run *run, const xp_selection *selection, xp_tab
             xp_microseconds(sum.communication), sum.kernel_length ? xp_microseconds(sum.kernel_gap) : xp_null(),
             xp_percent((double)(sum.communication - sum.time[XP_CAUSE_COLLECTIVE]), (double)sum.communication));
     }
-    return true;
+    return xp_table_finish(out, err);
 }
 
-const xp_analysis xp_devices = {"devices", "How busy each accelerator was", columns, run_devices,
+const xp_analysis xp_devices = {"devices", "How busy each accelerator was", columns, .run = run_devices,
                                 "The trace has no accelerator: all its work ran on the CPU."};

@@ -119,7 +119,7 @@ static void add_device(xp_table *out, const xp_run *run, const xp_selection *sel
     xp_buffer_free(&note);
 }
 
-static bool run_efficiency(const xp_run *run, const xp_selection *selection, xp_table *out) {
+static bool run_efficiency(const xp_run *run, const xp_selection *selection, xp_table *out, xp_error *err) {
     xp_device_cost *costs = xp_device_costs(run, selection);
     tally *sums = calloc(run->devices.count + 1, sizeof *sums);
     bool ok = costs && sums;
@@ -133,8 +133,8 @@ static bool run_efficiency(const xp_run *run, const xp_selection *selection, xp_
             add_device(out, run, selection, &run->devices.items[i], &sums[i]);
     free(sums);
     free(costs);
-    return ok;
+    return ok || xp_fail_memory(err);
 }
 
-const xp_analysis xp_efficiency = {"efficiency", "Each device's FLOPs against its peak", columns, run_efficiency,
+const xp_analysis xp_efficiency = {"efficiency", "Each device's FLOPs against its peak", columns, .run = run_efficiency,
                                    "No accelerator computed anything in these steps."};

@@ -34,9 +34,9 @@ static xp_value own_text(xp_table *table, const char *text) {
     return text ? xp_table_text(table, xp_text_of(text)) : xp_null();
 }
 
-static bool run_counters(const xp_run *run, const xp_selection *selection, xp_table *out) {
+static bool run_counters(const xp_run *run, const xp_selection *selection, xp_table *out, xp_error *err) {
     xp_readings all;
-    bool ok = xp_read_readings(run, &all, &(xp_error){0});
+    bool ok = xp_read_readings(run, &all, err);
     for (size_t i = 0; ok && i < all.readings.count; i++) {
         const xp_reading *reading = &all.readings.items[i];
         if (xp_selects_track(selection, reading->sample.track))
@@ -47,9 +47,9 @@ static bool run_counters(const xp_run *run, const xp_selection *selection, xp_ta
     return ok;
 }
 
-static bool run_loads(const xp_run *run, const xp_selection *selection, xp_table *out) {
+static bool run_loads(const xp_run *run, const xp_selection *selection, xp_table *out, xp_error *err) {
     xp_readings all;
-    bool ok = xp_read_readings(run, &all, &(xp_error){0});
+    bool ok = xp_read_readings(run, &all, err);
     for (size_t i = 0; ok && i < all.loads.count; i++) {
         const xp_unit_load *load = &all.loads.items[i];
         if (xp_selects_track(selection, load->sample.track))
@@ -62,9 +62,9 @@ static bool run_loads(const xp_run *run, const xp_selection *selection, xp_table
 }
 
 const xp_analysis xp_hardware_counters = {
-    "hardware_counters", "Each reading of a device's performance counters", counter_columns, run_counters,
+    "hardware_counters", "Each reading of a device's performance counters", counter_columns, .run = run_counters,
     "The trace has no performance counters. XLA's profiler records them on newer TPUs."};
 
 const xp_analysis xp_counter_utilization = {
-    "counter_utilization", "How busy each unit of a TPU was, by its performance counters", load_columns, run_loads,
-    "The trace has no performance counters of a TPU v6e or v7x. XLA's profiler records them there."};
+    "counter_utilization", "How busy each unit of a TPU was, by its performance counters", load_columns,
+    .run = run_loads, "The trace has no performance counters of a TPU v6e or v7x. XLA's profiler records them there."};

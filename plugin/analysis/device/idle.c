@@ -27,11 +27,12 @@ static void add_gap(void *context, const xp_gap *gap) {
     if (time > sum->longest.end - sum->longest.start) sum->longest = gap->span;
 }
 
-static bool run_idle(const xp_run *run, const xp_selection *selection, xp_table *out) {
+static bool run_idle(const xp_run *run, const xp_selection *selection, xp_table *out, xp_error *err) {
     for (uint32_t i = 0; i < run->devices.count; i++) {
         const xp_device *device = &run->devices.items[i];
         gap_sum sums[XP_WAIT_COUNT] = {0};
-        if (xp_selects_host(selection, device->host) && !xp_find_gaps(run, selection, i, add_gap, sums)) return false;
+        if (xp_selects_host(selection, device->host) && !xp_find_gaps(run, selection, i, add_gap, sums))
+            return xp_fail_memory(err);
         int64_t idle = 0;
         for (size_t cause = 0; cause < XP_WAIT_COUNT; cause++) idle += sums[cause].time;
         for (size_t cause = 0; cause < XP_WAIT_COUNT; cause++) {
@@ -45,8 +46,8 @@ static bool run_idle(const xp_run *run, const xp_selection *selection, xp_table 
         }
     }
     xp_table_sort(out, "idle_us");
-    return true;
+    return xp_table_finish(out, err);
 }
 
-const xp_analysis xp_idle = {"idle", "Each device's idle time, by what it was waiting for", columns, run_idle,
+const xp_analysis xp_idle = {"idle", "Each device's idle time, by what it was waiting for", columns, .run = run_idle,
                              XP_NO_GAPS};

@@ -28,14 +28,14 @@ static void add_gap(void *context, const xp_gap *gap) {
         xp_string(xp_symbol_at(run, &track->events, gap->next.index)->label), xp_integer(xp_event_id(gap->next)));
 }
 
-static bool run_gaps(const xp_run *run, const xp_selection *selection, xp_table *out) {
+static bool run_gaps(const xp_run *run, const xp_selection *selection, xp_table *out, xp_error *err) {
     for (uint32_t i = 0; i < run->devices.count; i++)
         if (xp_selects_host(selection, run->devices.items[i].host) &&
             !xp_find_gaps(run, selection, i, add_gap, &(lister){run, out}))
-            return false;
+            return xp_fail_memory(err);
     xp_table_sort(out, "duration_us");
-    return true;
+    return xp_table_finish(out, err);
 }
 
 const xp_analysis xp_idle_gaps = {"idle_gaps", "Each time that a device was idle, with its cause, longest first",
-                                  columns, run_gaps, XP_NO_GAPS};
+                                  columns, .run = run_gaps, XP_NO_GAPS};

@@ -38,7 +38,7 @@ static xp_value extent(xp_table *out, const int64_t *sizes) {
     return xp_table_text(out, xp_text_of(text));
 }
 
-static bool run_launches(const xp_run *run, const xp_selection *selection, xp_table *out) {
+static bool run_launches(const xp_run *run, const xp_selection *selection, xp_table *out, xp_error *err) {
     xp_kernel_groups all;
     bool ok = xp_group_kernels(run, selection, by_launch, &all);
     for (size_t i = 0; ok && i < all.groups.count; i++) {
@@ -56,8 +56,8 @@ static bool run_launches(const xp_run *run, const xp_selection *selection, xp_ta
     }
     xp_table_sort(out, "total_us");
     free(all.groups.items);
-    return ok;
+    return ok || xp_fail_memory(err);
 }
 
 const xp_analysis xp_kernel_launches = {"kernel_launches", "Kernels by launch shape, op and line of code", columns,
-                                        run_launches, XP_NO_KERNELS};
+                                        .run = run_launches, XP_NO_KERNELS};

@@ -76,7 +76,7 @@ static bool group(rows *out, const xp_run *run, const xp_device_cost *costs, con
     return ok;
 }
 
-static bool run_kernel_ops(const xp_run *run, const xp_selection *selection, xp_table *out) {
+static bool run_kernel_ops(const xp_run *run, const xp_selection *selection, xp_table *out, xp_error *err) {
     xp_device_cost *costs = xp_device_costs(run, selection);
     xp_device device = common_device(run, selection);
     rows all = {0};
@@ -97,8 +97,8 @@ static bool run_kernel_ops(const xp_run *run, const xp_selection *selection, xp_
     xp_table_sort(out, "total_us");
     free(all.items);
     free(costs);
-    return ok;
+    return ok || xp_fail_memory(err);
 }
 
 const xp_analysis xp_kernel_ops = {"kernel_ops", "Kernels' time by op and shape, against the device's peaks", columns,
-                                   run_kernel_ops, XP_NO_KERNELS};
+                                   .run = run_kernel_ops, XP_NO_KERNELS};

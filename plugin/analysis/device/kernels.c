@@ -19,7 +19,7 @@ static uint64_t by_name(const xp_run *run, const xp_symbol *symbol) {
     return (uintptr_t)symbol->name;
 }
 
-static bool run_kernels(const xp_run *run, const xp_selection *selection, xp_table *out) {
+static bool run_kernels(const xp_run *run, const xp_selection *selection, xp_table *out, xp_error *err) {
     xp_kernel_groups all;
     bool ok = xp_group_kernels(run, selection, by_name, &all);
     for (size_t i = 0; ok && i < all.groups.count; i++) {
@@ -32,8 +32,8 @@ static bool run_kernels(const xp_run *run, const xp_selection *selection, xp_tab
     }
     xp_table_sort(out, "total_us");
     free(all.groups.items);
-    return ok;
+    return ok || xp_fail_memory(err);
 }
 
 const xp_analysis xp_kernels = {"kernels", "Device kernels without copies and fills, largest first", columns,
-                                run_kernels, XP_NO_KERNELS};
+                                .run = run_kernels, XP_NO_KERNELS};

@@ -89,11 +89,11 @@ bool xp_fill_roofline(const xp_run *run, const xp_selection *selection, const xp
     return ok && !out->failed;
 }
 
-static bool run_roofline(const xp_run *run, const xp_selection *selection, xp_table *out) {
-    return xp_fill_roofline(run, selection, NULL, out);
+static bool run_roofline(const xp_run *run, const xp_selection *selection, xp_table *out, xp_error *err) {
+    return xp_fill_roofline(run, selection, NULL, out) || xp_fail_memory(err);
 }
 
 const xp_analysis xp_roofline = {
-    "roofline", "Each op's rate of arithmetic and of memory traffic, against the peaks", columns, run_roofline,
+    "roofline", "Each op's rate of arithmetic and of memory traffic, against the peaks", columns, .run = run_roofline,
     "No op's FLOPs or bytes are known. They come from the compiled programs that `jax.profiler.trace(logdir)` stores, "
     "or from the shapes that `torch.profiler.profile(record_shapes=True)` does."};

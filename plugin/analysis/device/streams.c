@@ -81,7 +81,7 @@ static void add_stream(xp_table *out, const xp_run *run, const xp_track *track, 
                  linked ? xp_integer((int64_t)deepest) : none);
 }
 
-static bool run_streams(const xp_run *run, const xp_selection *selection, xp_table *out) {
+static bool run_streams(const xp_run *run, const xp_selection *selection, xp_table *out, xp_error *err) {
     bool ok = true;
     for (size_t i = 0; ok && i < run->tracks.count; i++) {
         xp_track *track = run->tracks.items[i];
@@ -92,8 +92,8 @@ static bool run_streams(const xp_run *run, const xp_selection *selection, xp_tab
         free(sum.starts.items);
     }
     xp_table_sort(out, "busy_us");
-    return ok;
+    return ok || xp_fail_memory(err);
 }
 
-const xp_analysis xp_streams = {"streams", "Each stream's waits, launch delay and queue depth", columns, run_streams,
-                                "The trace has no work on an accelerator."};
+const xp_analysis xp_streams = {"streams", "Each stream's waits, launch delay and queue depth", columns,
+                                .run = run_streams, "The trace has no work on an accelerator."};

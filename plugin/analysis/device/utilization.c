@@ -13,7 +13,7 @@ static const xp_column columns[] = {
     {0},
 };
 
-static bool run_utilization(const xp_run *run, const xp_selection *selection, xp_table *out) {
+static bool run_utilization(const xp_run *run, const xp_selection *selection, xp_table *out, xp_error *err) {
     xp_unit_uses uses = {0};
     bool ok = xp_sum_unit_uses(run, selection, false, &uses);
     for (size_t i = 0; ok && i < uses.count; i++) {
@@ -25,10 +25,10 @@ static bool run_utilization(const xp_run *run, const xp_selection *selection, xp
     }
     xp_table_sort(out, "total_us");
     free(uses.items);
-    return ok;
+    return ok || xp_fail_memory(err);
 }
 
 const xp_analysis xp_utilization = {
-    "utilization", "How busy each op kept the device's units, longest first", columns, run_utilization,
+    "utilization", "How busy each op kept the device's units, longest first", columns, .run = run_utilization,
     "The trace does not say how busy the device's units were in each op. That takes the hardware counters of the "
     "device maker's own profiler: turn on its utilisation metrics, by task."};

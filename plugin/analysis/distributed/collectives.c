@@ -99,14 +99,14 @@ static void add_match(xp_table *out, const xp_run *run, const xp_matched_collect
     xp_table_append(out, row, XP_COUNT(row));
 }
 
-static bool run_collectives(const xp_run *run, const xp_selection *selection, xp_table *out) {
+static bool run_collectives(const xp_run *run, const xp_selection *selection, xp_table *out, xp_error *err) {
     xp_matching matching;
     bool ok = xp_match_ranks(run, selection, false, &matching);
     xp_vec_sort(&matching.matches, by_start);
     for (size_t i = 0; ok && i < matching.matches.count; i++)
         if (matching.matches.items[i].selected) add_match(out, run, &matching.matches.items[i]);
     xp_matching_free(&matching);
-    return ok;
+    return ok || xp_fail_memory(err);
 }
 
 typedef struct {
@@ -155,7 +155,7 @@ static void add_sum(xp_table *out, const batch *sum) {
     xp_table_append(out, row, XP_COUNT(row));
 }
 
-static bool run_bandwidth(const xp_run *run, const xp_selection *selection, xp_table *out) {
+static bool run_bandwidth(const xp_run *run, const xp_selection *selection, xp_table *out, xp_error *err) {
     xp_matching matching;
     batches found = {0};
     bool ok = xp_match_ranks(run, selection, false, &matching);
@@ -168,10 +168,10 @@ static bool run_bandwidth(const xp_run *run, const xp_selection *selection, xp_t
     free(found.all.items);
     xp_map_free(&found.ids);
     xp_matching_free(&matching);
-    return ok;
+    return ok || xp_fail_memory(err);
 }
 
 const xp_analysis xp_collectives = {"collectives", "Each collective across its ranks: who came last, and the transfer",
-                                    each_columns, run_collectives, NO_COLLECTIVES};
+                                    each_columns, .run = run_collectives, NO_COLLECTIVES};
 const xp_analysis xp_bandwidth = {"bandwidth", "Bandwidth by collective, size and link, longest first", sum_columns,
-                                  run_bandwidth, NO_COLLECTIVES};
+                                  .run = run_bandwidth, NO_COLLECTIVES};

@@ -39,7 +39,7 @@ static bool add_piece(routes *self, uint32_t host, xp_hop hop, int64_t time) {
     return true;
 }
 
-static bool run_links(const xp_run *run, const xp_selection *selection, xp_table *out) {
+static bool run_links(const xp_run *run, const xp_selection *selection, xp_table *out, xp_error *err) {
     routes found = {0};
     bool ok = true;
     for (size_t t = 0; ok && run->read_hop && t < run->tracks.count; t++) {
@@ -65,10 +65,10 @@ static bool run_links(const xp_run *run, const xp_selection *selection, xp_table
     xp_table_sort(out, "total_us");
     free(found.all.items);
     xp_map_free(&found.ids);
-    return ok;
+    return ok || xp_fail_memory(err);
 }
 
 const xp_analysis xp_links_table = {
-    "links", "Bandwidth between each pair of ranks", columns, run_links,
+    "links", "Bandwidth between each pair of ranks", columns, .run = run_links,
     "The trace does not say which links its collectives took. Ascend's profiler records that from `Level1` on; for "
     "others, the table `bandwidth` tells traffic within a machine from that between machines."};

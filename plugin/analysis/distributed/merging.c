@@ -268,9 +268,10 @@ static bool add_host(merger *self, const plan *how, uint32_t host) {
     return ok && !unpacker.failed && !unpacker.damaged;
 }
 
-bool xp_merge_table(const xp_analysis *analysis, const xp_run *run, const xp_selection *selection, xp_table *out) {
+bool xp_merge_table(const xp_analysis *analysis, const xp_run *run, const xp_selection *selection, xp_table *out,
+                    xp_error *err) {
     const plan *how = plan_of(analysis);
-    if (how->method == AS_IT_IS) return analysis->run(run, selection, out);
+    if (how->method == AS_IT_IS) return analysis->run(run, selection, out, err);
     merger self = {run, selection, .out = out};
     bool ok = out->column_count <= MAX_COLUMNS && xp_map_chosen_steps(run, selection, &self.selected_numbers);
     if (ok) choose_rules(&self, how->method);
@@ -284,5 +285,5 @@ bool xp_merge_table(const xp_analysis *analysis, const xp_run *run, const xp_sel
     free(self.totals.items);
     xp_map_free(&self.row_ids);
     xp_map_free(&self.selected_numbers);
-    return ok;
+    return ok || xp_fail_memory(err);
 }

@@ -13,4 +13,5 @@ bool xp_merges(const xp_analysis *analysis, bool by_step);
 bool xp_check_answerable(const xp_analysis *analysis, const xp_run *run, const xp_selection *selection, xp_error *err);
 
 /* Appends the rows of a table that the run can answer for. False when out of memory. */
-bool xp_merge_table(const xp_analysis *analysis, const xp_run *run, const xp_selection *selection, xp_table *out);
+bool xp_merge_table(const xp_analysis *analysis, const xp_run *run, const xp_selection *selection, xp_table *out,
+                    xp_error *err);

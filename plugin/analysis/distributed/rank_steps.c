@@ -24,7 +24,7 @@ static void add_step(xp_table *out, const xp_run *run, uint32_t host, const xp_r
     xp_table_append(out, row, XP_COUNT(row));
 }
 
-static bool run_rank_steps(const xp_run *run, const xp_selection *selection, xp_table *out) {
+static bool run_rank_steps(const xp_run *run, const xp_selection *selection, xp_table *out, xp_error *err) {
     xp_matching matching;
     bool ok = xp_match_ranks(run, selection, true, &matching);
     for (uint32_t host = 0; ok && host < run->hosts.count; host++) {
@@ -34,8 +34,8 @@ static bool run_rank_steps(const xp_run *run, const xp_selection *selection, xp_
             if (record->steps.items[i].selected) add_step(out, run, host, &record->steps.items[i]);
     }
     xp_matching_free(&matching);
-    return ok;
+    return ok || xp_fail_memory(err);
 }
 
 const xp_analysis xp_rank_steps = {"rank_steps", "Each rank's steps: waiting for others, passes and bubbles", columns,
-                                   run_rank_steps, "The capture holds no timed events, so it has no steps."};
+                                   .run = run_rank_steps, "The capture holds no timed events, so it has no steps."};

@@ -205,7 +205,7 @@ static bool compare_ranks(xp_matching *matching, verdict *verdicts, usual_step *
     return true;
 }
 
-static bool run_ranks(const xp_run *run, const xp_selection *selection, xp_table *out) {
+static bool run_ranks(const xp_run *run, const xp_selection *selection, xp_table *out, xp_error *err) {
     xp_matching matching;
     usual_step usual = {0};
     verdict *verdicts = calloc(run->hosts.count + 1, sizeof *verdicts);
@@ -215,8 +215,8 @@ static bool run_ranks(const xp_run *run, const xp_selection *selection, xp_table
     xp_map_free(&usual.activity_ids);
     free(verdicts);
     xp_matching_free(&matching);
-    return ok;
+    return ok || xp_fail_memory(err);
 }
 
 const xp_analysis xp_ranks = {"ranks", "Each rank's mean step, its waits, and which one the others wait for", columns,
-                              run_ranks, "The capture holds no timed events, so it has no steps to compare."};
+                              .run = run_ranks, "The capture holds no timed events, so it has no steps to compare."};

@@ -110,13 +110,13 @@ static bool add_track(tracker *self, const xp_track *track, const xp_selection *
     return true;
 }
 
-static bool run_transfers(const xp_run *run, const xp_selection *selection, xp_table *out) {
+static bool run_transfers(const xp_run *run, const xp_selection *selection, xp_table *out, xp_error *err) {
     xp_transfer_parts parts;
     tracker self = {run, .parts = &parts};
-    bool ok = xp_read_transfer_parts(run, &parts, &(xp_error){0});
+    bool ok = xp_read_transfer_parts(run, &parts, err);
     for (size_t t = 0; ok && parts.parts.count && t < run->tracks.count; t++)
         if (run->tracks.items[t]->device != XP_NONE && xp_selects_track(selection, run->tracks.items[t]))
-            ok = add_track(&self, run->tracks.items[t], selection, out);
+            ok = add_track(&self, run->tracks.items[t], selection, out) || xp_fail_memory(err);
     xp_table_sort(out, "total_stall_us");
     free(self.transfers.items);
     xp_map_free(&self.ids);
@@ -126,4 +126,4 @@ static bool run_transfers(const xp_run *run, const xp_selection *selection, xp_t
 
 const xp_analysis xp_slice_transfers = {
     "slice_transfers", "Transfers between slices of TPUs: how long each stalls its device, and its slack", columns,
-    run_transfers, "The trace has no transfers between slices of TPUs, or lacks the HLO of their programs."};
+    .run = run_transfers, "The trace has no transfers between slices of TPUs, or lacks the HLO of their programs."};

@@ -42,12 +42,12 @@ static bool add_instructions(void *context, const xp_program *program, const xp_
     return !out->failed;
 }
 
-static bool run_instructions(const xp_run *run, const xp_selection *selection, xp_table *out) {
+static bool run_instructions(const xp_run *run, const xp_selection *selection, xp_table *out, xp_error *err) {
     lister self = {.out = out};
     bool ok = xp_time_programs(&self.times, run, selection) && xp_visit_graphs(run, selection, add_instructions, &self);
     xp_program_times_free(&self.times);
-    return ok;
+    return ok || xp_fail_memory(err);
 }
 
 const xp_analysis xp_instructions = {"instructions", "Every instruction of the compiled programs", columns,
-                                     run_instructions, XP_NO_PROGRAMS};
+                                     .run = run_instructions, XP_NO_PROGRAMS};

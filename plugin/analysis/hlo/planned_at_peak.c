@@ -60,11 +60,11 @@ static void add_buffers(xp_table *out, const xp_program *program, const xp_graph
     }
 }
 
-static bool run_planned_at_peak(const xp_run *run, const xp_selection *selection, xp_table *out) {
+static bool run_planned_at_peak(const xp_run *run, const xp_selection *selection, xp_table *out, xp_error *err) {
     bool ok = xp_visit_plans(run, selection, add_buffers, out);
     xp_table_sort(out, "size_bytes");
-    return ok;
+    return ok || xp_fail_memory(err);
 }
 
 const xp_analysis xp_planned_at_peak = {"planned_at_peak", "The buffers that make up a compiled program's planned peak",
-                                        columns, run_planned_at_peak, XP_NO_PLANS};
+                                        columns, .run = run_planned_at_peak, XP_NO_PLANS};

@@ -18,9 +18,9 @@ static void add_levels(xp_table *out, const xp_program *program, const xp_graph 
                      xp_integer(plan->levels[i].bytes - plan->levels[i].unpadded_bytes));
 }
 
-static bool run_planned_heap(const xp_run *run, const xp_selection *selection, xp_table *out) {
-    return xp_visit_plans(run, selection, add_levels, out);
+static bool run_planned_heap(const xp_run *run, const xp_selection *selection, xp_table *out, xp_error *err) {
+    return xp_visit_plans(run, selection, add_levels, out) || xp_fail_memory(err);
 }
 
 const xp_analysis xp_planned_heap = {"planned_heap", "A compiled program's planned memory over its schedule", columns,
-                                     run_planned_heap, XP_NO_PLANS};
+                                     .run = run_planned_heap, XP_NO_PLANS};

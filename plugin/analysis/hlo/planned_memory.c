@@ -31,11 +31,11 @@ static void add_plan(xp_table *out, const xp_program *program, const xp_graph *g
                  xp_table_copy(out, plan->change_count ? plan->changes[plan->peak_change].instruction : NULL));
 }
 
-static bool run_planned_memory(const xp_run *run, const xp_selection *selection, xp_table *out) {
+static bool run_planned_memory(const xp_run *run, const xp_selection *selection, xp_table *out, xp_error *err) {
     bool ok = xp_visit_plans(run, selection, add_plan, out);
     xp_table_sort(out, "peak_bytes");
-    return ok;
+    return ok || xp_fail_memory(err);
 }
 
 const xp_analysis xp_planned_memory = {"planned_memory", "The memory that each compiled program is planned to need",
-                                       columns, run_planned_memory, XP_NO_PLANS};
+                                       columns, .run = run_planned_memory, XP_NO_PLANS};

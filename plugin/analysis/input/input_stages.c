@@ -1,3 +1,4 @@
+#include "analysis/advice/wording.h"
 #include "analysis/analysis.h"
 #include "analysis/input/pipeline.h"
 
@@ -32,38 +33,11 @@ typedef struct {
     xp_buffer path;
 } listing;
 
-static const char *loader_remedy(const listing *self) {
-    for (size_t i = 0; i < self->stages.count; i++)
-        if (self->stages.items[i].background_count)
-            return "Raise the loader's `num_workers`, or make this stage cheaper.";
-    return "Give the loader `num_workers`, or more of them. `with xplainer.Profiler(logdir):` shows the stages inside "
-           "the workers.";
-}
-
 static const char *remedy_for(const listing *self, xp_text stage) {
-    static const struct {
-        const char *prefixes[5], *remedy;
-    } known[] = {
-        {{"ParallelMap", "ParallelBatch", "MapAndBatch"},
-         "Raise its `num_parallel_calls`, make its function cheaper, or `.cache()` its result."},
-        {{"Map"}, "Run it in parallel, with `.map(f, num_parallel_calls=tf.data.AUTOTUNE)`, or `.cache()` its result."},
-        {{"TFRecord", "TextLine", "FixedLengthRecord"},
-         "Read several files at once, with `.interleave(read, num_parallel_calls=tf.data.AUTOTUNE)`."},
-        {{"Interleave", "ParallelInterleave", "FlatMap"},
-         "Use `.interleave` with a higher `cycle_length` and `num_parallel_calls`."},
-        {{"Filter", "Batch", "PaddedBatch", "Unbatch"},
-         "It takes one element at a time: make it cheaper, or `.cache()` its result."},
-        {{"Shuffle"}, "Its buffer is slow to fill: lower `buffer_size`."},
-        {{"Generator"},
-         "A Python generator runs on one thread: move its work into a parallel `.map`, or give a `PyDataset` "
-         "`workers`."},
-    };
-    if (xp_text_starts(xp_buffer_text(&self->path), "DataLoader")) return loader_remedy(self);
-    stage = xp_text_after_last(stage, ":");
-    for (size_t i = 0; i < XP_COUNT(known); i++)
-        for (const char *const *prefix = known[i].prefixes; *prefix; prefix++)
-            if (xp_text_starts(stage, *prefix)) return known[i].remedy;
-    return "Make it cheaper, or run it ahead of the steps.";
+    xp_stage_type type = self->run->stage_type(xp_buffer_text(&self->path), stage);
+    for (size_t i = 0; type == XP_STAGE_LOADER && i < self->stages.count; i++)
+        if (self->stages.items[i].background_count) type = XP_STAGE_LOADER_WITH_WORKERS;
+    return xp_stage_remedies[type];
 }
 
 static void add_tree(listing *self, uint32_t id) { // NOLINT(misc-no-recursion): the tree's depth is bounded
@@ -112,7 +86,7 @@ static void add_host(listing *self, const xp_table *steps) {
         if (!self->stages.items[id].depth) add_tree(self, id);
 }
 
-static bool run_stages(const xp_run *run, const xp_selection *selection, xp_table *out) {
+static bool run_stages(const xp_run *run, const xp_selection *selection, xp_table *out, xp_error *err) {
     xp_table steps = {0};
     bool ok = true;
     for (uint32_t host = 0; ok && host < run->hosts.count; host++) {
@@ -127,10 +101,9 @@ static bool run_stages(const xp_run *run, const xp_selection *selection, xp_tabl
         free(self.stages.items);
     }
     xp_table_free(&steps);
-    return ok;
+    return ok || xp_fail_memory(err);
 }
 
-const xp_analysis xp_input_stages = {
-    "input_stages", "The input pipeline as a tree, with the stages that the job waited for", columns, run_stages,
-    "No input pipeline was recorded. Those of tf.data and PyTorch's DataLoader are, if the loop that reads them runs "
-    "inside `with xplainer.Profiler(logdir):`"};
+const xp_analysis xp_input_stages = {"input_stages",
+                                     "The input pipeline as a tree, with the stages that the job waited for", columns,
+                                     .run = run_stages, XP_NO_INPUT_PIPELINE};

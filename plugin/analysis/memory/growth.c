@@ -40,7 +40,7 @@ static const xp_column step_columns[] = {
     {0},
 };
 
-static bool list_steps(const xp_run *run, const xp_selection *selection, xp_table *out) {
+static bool list_steps(const xp_run *run, const xp_selection *selection, xp_table *out, xp_error *err) {
     levels found = {0};
     bool ok = true;
     for (size_t a = 0; ok && a < run->allocators.count; a++) {
@@ -53,11 +53,11 @@ static bool list_steps(const xp_run *run, const xp_selection *selection, xp_tabl
         }
     }
     free(found.items);
-    return ok;
+    return ok || xp_fail_memory(err);
 }
 
 const xp_analysis xp_memory_steps = {"memory_steps", "The least and the most memory in use in each step", step_columns,
-                                     list_steps, XP_NO_MEMORY_EVENTS};
+                                     .run = list_steps, XP_NO_MEMORY_EVENTS};
 
 static const xp_column growth_columns[] = {
     XP_ALLOCATOR_COLUMNS,
@@ -156,7 +156,7 @@ static void add_trend(xp_table *out, const xp_run *run, const xp_allocator *allo
                  xp_integer(of->largest.first_time));
 }
 
-static bool list_growth(const xp_run *run, const xp_selection *selection, xp_table *out) {
+static bool list_growth(const xp_run *run, const xp_selection *selection, xp_table *out, xp_error *err) {
     search self = {run, .trends = calloc(run->allocators.count + 1, sizeof *self.trends)};
     xp_sites sites = {0};
     levels found = {0};
@@ -174,8 +174,8 @@ static bool list_growth(const xp_run *run, const xp_selection *selection, xp_tab
     free(self.leaks.items);
     xp_map_free(&self.leak_ids);
     xp_sites_free(&sites);
-    return ok;
+    return ok || xp_fail_memory(err);
 }
 
 const xp_analysis xp_memory_growth = {"memory_growth", "Whether each allocator's use grows from step to step, and why",
-                                      growth_columns, list_growth, XP_NO_MEMORY_EVENTS};
+                                      growth_columns, .run = list_growth, XP_NO_MEMORY_EVENTS};

@@ -24,7 +24,7 @@ const xp_allocation *xp_peak_of(const xp_run *run, const xp_selection *selection
     return peak;
 }
 
-static bool run_memory(const xp_run *run, const xp_selection *selection, xp_table *out) {
+static bool run_memory(const xp_run *run, const xp_selection *selection, xp_table *out, xp_error *err) {
     for (size_t a = 0; a < run->allocators.count; a++) {
         const xp_allocator *allocator = &run->allocators.items[a];
         const xp_allocation *peak = xp_peak_of(run, selection, allocator);
@@ -42,7 +42,7 @@ static bool run_memory(const xp_run *run, const xp_selection *selection, xp_tabl
                      xp_integer(counts[true]));
     }
     xp_table_sort(out, "peak_bytes");
-    return true;
+    return xp_table_finish(out, err);
 }
 
-const xp_analysis xp_memory = {"memory", "Each allocator's peak", columns, run_memory, XP_NO_MEMORY_EVENTS};
+const xp_analysis xp_memory = {"memory", "Each allocator's peak", columns, .run = run_memory, XP_NO_MEMORY_EVENTS};

@@ -71,14 +71,14 @@ static bool add_allocator(xp_table *out, const xp_run *run, const xp_allocator *
     return ok;
 }
 
-static bool run_memory_at_peak(const xp_run *run, const xp_selection *selection, xp_table *out) {
+static bool run_memory_at_peak(const xp_run *run, const xp_selection *selection, xp_table *out, xp_error *err) {
     for (size_t i = 0; i < run->allocators.count; i++) {
         const xp_allocation *peak = xp_peak_of(run, selection, &run->allocators.items[i]);
-        if (peak && !add_allocator(out, run, &run->allocators.items[i], peak)) return false;
+        if (peak && !add_allocator(out, run, &run->allocators.items[i], peak)) return xp_fail_memory(err);
     }
     xp_table_sort(out, "allocated_bytes");
-    return true;
+    return xp_table_finish(out, err);
 }
 
 const xp_analysis xp_memory_at_peak = {"memory_at_peak", "What was live at each allocator's peak, largest first",
-                                       columns, run_memory_at_peak, XP_NO_MEMORY_EVENTS};
+                                       columns, .run = run_memory_at_peak, XP_NO_MEMORY_EVENTS};

@@ -29,7 +29,7 @@ static void add_slice(xp_table *out, const xp_run *run, const xp_allocator *allo
         if (i == low || i == high || i + 1 == count || count <= 3) add_record(out, run, allocator, records[i]);
 }
 
-static bool run_memory_timeline(const xp_run *run, const xp_selection *selection, xp_table *out) {
+static bool run_memory_timeline(const xp_run *run, const xp_selection *selection, xp_table *out, xp_error *err) {
     XP_VEC(const xp_allocation *) selected = {0};
     bool ok = true;
     for (size_t a = 0; a < run->allocators.count; a++) {
@@ -42,9 +42,9 @@ static bool run_memory_timeline(const xp_run *run, const xp_selection *selection
             add_slice(out, run, allocator, selected.items + first, XP_MIN(size, selected.count - first));
     }
     free((void *)selected.items);
-    return ok;
+    return ok || xp_fail_memory(err);
 }
 
 const xp_analysis xp_memory_timeline = {"memory_timeline",
                                         "Memory over time, thinned to 2,100 rows an allocator with highs and lows kept",
-                                        columns, run_memory_timeline, XP_NO_MEMORY_EVENTS};
+                                        columns, .run = run_memory_timeline, XP_NO_MEMORY_EVENTS};

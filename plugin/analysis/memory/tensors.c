@@ -67,7 +67,7 @@ static void add_row(xp_table *out, const xp_run *run, const group *alike) {
                  site->layer ? xp_table_text(out, xp_text_of(site->layer)) : xp_null(), xp_string(site->source));
 }
 
-static bool run_tensors(const xp_run *run, const xp_selection *selection, xp_table *out) {
+static bool run_tensors(const xp_run *run, const xp_selection *selection, xp_table *out, xp_error *err) {
     xp_sites sites = {0};
     groups self = {0};
     bool ok = !run->allocators.count ||
@@ -77,8 +77,8 @@ static bool run_tensors(const xp_run *run, const xp_selection *selection, xp_tab
     free(self.all.items);
     xp_map_free(&self.ids);
     xp_sites_free(&sites);
-    return ok;
+    return ok || xp_fail_memory(err);
 }
 
 const xp_analysis xp_tensors = {"tensors", "Tensors by op, shape and size, with their lifetimes, largest first",
-                                columns, run_tensors, XP_NO_MEMORY_EVENTS};
+                                columns, .run = run_tensors, XP_NO_MEMORY_EVENTS};

@@ -167,7 +167,7 @@ static void list_children(lister *self, uint32_t parent, xp_value parent_row, in
     }
 }
 
-static bool run_hierarchy(const xp_run *run, const xp_selection *selection, xp_table *out) {
+static bool run_hierarchy(const xp_run *run, const xp_selection *selection, xp_table *out, xp_error *err) {
     xp_sites sites;
     xp_site_times shares = {0};
     tree self = {0};
@@ -185,8 +185,8 @@ static bool run_hierarchy(const xp_run *run, const xp_selection *selection, xp_t
     xp_map_free(&self.children);
     free(shares.items);
     xp_sites_free(&sites);
-    return ok;
+    return ok || xp_fail_memory(err);
 }
 
 const xp_analysis xp_hierarchy = {"hierarchy", "Layers, ops and kernels as a tree, with forward and backward apart",
-                                  columns, run_hierarchy, XP_NO_OPS};
+                                  columns, .run = run_hierarchy, XP_NO_OPS};

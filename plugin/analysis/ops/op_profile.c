@@ -20,7 +20,7 @@ static const xp_column columns[] = {
     {0},
 };
 
-static bool run_op_profile(const xp_run *run, const xp_selection *selection, xp_table *out) {
+static bool run_op_profile(const xp_run *run, const xp_selection *selection, xp_table *out, xp_error *err) {
     xp_op_total *totals = xp_op_totals(run, selection);
     for (size_t i = 0; totals && i < run->ops.count; i++) {
         const xp_op *op = &run->ops.items[i];
@@ -36,8 +36,8 @@ static bool run_op_profile(const xp_run *run, const xp_selection *selection, xp_
     xp_table_sort(out, "self_us");
     out->failed |= !totals;
     free(totals);
-    return true;
+    return xp_table_finish(out, err);
 }
 
 const xp_analysis xp_op_profile = {"op_profile", "Time by program, category and compiler instruction or kernel",
-                                   columns, run_op_profile, XP_NO_OPS};
+                                   columns, .run = run_op_profile, XP_NO_OPS};

@@ -63,7 +63,7 @@ static bool add_op(grouping *self, const xp_run *run, const xp_op_total *totals,
     return gain <= 0 || xp_map_put(&self->most_frequent, key, id);
 }
 
-static bool run_ops(const xp_run *run, const xp_selection *selection, xp_table *out) {
+static bool run_ops(const xp_run *run, const xp_selection *selection, xp_table *out, xp_error *err) {
     xp_op_total *totals = xp_op_totals(run, selection);
     grouping self = {0};
     bool ok = totals;
@@ -86,7 +86,7 @@ static bool run_ops(const xp_run *run, const xp_selection *selection, xp_table *
     xp_map_free(&self.group_ids);
     xp_map_free(&self.most_frequent);
     free(totals);
-    return ok;
+    return ok || xp_fail_memory(err);
 }
 
-const xp_analysis xp_ops = {"ops", "Time by framework op, largest self time first", columns, run_ops, XP_NO_OPS};
+const xp_analysis xp_ops = {"ops", "Time by framework op, largest self time first", columns, .run = run_ops, XP_NO_OPS};

@@ -26,7 +26,7 @@ static bool merge_equal_symbols(const xp_run *run, xp_event_sum *sums) {
     return ok;
 }
 
-static bool run_totals(const xp_run *run, const xp_selection *selection, xp_table *out) {
+static bool run_totals(const xp_run *run, const xp_selection *selection, xp_table *out, xp_error *err) {
     xp_event_sum *sums = xp_sum_events(run, selection, selection->window, true);
     bool ok = sums && merge_equal_symbols(run, sums);
     for (size_t i = 0; ok && i < run->symbols.count; i++) {
@@ -37,8 +37,8 @@ static bool run_totals(const xp_run *run, const xp_selection *selection, xp_tabl
     }
     xp_table_sort(out, "self_us");
     free(sums);
-    return ok;
+    return ok || xp_fail_memory(err);
 }
 
-const xp_analysis xp_totals = {"totals", "Time by event name, ops or not", columns, run_totals,
+const xp_analysis xp_totals = {"totals", "Time by event name, ops or not", columns, .run = run_totals,
                                "No events are selected."};

@@ -46,7 +46,7 @@ static void add_files(xp_table *out, const xp_run *run, uint32_t host) {
     }
 }
 
-static bool run_environment(const xp_run *run, const xp_selection *selection, xp_table *out) {
+static bool run_environment(const xp_run *run, const xp_selection *selection, xp_table *out, xp_error *err) {
     for (uint32_t host = 0; host < run->hosts.count; host++) {
         if (!xp_selects_host(selection, host)) continue;
         add_start(out, run, host);
@@ -58,8 +58,8 @@ static bool run_environment(const xp_run *run, const xp_selection *selection, xp
                 xp_table_add(out, XP_HOST_CELLS(run, host), xp_string(fact->key), xp_string(fact->value));
         }
     }
-    return true;
+    return xp_table_finish(out, err);
 }
 
 const xp_analysis xp_environment = {"environment", "What the trace says of the machine and the software", columns,
-                                    run_environment, "The trace says nothing of the machine that it came from."};
+                                    .run = run_environment, "The trace says nothing of the machine that it came from."};

@@ -8,7 +8,7 @@ static const xp_column columns[] = {
     {0},
 };
 
-static bool run_problems(const xp_run *run, const xp_selection *selection, xp_table *out) {
+static bool run_problems(const xp_run *run, const xp_selection *selection, xp_table *out, xp_error *err) {
     (void)selection;
     static const char *const severities[] = {[XP_ERROR] = "error", [XP_WARNING] = "warning", [XP_INFO] = "info"};
     for (xp_severity severity = XP_ERROR; severity <= XP_INFO; severity++)
@@ -18,8 +18,8 @@ static bool run_problems(const xp_run *run, const xp_selection *selection, xp_ta
                 xp_table_add(out, xp_string(severities[severity]), xp_string(problem->file),
                              xp_string(problem->message), xp_integer(problem->count));
         }
-    return true;
+    return xp_table_finish(out, err);
 }
 
-const xp_analysis xp_problems = {"problems", "What was skipped, repaired or lost in reading", columns, run_problems,
-                                 "Every file was read whole."};
+const xp_analysis xp_problems = {"problems", "What was skipped, repaired or lost in reading", columns,
+                                 .run = run_problems, "Every file was read whole."};

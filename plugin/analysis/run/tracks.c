@@ -11,7 +11,7 @@ static const xp_column columns[] = {
     {0},
 };
 
-static bool run_tracks(const xp_run *run, const xp_selection *selection, xp_table *out) {
+static bool run_tracks(const xp_run *run, const xp_selection *selection, xp_table *out, xp_error *err) {
     for (size_t i = 0; i < run->tracks.count; i++) {
         const xp_track *track = run->tracks.items[i];
         bool on_device = track->device != XP_NONE;
@@ -21,7 +21,8 @@ static bool run_tracks(const xp_run *run, const xp_selection *selection, xp_tabl
                          xp_string(track->process), xp_string(track->name), xp_side(on_device),
                          xp_integer(track->events.count));
     }
-    return true;
+    return xp_table_finish(out, err);
 }
 
-const xp_analysis xp_tracks = {"tracks", "Threads and device streams", columns, run_tracks, "The trace has no tracks."};
+const xp_analysis xp_tracks = {"tracks", "Threads and device streams", columns, .run = run_tracks,
+                               "The trace has no tracks."};

@@ -31,7 +31,7 @@ static void add_batch(xp_table *out, const xp_run *run, const xp_batch *batch, x
                  xp_integer(batch->event));
 }
 
-static bool run_batches(const xp_run *run, const xp_selection *selection, xp_table *out) {
+static bool run_batches(const xp_run *run, const xp_selection *selection, xp_table *out, xp_error *err) {
     int64_t *device = calloc(run->serving.batches.count + 1, sizeof *device);
     bool ok = device && xp_time_batches(run, device);
     for (size_t i = 0; ok && i < run->serving.batches.count; i++) {
@@ -41,9 +41,9 @@ static bool run_batches(const xp_run *run, const xp_selection *selection, xp_tab
     }
     xp_table_sort(out, "duration_us");
     free(device);
-    return ok;
+    return ok || xp_fail_memory(err);
 }
 
 const xp_analysis xp_batches = {
-    "batches", "Each batch of requests, with its size, padding and delay, longest first", columns, run_batches,
+    "batches", "Each batch of requests, with its size, padding and delay, longest first", columns, .run = run_batches,
     "No batches were recorded. Run each inside `with xplainer.serving(*ids), xplainer.span(\"batch\", padding=n):`"};

@@ -101,7 +101,7 @@ static bool form_groups(const xp_run *run, const xp_request_times *times, group_
     return ok;
 }
 
-static bool run_latency(const xp_run *run, const xp_selection *selection, xp_table *out) {
+static bool run_latency(const xp_run *run, const xp_selection *selection, xp_table *out, xp_error *err) {
     xp_request_times times = {0};
     group_list groups = {0};
     bool ok = xp_time_requests(run, selection, &times) && (!times.requests.count || form_groups(run, &times, &groups));
@@ -114,8 +114,8 @@ static bool run_latency(const xp_run *run, const xp_selection *selection, xp_tab
     }
     free(groups.items);
     xp_request_times_free(&times);
-    return ok;
+    return ok || xp_fail_memory(err);
 }
 
-const xp_analysis xp_latency = {"latency", "Percentiles of the requests' latency, split by cause", columns, run_latency,
-                                XP_NO_REQUESTS};
+const xp_analysis xp_latency = {"latency", "Percentiles of the requests' latency, split by cause", columns,
+                                .run = run_latency, XP_NO_REQUESTS};

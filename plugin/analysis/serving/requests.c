@@ -22,7 +22,7 @@ static const xp_column columns[] = {
     {0},
 };
 
-static bool run_requests(const xp_run *run, const xp_selection *selection, xp_table *out) {
+static bool run_requests(const xp_run *run, const xp_selection *selection, xp_table *out, xp_error *err) {
     xp_request_times times = {0};
     bool ok = xp_time_requests(run, selection, &times);
     for (size_t i = 0; ok && i < times.requests.count; i++) {
@@ -38,8 +38,8 @@ static bool run_requests(const xp_run *run, const xp_selection *selection, xp_ta
     }
     xp_table_sort(out, "latency_us");
     xp_request_times_free(&times);
-    return ok;
+    return ok || xp_fail_memory(err);
 }
 
 const xp_analysis xp_requests = {"requests", "Each request's latency, split by cause, slowest first", columns,
-                                 run_requests, XP_NO_REQUESTS};
+                                 .run = run_requests, XP_NO_REQUESTS};

@@ -51,11 +51,11 @@ static bool add_host(xp_table *out, const xp_run *run, const xp_selection *selec
     return ok;
 }
 
-static bool run_steps(const xp_run *run, const xp_selection *selection, xp_table *out) {
+static bool run_steps(const xp_run *run, const xp_selection *selection, xp_table *out, xp_error *err) {
     for (uint32_t host = 0; host < run->hosts.count; host++)
-        if (xp_selects_host(selection, host) && !add_host(out, run, selection, host)) return false;
-    return true;
+        if (xp_selects_host(selection, host) && !add_host(out, run, selection, host)) return xp_fail_memory(err);
+    return xp_table_finish(out, err);
 }
 
-const xp_analysis xp_steps = {"steps", "Each step's time, split by cause", columns, run_steps,
+const xp_analysis xp_steps = {"steps", "Each step's time, split by cause", columns, .run = run_steps,
                               "The capture holds no timed events, so it has no steps."};

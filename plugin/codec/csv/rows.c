@@ -36,9 +36,8 @@ static inline void keep(csv_rows *self, int unit) {
     }
     if (unit >> 10 == 0x36 && peek(self) >> 10 == 0x37) unit = 0x10000 + ((unit & 0x3ff) << 10 | (take(self) & 0x3ff));
     else if (unit >> 11 == 0x1b) unit = REPLACEMENT;
-    int more = unit < 0x800 ? 1 : unit < 0x10000 ? 2 : 3;
-    xp_buffer_putc(&self->bytes, (char)(0xff80 >> more | unit >> 6 * more));
-    while (more--) xp_buffer_putc(&self->bytes, (char)(0x80 | (unit >> 6 * more & 0x3f)));
+    char bytes[4];
+    xp_buffer_append(&self->bytes, bytes, xp_utf8_encode(bytes, (uint32_t)unit));
 }
 
 static bool is_space(char byte) { return byte == ' ' || byte == '\t' || byte == '\r' || byte == '\n'; }

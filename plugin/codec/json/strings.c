@@ -116,14 +116,6 @@ static extent find_extent(json_scanner *self, bool is_key) {
     return found;
 }
 
-static char *put_utf8(char *out, int32_t code) {
-    static const uint8_t leads[] = {0, 0xc0, 0xe0, 0xf0};
-    int more = (code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
-    *out++ = (char)(leads[more] | code >> 6 * more);
-    while (more--) *out++ = (char)(0x80 | (code >> 6 * more & 0x3f));
-    return out;
-}
-
 static xp_text unescape(json_scanner *self, size_t end) {
     char *start = xp_arena_alloc(&self->unescaped, end, 1), *out = start;
     if (!start) return xp_fail_memory(&self->failure), xp_text_of("");
@@ -137,7 +129,7 @@ static xp_text unescape(json_scanner *self, size_t end) {
         int32_t low = code >> 10 == 0xd800 >> 10 ? escape_at(self, at + length, &low_length) : 0;
         if (low >> 10 == 0xdc00 >> 10) code = 0x10000 + ((code & 0x3ff) << 10 | (low & 0x3ff)), length += low_length;
         else if (code >> 11 == 0xd800 >> 11) code = 0xfffd, self->repairs.count[JSON_BAD_UTF8]++;
-        out = put_utf8(out, code);
+        out += xp_utf8_encode(out, (uint32_t)code);
     }
     return (xp_text){start, (size_t)(out - start)};
 }

@@ -1,18 +1,9 @@
 /* A table, or any other text. A row with a secret is written again, and the others stay as they are. */
 #include "codec/csv/cells.h"
 
+#include "base/csv.h"
 #include "export/redact/formats.h"
 #include <iconv.h>
-
-static void add_cell(xp_buffer *row, xp_text cell, char separator) {
-    bool needs_quotes = strpbrk(cell.data, (const char[]){separator, '"', '\n', '\r', '\0'});
-    if (needs_quotes) xp_buffer_putc(row, '"');
-    for (size_t i = 0; i < cell.size; i++) {
-        if (cell.data[i] == '"') xp_buffer_putc(row, '"');
-        xp_buffer_putc(row, cell.data[i]);
-    }
-    if (needs_quotes) xp_buffer_putc(row, '"');
-}
 
 static bool encode(const xp_buffer *row, csv_encoding encoding, xp_buffer *out, xp_error *err) {
     iconv_t converter = iconv_open(encoding == CSV_UTF16_BIG ? "UTF-16BE" : "UTF-16LE", "UTF-8");
@@ -42,7 +33,7 @@ static size_t hide_row(const csv_rows *rows, xp_buffer *row, xp_buffer *room) {
         }
         count += xp_hide_secrets(secrecy, &cell, room);
         if (i) xp_buffer_putc(row, table->separator);
-        add_cell(row, cell, table->separator);
+        xp_csv_field(row, cell, strpbrk(cell.data, (const char[]){table->separator, '"', '\n', '\r', '\0'}));
     }
     if (!rows->unended) xp_buffer_putc(row, '\n');
     return count;

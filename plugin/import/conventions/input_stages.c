@@ -42,7 +42,29 @@ static xp_stage loader_stage(const xp_symbol *symbol, xp_text name) {
     return (xp_stage){.role = could_be_stage(symbol, name) ? XP_INNER_STAGE : XP_NO_STAGE};
 }
 
+static xp_stage_type stage_type(xp_text path, xp_text name) {
+    static const struct {
+        const char *prefixes[5];
+        xp_stage_type type;
+    } known[] = {
+        {{"ParallelMap", "ParallelBatch", "MapAndBatch"}, XP_STAGE_PARALLEL_MAP},
+        {{"Map"}, XP_STAGE_MAP},
+        {{"TFRecord", "TextLine", "FixedLengthRecord"}, XP_STAGE_READ},
+        {{"Interleave", "ParallelInterleave", "FlatMap"}, XP_STAGE_INTERLEAVE},
+        {{"Filter", "Batch", "PaddedBatch", "Unbatch"}, XP_STAGE_SEQUENTIAL},
+        {{"Shuffle"}, XP_STAGE_SHUFFLE},
+        {{"Generator"}, XP_STAGE_GENERATOR},
+    };
+    if (xp_text_starts(path, "DataLoader")) return XP_STAGE_LOADER;
+    name = xp_text_after_last(name, ":");
+    for (size_t i = 0; i < XP_COUNT(known); i++)
+        for (const char *const *prefix = known[i].prefixes; *prefix; prefix++)
+            if (xp_text_starts(name, *prefix)) return known[i].type;
+    return XP_STAGE_OTHER;
+}
+
 bool xp_describe_stages(xp_run *run, xp_error *err) {
+    run->stage_type = stage_type;
     for (size_t i = 0; i < run->symbols.count; i++) {
         xp_symbol *symbol = &run->symbols.items[i];
         xp_text name = xp_text_of(symbol->name);

@@ -36,8 +36,9 @@ bool xp_answer_query(xp_request *request, xp_error *err) {
     result self = {request, .out = &request->body};
     xp_json_open(self.out, '{');
     if (!xp_required(request, "sql", &sql, err) || !xp_page_open(request, err)) return false;
-    if (!xp_query(request->run, &request->selection, sql, (xp_query_limits){SECONDS, MEMORY_BYTES, is_abandoned},
-                  add_part, &self, err) &&
+    if (!xp_query(request->run, &request->selection, sql,
+                  (xp_query_options){SECONDS, MEMORY_BYTES, is_abandoned, request->table_options}, add_part, &self,
+                  err) &&
         !self.is_cut)
         return err->code == XP_LIMIT ? xp_context(err, "this needs `xplainer query`") : false;
     xp_buffer_putc(self.out, ']');

@@ -13,17 +13,16 @@ bool xp_page_open(xp_request *request, xp_error *err) {
                               .tracks = xp_parameter(request, "tracks"),
                               .start_ps = xp_parameter(request, "start_ps"),
                               .end_ps = xp_parameter(request, "end_ps"),
-                              .program = xp_parameter(request, "program"),
-                              .faster = xp_parameter(request, "faster")};
+                              .program = xp_parameter(request, "program")};
     xp_load_options options = {request->timeout_seconds, true, xp_parameter(request, "load")};
     const char *name;
     if (!xp_required(request, "run", &name, err) ||
         !(request->loaded = xp_logdir_acquire(request->logdir, name, options, err)))
         return false;
     request->run = xp_cached_run_model(request->loaded);
-    if (!xp_selection_parse(&request->selection, request->run, &part, err)) return false;
-    request->selection.source_root = request->options->source_root;
-    return true;
+    request->table_options = (xp_table_options){xp_parameter(request, "faster"), request->options->source_root};
+    if (!xp_check_speedup(request->table_options.faster, err)) return false;
+    return xp_selection_parse(&request->selection, request->run, &part, err);
 }
 
 xp_timeline *xp_page_timeline(xp_request *request, xp_error *err) {
@@ -109,7 +108,7 @@ static bool answer_table(xp_request *request, xp_error *err) {
         table = xp_table_new(analysis->columns);
         table.note = refusal.message;
     } else {
-        ok = ok && xp_analyse(analysis, request->run, &request->selection, &table, err);
+        ok = ok && xp_analyse_with(analysis, request->run, &request->selection, request->table_options, &table, err);
     }
     if (ok && format && strcmp(format, "csv") == 0) {
         request->content_type = "text/csv; charset=utf-8";

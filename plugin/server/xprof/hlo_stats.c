@@ -42,7 +42,8 @@ static bool runs_on_host(const xp_xprof_op *record) {
            (strstr(record->expression, " send-done(") && strstr(record->expression, "is_host_transfer=true"));
 }
 
-static void write_rows(xp_buffer *out, const xp_xprof_ops *all) {
+static void write_rows(xp_request *request, const xp_xprof_ops *all) {
+    xp_buffer *out = &request->body;
     xp_buffer source = {0}, number = {0};
     double whole = all->self_time + all->idle_time, so_far = 0;
     for (size_t i = 0; i < all->records.count; i++) {
@@ -53,7 +54,7 @@ static void write_rows(xp_buffer *out, const xp_xprof_ops *all) {
         number.size = 0;
         xp_buffer_utf8(&number, xp_program_number(record->op->program));
         xp_datatable_row(
-            out, xp_integer((int64_t)i + 1), xp_string(xp_buffer_string(&number)), xp_string(record->category),
+            request, xp_integer((int64_t)i + 1), xp_string(xp_buffer_string(&number)), xp_string(record->category),
             xp_string(record->name), xp_string(record->expression), xp_string(record->provenance), xp_real(sums->count),
             xp_real(sums->total / 1e6), xp_real(sums->total / 1e6 / sums->count), xp_real(sums->self / 1e6),
             xp_real(sums->self / 1e6 / sums->count), xp_percent(sums->self, whole), xp_percent(so_far, whole),
@@ -74,8 +75,8 @@ bool xp_xprof_hlo_stats(xp_request *request, xp_error *err) {
     xp_xprof_ops all;
     bool ok = xp_gather_records(&all, request, true, err);
     if (ok) {
-        xp_datatable_open(&request->body, columns);
-        write_rows(&request->body, &all);
+        xp_datatable_open(request, columns);
+        write_rows(request, &all);
         xp_buffer_puts(&request->body, "]}");
     }
     xp_xprof_ops_free(&all);

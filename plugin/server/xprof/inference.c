@@ -20,7 +20,7 @@ typedef struct {
 typedef XP_VEC(entry) entry_list;
 
 typedef struct {
-    xp_buffer *out;
+    xp_request *request;
     const xp_column *columns;
     const char *mean_title, *mean_link;
 } table;
@@ -68,7 +68,7 @@ static void write_row(const table *self, const char *title, const char *id, cons
                        : strcmp(self->columns[count].name, "throughput") == 0 ? xp_string(rate)
                                                                               : xp_string("N/A");
     cells[count - 1] = xp_string(link);
-    xp_datatable_append(self->out, cells, count);
+    xp_datatable_append(self->request, cells, count);
 }
 
 /* Returns their mean latency, and prints their rate. */
@@ -118,7 +118,7 @@ static int by_model(const void *left, const void *right) {
 
 static void write_table(const table *self, entry *entries, size_t count) {
     char title[48], rate[32];
-    xp_datatable_open(self->out, self->columns);
+    xp_datatable_open(self->request, self->columns);
     if (count) qsort(entries, count, sizeof *entries, by_latency);
     write_samples(self, entries, count);
     if (count) qsort(entries, count, sizeof *entries, by_batch_size);
@@ -128,11 +128,11 @@ static void write_table(const table *self, entry *entries, size_t count) {
         if (entries[first].batch_size) write_mean(self, title, "", entries + first, end - first, rate);
     }
     double mean = write_mean(self, self->mean_title, self->mean_link, entries, count, rate);
-    xp_datatable_properties(self->out);
-    xp_datatable_property(self->out, "averageLatencyMs", "%.3f", mean);
-    xp_json_member(self->out, "throughput", string, rate);
-    if (self->columns == batch_columns) xp_json_member(self->out, "hasBatchingParam", string, "false");
-    xp_datatable_close(self->out);
+    xp_datatable_properties(&self->request->body);
+    xp_datatable_property(&self->request->body, "averageLatencyMs", "%.3f", mean);
+    xp_json_member(&self->request->body, "throughput", string, rate);
+    if (self->columns == batch_columns) xp_json_member(&self->request->body, "hasBatchingParam", string, "false");
+    xp_datatable_close(&self->request->body);
 }
 
 static int64_t known(int64_t value) { return value == XP_UNKNOWN ? 0 : value; }
@@ -202,26 +202,28 @@ static size_t end_of(const entry_list *entries, size_t first, const char *model)
     return first;
 }
 
-static void write_models(xp_buffer *out, const entry_list *requests, bool batching) {
-    xp_datatable_open(out, (const xp_column[]){{"model_name", XP_TEXT, "Model Name"}, {0}});
-    if (!requests->count) xp_datatable_row(out, xp_string("ALL"));
+static void write_models(xp_request *request, const entry_list *requests, bool batching) {
+    xp_buffer *out = &request->body;
+    xp_datatable_open(request, (const xp_column[]){{"model_name", XP_TEXT, "Model Name"}, {0}});
+    if (!requests->count) xp_datatable_row(request, xp_string("ALL"));
     for (size_t i = 0; i < requests->count; i = end_of(requests, i, requests->items[i].model))
-        xp_datatable_row(out, xp_string(requests->items[i].model));
+        xp_datatable_row(request, xp_string(requests->items[i].model));
     xp_datatable_properties(out);
     xp_json_member(out, "hasBatching", string, batching ? "true" : "false");
     xp_json_member(out, "hasTensorPattern", string, "false");
     xp_datatable_close(out);
 }
 
-static void write_tables(xp_buffer *out, entry_list *requests, entry_list *batches) {
+static void write_tables(xp_request *request, entry_list *requests, entry_list *batches) {
     xp_column columns[XP_COUNT(request_columns)];
     for (size_t i = 0, kept = 0; i < XP_COUNT(request_columns); i++)
         if (batches->count || i < FIRST_BATCHING_COLUMN || i >= FIRST_BATCHING_COLUMN + BATCHING_COLUMNS)
             columns[kept++] = request_columns[i];
-    const table of_requests = {out, columns, "Average", ""}, of_batches = {out, batch_columns, "Aggregated", "N/A"};
+    const table of_requests = {request, columns, "Average", ""},
+                of_batches = {request, batch_columns, "Aggregated", "N/A"};
     xp_vec_sort(requests, by_model);
     xp_vec_sort(batches, by_model);
-    write_models(out, requests, batches->count);
+    write_models(request, requests, batches->count);
     if (!requests->count) write_table(&of_requests, NULL, 0);
     for (size_t first = 0, end, first_batch = 0; first < requests->count; first = end) {
         const char *model = requests->items[first].model;
@@ -238,7 +240,7 @@ bool xp_xprof_inference(xp_request *request, xp_error *err) {
     bool ok = list_batches(request, &batches) && list_requests(request, batches.count, &requests);
     if (!requests.count) batches.count = 0;
     xp_json_open(&request->body, '[');
-    if (ok) write_tables(&request->body, &requests, &batches);
+    if (ok) write_tables(request, &requests, &batches);
     xp_buffer_putc(&request->body, ']');
     free(requests.items);
     free(batches.items);

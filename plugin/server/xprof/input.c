@@ -38,7 +38,8 @@ static category category_of(const xp_table *ops, size_t row) {
     return xp_text_is(type, "preprocessing") || xp_text_starts(type, "enumerate(Data") ? PREPROCESSING : CATEGORIES;
 }
 
-static void write_ops(xp_buffer *out, const xp_table *ops) {
+static void write_ops(xp_request *request, const xp_table *ops) {
+    xp_buffer *out = &request->body;
     static const xp_column columns[] = {
         {"opName", XP_TEXT, "Input Op"},
         {"count", XP_REAL, "Count"},
@@ -52,12 +53,12 @@ static void write_ops(xp_buffer *out, const xp_table *ops) {
     double times[CATEGORIES + 1] = {0}, all = 0;
     for (size_t i = 0; i < xp_table_rows(ops); i++) times[category_of(ops, i)] += xp_table_number(ops, i, "self_us");
     for (size_t i = 0; i < CATEGORIES; i++) all += times[i];
-    xp_datatable_open(out, columns);
+    xp_datatable_open(request, columns);
     for (size_t i = 0; i < xp_table_rows(ops); i++) {
         category of = category_of(ops, i);
         if (of == CATEGORIES) continue;
         double total = xp_table_number(ops, i, "total_us"), self = xp_table_number(ops, i, "self_us");
-        xp_datatable_row(out, xp_table_cell(ops, i, "name"), xp_table_cell(ops, i, "count"), xp_real(total / 1e3),
+        xp_datatable_row(request, xp_table_cell(ops, i, "name"), xp_table_cell(ops, i, "count"), xp_real(total / 1e3),
                          xp_real(total / all), xp_real(self / 1e3), xp_real(self / all),
                          xp_string(categories[of].title));
     }
@@ -67,20 +68,23 @@ static void write_ops(xp_buffer *out, const xp_table *ops) {
     xp_datatable_close(out);
 }
 
-static void write_advice(xp_buffer *out) {
-    xp_datatable_open(out, (const xp_column[]){{"link", XP_TEXT, "link"}, {0}});
-    for (size_t i = 0; i < CATEGORIES; i++) xp_datatable_row(out, xp_string(categories[i].advice));
+static void write_advice(xp_request *request) {
+    xp_buffer *out = &request->body;
+    xp_datatable_open(request, (const xp_column[]){{"link", XP_TEXT, "link"}, {0}});
+    for (size_t i = 0; i < CATEGORIES; i++) xp_datatable_row(request, xp_string(categories[i].advice));
     xp_buffer_puts(out, "]}");
 }
 
 bool xp_xprof_input(xp_request *request, xp_error *err) {
     xp_buffer *out = &request->body;
     xp_table ops = {0};
-    xp_buffer_puts(out, "[{\"cols\":[],\"rows\":[]}");
+    xp_json_open(out, '[');
+    xp_datatable_open(request, (const xp_column[]){{0}});
+    xp_buffer_puts(out, "]}");
     bool ok = xp_xprof_step_table(request, err) && xp_analyse(&xp_ops, request->run, &request->selection, &ops, err);
     if (ok) {
-        write_ops(out, &ops);
-        write_advice(out);
+        write_ops(request, &ops);
+        write_advice(request);
         xp_xprof_diagnostics(request);
         xp_buffer_putc(out, ']');
     }

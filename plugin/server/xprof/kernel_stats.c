@@ -78,10 +78,10 @@ bool xp_xprof_kernel_stats(xp_request *request, xp_error *err) {
         ok = add_row(&rows, &ids, cells) || xp_fail_memory(err);
     }
     xp_table_sort(&rows, "total_duration_us");
-    xp_datatable_open(&request->body, columns);
+    xp_datatable_open(request, columns);
     for (size_t row = 0; ok && row < xp_table_rows(&rows); row++) {
         xp_table_row(&rows, row)[0] = xp_integer((int64_t)row + 1);
-        xp_datatable_append(&request->body, xp_table_row(&rows, row), rows.column_count);
+        xp_datatable_append(request, xp_table_row(&rows, row), rows.column_count);
     }
     xp_buffer_puts(&request->body, "]}");
     xp_map_free(&ids);

@@ -55,7 +55,7 @@ static bool sum_hosts(const xp_table *table, summaries *out) {
     return ok;
 }
 
-static void write_summary(xp_buffer *out, const xp_table *table, const summary *sum) {
+static void write_summary(xp_request *request, const xp_table *table, const summary *sum) {
     const double *times = sum->milliseconds;
     double bytes = floor(xp_or_zero(xp_table_number(table, sum->row, "network_bytes"))), scaled = bytes;
     int power = 0;
@@ -80,7 +80,7 @@ static void write_summary(xp_buffer *out, const xp_table *table, const summary *
         [BYTES_COLUMN] = xp_real(bytes),
         xp_real(times[SLACK] > 0 ? bytes * 8e-6 * sum->count / times[SLACK] : INT32_MAX),
     };
-    xp_datatable_formatted(out, cells, XP_COUNT(cells), BYTES_COLUMN, size);
+    xp_datatable_formatted(request, cells, XP_COUNT(cells), BYTES_COLUMN, size);
 }
 
 bool xp_xprof_megascale(xp_request *request, xp_error *err) {
@@ -91,8 +91,8 @@ bool xp_xprof_megascale(xp_request *request, xp_error *err) {
     bool ok = xp_analyse(&xp_slice_transfers, request->run, &request->selection, &table, err) &&
               (sum_hosts(&table, &sums) || xp_fail_memory(err));
     xp_json_open(&request->body, '[');
-    xp_datatable_open(&request->body, columns);
-    for (size_t i = 0; ok && i < sums.count; i++) write_summary(&request->body, &table, &sums.items[i]);
+    xp_datatable_open(request, columns);
+    for (size_t i = 0; ok && i < sums.count; i++) write_summary(request, &table, &sums.items[i]);
     xp_buffer_puts(&request->body, "]}]");
     free(sums.items);
     xp_table_free(&table);

@@ -42,7 +42,7 @@ typedef struct {
 } kernel_times;
 
 typedef struct {
-    xp_buffer *out;
+    xp_request *request;
     const xp_table *ops;
     const kernel_times *kernels;
     const xp_device *device;
@@ -107,7 +107,7 @@ static void write_record(writer *self, record op) {
         xp_string(op.eager ? "Eager" : "Function"),
     };
     if (!self->on_gpu) memmove(cells + TENSOR_CORE_COLUMN, cells + TENSOR_CORE_COLUMN + 1, 2 * sizeof *cells);
-    xp_datatable_append(self->out, cells, XP_COUNT(cells) - !self->on_gpu);
+    xp_datatable_append(self->request, cells, XP_COUNT(cells) - !self->on_gpu);
 }
 
 static bool on_side(const writer *self, size_t row) {
@@ -137,18 +137,18 @@ static void write_side(writer *self, bool on_device, double idle) {
 }
 
 static void write_table(xp_request *request, const xp_table *ops, const kernel_times *kernels, bool with_idle) {
-    writer self = {&request->body, ops, kernels, xp_xprof_device(request),
+    writer self = {request, ops, kernels, xp_xprof_device(request),
                    .on_gpu = strcmp(xp_xprof_hardware(request), "GPU") == 0};
     xp_column shown[XP_COUNT(columns)];
     for (size_t i = 0, kept = 0; i < XP_COUNT(columns); i++)
         if (self.on_gpu || i != TENSOR_CORE_COLUMN) shown[kept++] = columns[i];
-    xp_datatable_open(self.out, shown);
+    xp_datatable_open(self.request, shown);
     write_side(&self, true, with_idle ? xp_xprof_idle(request, true) : NAN);
     write_side(&self, false, with_idle ? xp_xprof_idle(request, false) : NAN);
-    xp_datatable_properties(self.out);
-    xp_datatable_property(self.out, "architecture_type", "Unknown");
-    xp_datatable_property(self.out, "task_type", xp_xprof_is_training(request->run) ? "Training" : "Inference");
-    xp_datatable_close(self.out);
+    xp_datatable_properties(&request->body);
+    xp_datatable_property(&request->body, "architecture_type", "Unknown");
+    xp_datatable_property(&request->body, "task_type", xp_xprof_is_training(request->run) ? "Training" : "Inference");
+    xp_datatable_close(&request->body);
 }
 
 bool xp_xprof_op_stats(xp_request *request, xp_error *err) {

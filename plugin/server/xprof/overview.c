@@ -40,7 +40,7 @@ static void write_top_ops(const page *self) {
         double count, time, eager;
     } sides[2] = {0};
     double so_far = 0;
-    xp_datatable_open(self->out, columns);
+    xp_datatable_open(self->request, columns);
     for (size_t i = 0, shown = 0; i < xp_table_rows(ops); i++) {
         bool on_device = strcmp(xp_table_cell(ops, i, "side").text, "device") == 0;
         double time = xp_table_number(ops, i, "self_us"),
@@ -59,7 +59,7 @@ static void write_top_ops(const page *self) {
             xp_real(xp_table_number(ops, i, "flops") / (xp_table_number(ops, i, "total_us") * 1e3)),
             any_kernel(self, name, "matrix_product"),
             any_kernel(self, name, "tensor_cores")};
-        xp_datatable_append(self->out, cells, on_gpu ? XP_COUNT(cells) : COMMON_COLUMNS);
+        xp_datatable_append(self->request, cells, on_gpu ? XP_COUNT(cells) : COMMON_COLUMNS);
     }
     xp_datatable_properties(self->out);
     for (int on_device = 0; on_device < 2; on_device++) {
@@ -165,14 +165,14 @@ static void write_tpu_steps(const page *self, const spread *steps) {
     };
     xp_buffer *out = self->out;
     double count = (double)xp_table_rows(&self->steps), sum = 0, squares = 0, min = NAN, max = NAN;
-    xp_datatable_open(out, columns);
+    xp_datatable_open(self->request, columns);
     for (size_t row = 0; row < xp_table_rows(&self->steps); row++) {
         double parts[PARTS];
         read_step(self, row, parts);
         double percent = xp_or_zero(100 * parts[INPUT] / parts[STEP]);
         sum += percent, squares += percent * percent, min = fmin(min, percent), max = fmax(max, percent);
         xp_value name = xp_table_cell(&self->steps, row, "name"), none = xp_null();
-        xp_datatable_row(out, name, xp_real(busy_time(parts)), none, none, xp_real(parts[INPUT]), none,
+        xp_datatable_row(self->request, name, xp_real(busy_time(parts)), none, none, xp_real(parts[INPUT]), none,
                          xp_real(idle_time(parts)), none, name, xp_real(percent), xp_real(percent), xp_real(percent));
     }
     xp_datatable_properties(out);
@@ -221,7 +221,7 @@ static void write_steps(const page *self, const spread *steps) {
         return;
     }
     xp_buffer *out = self->out;
-    xp_datatable_open(out, columns);
+    xp_datatable_open(self->request, columns);
     for (size_t row = 0; row < xp_table_rows(&self->steps); row++) {
         double parts[PARTS];
         read_step(self, row, parts);
@@ -230,7 +230,7 @@ static void write_steps(const page *self, const spread *steps) {
                                      xp_real(parts[STEP])};
         snprintf(tooltip, sizeof tooltip, "Step %.100s, duration: %.2f ms", cells[0].text, parts[STEP]);
         for (size_t i = 0; i < STEP; i++) cells[i + 1] = xp_real(parts[i]);
-        xp_datatable_append(out, cells, XP_COUNT(cells));
+        xp_datatable_append(self->request, cells, XP_COUNT(cells));
     }
     xp_datatable_properties(out);
     for (size_t i = 0; i < STEP; i++) {
@@ -258,7 +258,7 @@ static void write_environment(const page *self) {
     for (uint32_t i = 0; i < run->hosts.count; i++) hosts += xp_selects_host(&self->request->selection, i);
     for (size_t i = 0; i < run->devices.count; i++)
         devices += xp_selects_host(&self->request->selection, run->devices.items[i].host);
-    xp_datatable_open(self->out, columns);
+    xp_datatable_open(self->request, columns);
     xp_datatable_properties(self->out);
     xp_datatable_property(self->out, "host_count", "%zu", hosts);
     xp_datatable_property(self->out, "task_count", "%zu (num tasks per host = 1)", hosts);
@@ -275,7 +275,7 @@ static void write_recommendation(const page *self, const spread *steps) {
     static const xp_column columns[] = {
         {"tip_type", XP_TEXT, "tip_type"}, {"link", XP_TEXT, "link"}, {"description", XP_TEXT, "description"}, {0}};
     double input = 100 * steps->mean[INPUT] / steps->mean[STEP], other = 100 * steps->mean[OTHER] / steps->mean[STEP];
-    xp_datatable_open(self->out, columns);
+    xp_datatable_open(self->request, columns);
     xp_datatable_properties(self->out);
     xp_json_member(self->out, "bottleneck", string,
                    isnan(input)               ? "unknown"
@@ -298,12 +298,12 @@ static void write_latency(const page *self) {
         {0},
     };
     static const char *const labels[] = {"Avg", "50.0%", "75.0%", "90.0%", "99.0%", "99.9%"}; /* as in our table */
-    xp_datatable_open(self->out, columns);
+    xp_datatable_open(self->request, columns);
     for (size_t i = 0; xp_table_rows(&self->latency) && i < XP_COUNT(labels); i++) {
         double total = xp_table_number(&self->latency, i, "latency_us") / 1e3;
         double device = xp_or_zero(xp_table_number(&self->latency, i, "device_us")) / 1e3;
         double transfer = xp_or_zero(xp_table_number(&self->latency, i, "transfer_us")) / 1e3;
-        xp_datatable_row(self->out, xp_string(labels[i]), xp_real(total - device - transfer), xp_real(device),
+        xp_datatable_row(self->request, xp_string(labels[i]), xp_real(total - device - transfer), xp_real(device),
                          xp_real(transfer), xp_real(total));
     }
     xp_buffer_puts(self->out, "]}");
@@ -313,13 +313,13 @@ void xp_xprof_diagnostics(xp_request *request) {
     static const xp_column columns[] = {{"severity", XP_TEXT, "Severity"}, {"message", XP_TEXT, "Message"}, {0}};
     const xp_run *run = request->run;
     xp_buffer *out = &request->body, message = {0};
-    xp_datatable_open(out, columns);
+    xp_datatable_open(request, columns);
     for (size_t i = 0; i < run->problems.count; i++) {
         const xp_problem *problem = &run->problems.items[i];
         message.size = 0;
         xp_buffer_printf(&message, "%s%s%s", problem->file ? problem->file : "", problem->file ? ": " : "",
                          problem->message);
-        xp_datatable_row(out,
+        xp_datatable_row(request,
                          xp_string(problem->severity == XP_ERROR     ? "ERROR"
                                    : problem->severity == XP_WARNING ? "WARNING"
                                                                      : "INFO"),
@@ -329,7 +329,7 @@ void xp_xprof_diagnostics(xp_request *request) {
     for (size_t i = 0; i < run->steps.count; i++)
         inferred |= run->steps.items[i].inferred && xp_selects_host(&request->selection, run->steps.items[i].host);
     if (inferred)
-        xp_datatable_row(out, xp_string("INFO"), xp_string("The trace marks no steps, so they are inferred."));
+        xp_datatable_row(request, xp_string("INFO"), xp_string("The trace marks no steps, so they are inferred."));
     xp_buffer_puts(out, "]}");
     xp_buffer_free(&message);
 }

@@ -46,7 +46,7 @@ static const xp_column columns[] = {
 };
 
 typedef struct {
-    xp_buffer *out;
+    xp_request *request;
     xp_xprof_ops all;
     bool on_gpu, with_feeds;
     double device_count;
@@ -68,7 +68,7 @@ static void open_table(const writer *self) {
             column.help = "SHM/L1 Operational Intensity (FLOP/Byte)";
         if (is_shown(self, column.name)) shown[kept++] = column;
     }
-    xp_datatable_open(self->out, shown);
+    xp_datatable_open(self->request, shown);
 }
 
 /* `whole` is the time that shares are of, and `so_far` the self time up to and with this row. */
@@ -120,7 +120,7 @@ static void write_row(writer *self, const char *step, int64_t rank, const xp_xpr
     size_t kept = 0;
     for (size_t i = 0; i < XP_COUNT(cells); i++)
         if (is_shown(self, columns[i].name)) cells[kept++] = cells[i];
-    xp_datatable_append(self->out, cells, kept);
+    xp_datatable_append(self->request, cells, kept);
 }
 
 static void write_program_row(writer *self, const char *step, xp_figures sums, double time) {
@@ -190,7 +190,7 @@ static void write_steps(writer *self) {
     const xp_selection *selection = &self->all.request->selection;
     xp_figures *steps = sum_by_step(self), sum = {0}, mean = {0};
     double count = 0, time = 0;
-    self->out->failed |= !steps;
+    self->request->body.failed |= !steps;
     for (size_t i = 0; steps && i < run->steps.count; i++) {
         if (!xp_selects_host(selection, run->steps.items[i].host)) continue;
         xp_figures_add(&sum, &steps[i], 1);
@@ -215,48 +215,48 @@ static void write_peaks(const writer *self) {
                                            [XP_CHIP_WRITES] = "cmem_write"};
     static const xp_device cpu = {.model = ""};
     const xp_device *device = self->all.device ? self->all.device : &cpu;
-    xp_datatable_property(self->out, "device_type", "%s", device->model ? device->model : device->name);
-    xp_datatable_property(self->out, "peak_flop_rate", "%g", xp_or_zero(device->peak_flops / 1e9));
+    xp_datatable_property(&self->request->body, "device_type", "%s", device->model ? device->model : device->name);
+    xp_datatable_property(&self->request->body, "peak_flop_rate", "%g", xp_or_zero(device->peak_flops / 1e9));
     for (xp_memory_path path = 0; path < XP_PATH_COUNT; path++) {
         char key[32];
         /* On a GPU, "vmem_write" stands for shared memory. */
         double peak = xp_peak_bandwidth(device, self->on_gpu && path == XP_CORE_WRITES ? XP_CORE_READS : path);
         snprintf(key, sizeof key, "%s_ridge_point", memories[path]);
         if (!is_shown(self, key)) continue;
-        xp_datatable_property(self->out, key, "%g", xp_or_zero(device->peak_flops / peak));
+        xp_datatable_property(&self->request->body, key, "%g", xp_or_zero(device->peak_flops / peak));
         snprintf(key, sizeof key, "peak_%s_bw", memories[path]);
-        xp_datatable_property(self->out, key, "%g", xp_or_zero(peak / 0x1p30));
+        xp_datatable_property(&self->request->body, key, "%g", xp_or_zero(peak / 0x1p30));
     }
     if (self->on_gpu) return;
     bool has_chip_memory = device->peak_on_chip[XP_CHIP_READS] > 0;
-    xp_datatable_property(self->out, "has_cmem", "%d", has_chip_memory);
-    xp_datatable_property(self->out, "has_merged_vmem", "%d",
+    xp_datatable_property(&self->request->body, "has_cmem", "%d", has_chip_memory);
+    xp_datatable_property(&self->request->body, "has_merged_vmem", "%d",
                           !has_chip_memory && device->peak_on_chip[XP_CORE_READS] > 0);
-    xp_datatable_property(self->out, "megacore", "0");
-    xp_datatable_property(self->out, "time_scale_multiplier", "%d", self->all.on_tpu);
+    xp_datatable_property(&self->request->body, "megacore", "0");
+    xp_datatable_property(&self->request->body, "time_scale_multiplier", "%d", self->all.on_tpu);
 }
 
 static void write_model(writer *self) {
     static const xp_column diagnostics[] = {{"severity", XP_TEXT, "Severity"}, {"message", XP_TEXT, "Message"}, {0}};
-    xp_json_open(self->out, '[');
+    xp_json_open(&self->request->body, '[');
     open_table(self);
     for (int turn = 0; turn < 2 && self->all.records.count; turn++) {
         self->with_feeds = !turn;
         write_totals(self);
         write_steps(self);
     }
-    xp_datatable_properties(self->out);
+    xp_datatable_properties(&self->request->body);
     write_peaks(self);
-    xp_datatable_close(self->out);
-    xp_datatable_open(self->out, diagnostics);
+    xp_datatable_close(&self->request->body);
+    xp_datatable_open(self->request, diagnostics);
     if (self->all.device && !self->all.request->run->steps.count)
-        xp_datatable_row(self->out, xp_string("WARNING"),
+        xp_datatable_row(self->request, xp_string("WARNING"),
                          xp_string("The trace has no steps, so there are only totals."));
-    xp_buffer_puts(self->out, "]}]");
+    xp_buffer_puts(&self->request->body, "]}]");
 }
 
 bool xp_xprof_roofline(xp_request *request, xp_error *err) {
-    writer self = {&request->body, .on_gpu = strcmp(xp_xprof_hardware(request), "GPU") == 0};
+    writer self = {request, .on_gpu = strcmp(xp_xprof_hardware(request), "GPU") == 0};
     for (uint32_t host = 0; host < request->run->hosts.count; host++)
         if (xp_selects_host(&request->selection, host)) self.device_count += count_devices(request->run, host);
     bool ok = xp_gather_records(&self.all, request, true, err);

@@ -160,6 +160,7 @@ static bool answer_data(xp_request *request, xp_error *err) {
 
 static bool answer_csv(xp_request *request, xp_error *err) {
     if (!requested_tool(request)) return xp_fail(err, XP_NOT_FOUND, "No Data Found");
+    request->csv.stage = XP_CSV_AWAITS_TABLE;
     return xp_required(request, "run", &(const char *){NULL}, err) && answer_data(request, err) &&
            xp_xprof_to_csv(request, err);
 }

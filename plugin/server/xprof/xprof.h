@@ -69,12 +69,12 @@ static inline double xp_or_zero(double value) { return isfinite(value) ? value :
 static inline const char *xp_or_empty(xp_value value) { return value.type == XP_TEXT ? value.text : ""; }
 
 /* Google Charts' DataTable. A column's name is its id and its help its label. Leaves the object open, in "rows". */
-void xp_datatable_open(xp_buffer *out, const xp_column *columns);
-void xp_datatable_append(xp_buffer *out, const xp_value *cells, size_t count);
-#define xp_datatable_row(out, ...)                                                                                     \
-    xp_datatable_append(out, (const xp_value[]){__VA_ARGS__}, XP_COUNT(((const xp_value[]){__VA_ARGS__})))
+void xp_datatable_open(xp_request *request, const xp_column *columns);
+void xp_datatable_append(xp_request *request, const xp_value *cells, size_t count);
+#define xp_datatable_row(request, ...)                                                                                 \
+    xp_datatable_append(request, (const xp_value[]){__VA_ARGS__}, XP_COUNT(((const xp_value[]){__VA_ARGS__})))
 /* A row with one cell that also has a text to show. */
-void xp_datatable_formatted(xp_buffer *out, const xp_value *cells, size_t count, size_t column, const char *text);
+void xp_datatable_formatted(xp_request *request, const xp_value *cells, size_t count, size_t column, const char *text);
 /* Ends the rows. Then come properties, then xp_datatable_close. */
 void xp_datatable_properties(xp_buffer *out);
 void xp_datatable_property(xp_buffer *out, const char *key, const char *format, ...) XP_PRINTF(3);

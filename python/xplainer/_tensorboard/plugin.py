@@ -78,7 +78,7 @@ class Loader(base_plugin.TBLoader):
             options += ["--scheduler", scheduler]
         for allowed in ("delete", "proxy", "anyone"):
             if getattr(context.flags, f"xplainer_allow_{allowed}", False):
-                options += [f"--allow-{allowed}", "yes"]
+                options += [f"--allow-{allowed}"]
         # Two plugins of one name would stop TensorBoard from starting.
         if metadata.entry_points(group="tensorboard_plugins", name="profile"):
             return Plugin("xplainer", "xplainer", roots, options)
@@ -90,7 +90,7 @@ class Plugin(base_plugin.TBPlugin):
         self.plugin_name = name
         self._tab_name = tab_name
         arguments = [argument for root in roots for argument in root.server_arguments()]
-        self._application = proxy(Server([*arguments, *options]), f"/data/plugin/{name}")
+        self._application = proxy(Server([*options, "--", *arguments]), f"/data/plugin/{name}")
 
     def get_plugin_apps(self) -> dict[str, WSGIApplication]:
         return {"/*": self._application}

@@ -21,7 +21,7 @@ class Root:
         path = self.location
         if not self.is_remote:
             path = os.path.realpath(Path(path.removeprefix("file://")).expanduser())
-        return ["--named-root", self.name, path] if self.name else ["--root", path]
+        return [self.name, path]
 
 
 def parse_roots(logdir: str, logdir_spec: str) -> list[Root]:

@@ -1,15 +1,5 @@
 #include "analysis/advice/rule.h"
 
-static const char *const fixes[XP_FRAMEWORK_COUNT] = {
-    "Start each collective as soon as its data is ready, on a stream of its own, and join small ones.",
-    [XP_TENSORFLOW] =
-        "Reduce gradients in packs, with `CommunicationOptions(bytes_per_pack=...)`, or use larger batches.",
-    [XP_JAX] = "Set `XLA_FLAGS=--xla_gpu_enable_latency_hiding_scheduler=true`, check the shardings for needless "
-               "gathers, or use larger batches.",
-    [XP_PYTORCH] = "Let `DistributedDataParallel` reduce gradients during the backward pass, and tune its "
-                   "`bucket_cap_mb`; use `no_sync()` while accumulating, and `async_op=True` for your own collectives.",
-};
-
 /* Overlap does nothing for the time in which a collective waits for a later rank. */
 static double time_factor(const xp_change *change, const xp_dag *graph, const xp_dag_node *node) {
     (void)graph;
@@ -26,7 +16,7 @@ static bool finds(const xp_advice_context *self, xp_finding *out) {
     if (self->wait_share >= 0.01)
         xp_buffer_printf(&out->evidence, " but the %.0f%% that is waiting for other ranks", 100 * self->wait_share);
     xp_buffer_putc(&out->evidence, '.');
-    xp_set_fix(self, out, fixes);
+    xp_set_fix(self, out, XP_FIX_COLLECTIVES);
     return true;
 }
 

@@ -1,15 +1,5 @@
 #include "analysis/advice/rule.h"
 
-static const char *const fixes[XP_FRAMEWORK_COUNT] = {
-    "Copy what does not change once, before the loop, and copy the rest from pinned memory on a stream of its own.",
-    [XP_TENSORFLOW] = "Make what does not change a `tf.constant` or `tf.Variable` once, and end the pipeline with "
-                      "`.apply(tf.data.experimental.prefetch_to_device(\"/gpu:0\"))`.",
-    [XP_JAX] = "Hand what does not change to `jax.device_put` once, before the loop, and put each batch there a step "
-               "ahead, in the type that the model uses.",
-    [XP_PYTORCH] = "Convert or move what does not change once, before the loop. To a GPU, copy batches with "
-                   "`DataLoader(pin_memory=True)` and `.to(device, non_blocking=True)`.",
-};
-
 static double time_factor(const xp_change *change, const xp_dag *graph, const xp_dag_node *node) {
     (void)change;
     return node->cause != XP_CAUSE_COPY && !xp_has_trait(graph, node, XP_MOVES_DATA);
@@ -36,7 +26,7 @@ static bool finds(const xp_advice_context *self, xp_finding *out) {
     if (pageable >= 1)
         xp_buffer_printf(&out->evidence, " %.0f%% of the device's copying is with memory that is not pinned.",
                          pageable);
-    xp_set_fix(self, out, fixes);
+    xp_set_fix(self, out, XP_FIX_COPIES);
     return true;
 }
 

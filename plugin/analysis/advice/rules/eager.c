@@ -1,12 +1,5 @@
 #include "analysis/advice/rule.h"
 
-static const char *const fixes[XP_FRAMEWORK_COUNT] = {
-    "Compile the step, or capture it as a graph.",
-    [XP_TENSORFLOW] = "Remove `run_eagerly=True` from `model.compile`, or put `@tf.function` on the step.",
-    [XP_JAX] = "Put `@jax.jit` on the whole step, the update included.",
-    [XP_PYTORCH] = "Use `torch.compile(model)`, and an optimizer with `fused=True`.",
-};
-
 static bool finds(const xp_advice_context *self, xp_finding *out) {
     bool is_eager_by_default = self->run->framework == XP_PYTORCH && !self->graphs && !xp_has_tiny_ops(self);
     xp_path_share share;
@@ -18,7 +11,7 @@ static bool finds(const xp_advice_context *self, xp_finding *out) {
                      is_eager_by_default ? self->ops : self->dispatches);
     xp_append_share(&out->evidence, "Getting from each to the next", &share);
     xp_buffer_puts(&out->evidence, ". The estimate leaves out what fusing them would save.");
-    xp_set_fix(self, out, fixes);
+    xp_set_fix(self, out, XP_FIX_EAGER);
     return true;
 }
 

@@ -10,8 +10,7 @@ static bool finds(const xp_advice_context *self, xp_finding *out) {
     if (!xp_try_change(self, (xp_change){.time_factor = time_factor}, XP_WORTHWHILE_PERCENT, out, &share)) return false;
     xp_append_share(&out->evidence, "Garbage collection", &share);
     xp_append_time(&out->evidence, "; the longest pause is ", (double)(out->example.end - out->example.start), ".");
-    xp_buffer_puts(&out->fix, "Call `gc.freeze()` once the model and data are loaded, raise `gc.set_threshold`, and "
-                              "keep `gc.collect()` out of the step.");
+    xp_set_fix(self, out, XP_FIX_GARBAGE);
     return true;
 }
 

@@ -8,9 +8,7 @@ static bool finds(const xp_advice_context *self, xp_finding *out) {
     xp_buffer_printf(&out->evidence, "Each step enters compiled code %.0f times. ", self->graphs);
     xp_append_share(&out->evidence, "Python between the ops", &share);
     xp_buffer_putc(&out->evidence, '.');
-    xp_buffer_puts(&out->fix,
-                   "Compile with `fullgraph=True` to find each break, which is often `.item()`, `print` or a "
-                   "branch on a tensor. `TORCH_LOGS=graph_breaks` lists them.");
+    xp_set_fix(self, out, XP_FIX_GRAPH_BREAKS);
     return true;
 }
 

@@ -2,16 +2,6 @@
 
 enum { NEARLY_FULL_PERCENT = 90, FRAGMENTED_PERCENT = 50 };
 
-static const char *const fixes[XP_FRAMEWORK_COUNT] = {
-    "Use smaller batches or 16-bit types, or recompute activations.",
-    [XP_TENSORFLOW] = "Use smaller batches, mixed precision or `tf.recompute_grad`. Against fragmentation, set "
-                      "`TF_GPU_ALLOCATOR=cuda_malloc_async`.",
-    [XP_JAX] = "Donate the state with `jax.jit(step, donate_argnums=0)`, recompute with `jax.checkpoint`, or use "
-               "smaller batches.",
-    [XP_PYTORCH] = "Use smaller batches, `torch.autocast` or `torch.utils.checkpoint`. Against fragmentation, set "
-                   "`PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True`.",
-};
-
 static bool finds(const xp_advice_context *self, xp_finding *out) {
     xp_table memory = {0};
     out->evidence.failed |= !xp_analyse(&xp_memory, self->run, self->selection, &memory, &(xp_error){0});
@@ -29,7 +19,7 @@ static bool finds(const xp_advice_context *self, xp_finding *out) {
         xp_value peak = xp_table_cell(&memory, row, "peak_time_ps");
         uint32_t at = xp_step_at(self->run, self->host, peak.integer);
         if (at != XP_NO_STEP) out->example = self->run->steps.items[at].span;
-        xp_set_fix(self, out, fixes);
+        xp_set_fix(self, out, XP_FIX_MEMORY);
     }
     xp_table_free(&memory);
     return out->evidence.size;

@@ -2,16 +2,6 @@
 
 enum { ASSUMED_SPEEDUP = 3 };
 
-static const char *const fixes[XP_FRAMEWORK_COUNT] = {
-    "Multiply in bfloat16, float16 or TF32, with sizes that are multiples of 8.",
-    [XP_TENSORFLOW] =
-        "Call `keras.mixed_precision.set_global_policy(\"mixed_float16\")`, and make sizes multiples of 8.",
-    [XP_JAX] = "Compute in `jnp.bfloat16`, or under `jax.default_matmul_precision(\"tensorfloat32\")`, and make sizes "
-               "multiples of 8.",
-    [XP_PYTORCH] = "Run the model under `torch.autocast(\"cuda\")`, or call "
-                   "`torch.set_float32_matmul_precision(\"high\")`, and make sizes multiples of 8.",
-};
-
 static double time_factor(const xp_change *change, const xp_dag *graph, const xp_dag_node *node) {
     (void)change;
     return node->is_work && xp_dag_symbol(graph, node)->product == XP_PRODUCT_ON_CORES ? 1.0 / ASSUMED_SPEEDUP : 1;
@@ -23,7 +13,7 @@ static bool finds(const xp_advice_context *self, xp_finding *out) {
     xp_append_share(&out->evidence, "Multiplying matrices without tensor cores", &share);
     xp_buffer_printf(&out->evidence, ", most of all in %s. The estimate is for doing it %d times as fast.",
                      share.largest, ASSUMED_SPEEDUP);
-    xp_set_fix(self, out, fixes);
+    xp_set_fix(self, out, XP_FIX_PRECISION);
     return true;
 }
 

@@ -1,16 +1,5 @@
 #include "analysis/advice/rule.h"
 
-static const char *const fixes[XP_FRAMEWORK_COUNT] = {
-    "Do not wait for the device inside the step: read results every few steps, or a step late.",
-    [XP_TENSORFLOW] = "Keep `.numpy()`, `float()` and `print` of tensors out of the step: accumulate in a metric, and "
-                      "read it every few steps. In Keras, `steps_per_execution` does that.",
-    [XP_JAX] =
-        "Keep `float()`, `print`, `np.asarray` and `block_until_ready` out of the step: keep the arrays, and read "
-        "them every few steps.",
-    [XP_PYTORCH] = "Keep `.item()`, `.cpu()`, `print`, `nonzero`, boolean masks and `if tensor:` out of the step, and "
-                   "copy with `non_blocking=True`. `torch.cuda.set_sync_debug_mode(\"warn\")` finds each.",
-};
-
 static bool skips_wait(const xp_change *change, const xp_dag *graph, const xp_dag_node *node) {
     (void)change;
     const xp_symbol *symbol = xp_dag_symbol(graph, node);
@@ -46,7 +35,7 @@ static bool finds(const xp_advice_context *self, xp_finding *out) {
                      self->steps.count > 1 ? "s" : "");
     xp_append_time(&out->evidence, "for ", time / steps, " a step, and nothing is queued while it catches up. ");
     xp_buffer_printf(&out->evidence, "The longest wait is in %s.", caller_of(self->run, longest->event));
-    xp_set_fix(self, out, fixes);
+    xp_set_fix(self, out, XP_FIX_SYNC);
     return true;
 }
 

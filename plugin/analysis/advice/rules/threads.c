@@ -4,14 +4,6 @@
 
 enum { MAX_THREADS_A_CORE = 3, OWN_SHARE_PERCENT = 70 };
 
-static const char *const fixes[XP_FRAMEWORK_COUNT] = {
-    "Set `OMP_NUM_THREADS` so that all processes together have one thread a core.",
-    [XP_TENSORFLOW] = "Lower `tf.config.threading.set_intra_op_parallelism_threads`, `num_parallel_calls` and "
-                      "`OMP_NUM_THREADS`, until all processes together have one thread a core.",
-    [XP_PYTORCH] = "Lower `torch.set_num_threads` (or `OMP_NUM_THREADS`) and the loader's `num_workers`, until all "
-                   "processes together have one thread a core.",
-};
-
 static double cores_of(const xp_advice_context *self) {
     for (const xp_fact *fact = self->run->facts.items; fact < self->run->facts.items + self->run->facts.count; fact++)
         if (fact->host == self->host && !strcmp(fact->key, "cpu_count")) return strtod(fact->value, NULL);
@@ -31,7 +23,7 @@ static bool finds(const xp_advice_context *self, xp_finding *out) {
                      runnable, cores);
     out->example = self->graph.window;
     out->leads = true;
-    xp_set_fix(self, out, fixes);
+    xp_set_fix(self, out, XP_FIX_THREADS);
     return true;
 }
 

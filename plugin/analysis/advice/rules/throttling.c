@@ -13,10 +13,7 @@ static bool finds(const xp_advice_context *self, xp_finding *out) {
     if (!worst) return false;
     xp_buffer_printf(&out->evidence, "%s in %.0f%% of the readings.", worst->name, max);
     out->example = self->graph.window;
-    xp_buffer_puts(&out->fix, strstr(worst->name, "heat")
-                                  ? "Check the machine's cooling, or move the job to another."
-                                  : "Raise the device's power limit if it is below its maximum; `nvidia-smi -q -d "
-                                    "POWER` shows both.");
+    xp_set_fix(self, out, strstr(worst->name, "heat") ? XP_FIX_HEAT : XP_FIX_POWER_LIMIT);
     return true;
 }
 

@@ -1,13 +1,5 @@
 #include "analysis/advice/rule.h"
 
-static const char *const fixes[XP_FRAMEWORK_COUNT] = {
-    "Fuse the kernels, use larger batches, or launch the step as one graph.",
-    [XP_TENSORFLOW] = "Fuse the ops with `jit_compile=True`, use larger batches, or raise `steps_per_execution`.",
-    [XP_JAX] = "Replace Python loops with `jax.vmap` or `jax.lax.scan`, or use larger batches.",
-    [XP_PYTORCH] =
-        "Replace loops over rows or tensors with batched ops, or use `torch.compile(mode=\"reduce-overhead\")`.",
-};
-
 /* On a CPU, a tiny op is itself nearly all overhead. */
 static double time_factor(const xp_change *change, const xp_dag *graph, const xp_dag_node *node) {
     bool is_tiny = !node->is_work && node->cause == XP_CAUSE_COMPUTE && xp_dag_length(node) < XP_TINY_OP_PS;
@@ -26,7 +18,7 @@ static bool finds(const xp_advice_context *self, xp_finding *out) {
     xp_append_share(&out->evidence,
                     has_device ? "Dispatching and launching them on the host" : "Dispatching and running them", &share);
     xp_buffer_putc(&out->evidence, '.');
-    xp_set_fix(self, out, fixes);
+    xp_set_fix(self, out, XP_FIX_TINY_OPS);
     return true;
 }
 

@@ -1,12 +1,5 @@
 #include "analysis/advice/rule.h"
 
-static const char *const fixes[XP_FRAMEWORK_COUNT] = {
-    "Start the capture a few steps later, as with `xplainer capture --skip 5`.",
-    [XP_TENSORFLOW] = "Start the capture a few steps later, as with `profile_batch=\"10,20\"`.",
-    [XP_JAX] = "Run a few steps before the capture starts, or use `xplainer.Profiler(logdir, skip=5)`.",
-    [XP_PYTORCH] = "Run a few steps before the capture starts, as with `schedule(wait=5, warmup=2, active=5)`.",
-};
-
 bool xp_compiles_only_at_first(const xp_advice_context *self, const xp_path_share *compiling, xp_span longest) {
     uint32_t first = self->run->hosts.items[self->host].first_step;
     return compiling->steps <= 1 && longest.start < self->run->steps.items[first].span.end;
@@ -29,7 +22,7 @@ static bool finds(const xp_advice_context *self, xp_finding *out) {
         return false;
     }
     out->saving_percent = NAN;
-    xp_set_fix(self, out, fixes);
+    xp_set_fix(self, out, XP_FIX_WARM_UP);
     return true;
 }
 

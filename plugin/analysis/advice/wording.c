@@ -1,0 +1,137 @@
+#include "analysis/advice/wording.h"
+
+static const char *const fixes[XP_FIX_COUNT][XP_FRAMEWORK_COUNT] = {
+    [XP_FIX_COLLECTIVES] =
+        {
+            "Start each collective as soon as its data is ready, on a stream of its own, and join small ones.",
+            [XP_TENSORFLOW] =
+                "Reduce gradients in packs, with `CommunicationOptions(bytes_per_pack=...)`, or use larger batches.",
+            [XP_JAX] =
+                "Set `XLA_FLAGS=--xla_gpu_enable_latency_hiding_scheduler=true`, check the shardings for needless "
+                "gathers, or use larger batches.",
+            [XP_PYTORCH] =
+                "Let `DistributedDataParallel` reduce gradients during the backward pass, and tune its "
+                "`bucket_cap_mb`; use `no_sync()` while accumulating, and `async_op=True` for your own collectives.",
+        },
+    [XP_FIX_COMPILE] =
+        {
+            "Compile once, before the loop, and give every step the same shapes.",
+            [XP_TENSORFLOW] =
+                "Pass tensors to a `tf.function`, not Python numbers; define it outside the loop; and pad batches "
+                "to one shape or give it an `input_signature`.",
+            [XP_JAX] =
+                "Call `jax.jit` once, outside the loop; pad batches to a few shapes; and keep changing values out of "
+                "`static_argnums`. `jax.config.update(\"jax_explain_cache_misses\", True)` says which it is.",
+            [XP_PYTORCH] =
+                "Pad batches to a few shapes, or use `torch.compile(model, dynamic=True)`. `TORCH_LOGS=recompiles` "
+                "names the guard that fails.",
+        },
+    [XP_FIX_COPIES] =
+        {
+            "Copy what does not change once, before the loop, and copy the rest from pinned memory on a stream of its "
+            "own.",
+            [XP_TENSORFLOW] =
+                "Make what does not change a `tf.constant` or `tf.Variable` once, and end the pipeline with "
+                "`.apply(tf.data.experimental.prefetch_to_device(\"/gpu:0\"))`.",
+            [XP_JAX] =
+                "Hand what does not change to `jax.device_put` once, before the loop, and put each batch there a step "
+                "ahead, in the type that the model uses.",
+            [XP_PYTORCH] = "Convert or move what does not change once, before the loop. To a GPU, copy batches with "
+                           "`DataLoader(pin_memory=True)` and `.to(device, non_blocking=True)`.",
+        },
+    [XP_FIX_EAGER] =
+        {
+            "Compile the step, or capture it as a graph.",
+            [XP_TENSORFLOW] = "Remove `run_eagerly=True` from `model.compile`, or put `@tf.function` on the step.",
+            [XP_JAX] = "Put `@jax.jit` on the whole step, the update included.",
+            [XP_PYTORCH] = "Use `torch.compile(model)`, and an optimizer with `fused=True`.",
+        },
+    [XP_FIX_MEMORY] =
+        {
+            "Use smaller batches or 16-bit types, or recompute activations.",
+            [XP_TENSORFLOW] = "Use smaller batches, mixed precision or `tf.recompute_grad`. Against fragmentation, set "
+                              "`TF_GPU_ALLOCATOR=cuda_malloc_async`.",
+            [XP_JAX] =
+                "Donate the state with `jax.jit(step, donate_argnums=0)`, recompute with `jax.checkpoint`, or use "
+                "smaller batches.",
+            [XP_PYTORCH] =
+                "Use smaller batches, `torch.autocast` or `torch.utils.checkpoint`. Against fragmentation, set "
+                "`PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True`.",
+        },
+    [XP_FIX_PRECISION] =
+        {
+            "Multiply in bfloat16, float16 or TF32, with sizes that are multiples of 8.",
+            [XP_TENSORFLOW] =
+                "Call `keras.mixed_precision.set_global_policy(\"mixed_float16\")`, and make sizes multiples of 8.",
+            [XP_JAX] =
+                "Compute in `jnp.bfloat16`, or under `jax.default_matmul_precision(\"tensorfloat32\")`, and make sizes "
+                "multiples of 8.",
+            [XP_PYTORCH] = "Run the model under `torch.autocast(\"cuda\")`, or call "
+                           "`torch.set_float32_matmul_precision(\"high\")`, and make sizes multiples of 8.",
+        },
+    [XP_FIX_SYNC] =
+        {
+            "Do not wait for the device inside the step: read results every few steps, or a step late.",
+            [XP_TENSORFLOW] =
+                "Keep `.numpy()`, `float()` and `print` of tensors out of the step: accumulate in a metric, and "
+                "read it every few steps. In Keras, `steps_per_execution` does that.",
+            [XP_JAX] = "Keep `float()`, `print`, `np.asarray` and `block_until_ready` out of the step: keep the "
+                       "arrays, and read "
+                       "them every few steps.",
+            [XP_PYTORCH] =
+                "Keep `.item()`, `.cpu()`, `print`, `nonzero`, boolean masks and `if tensor:` out of the step, and "
+                "copy with `non_blocking=True`. `torch.cuda.set_sync_debug_mode(\"warn\")` finds each.",
+        },
+    [XP_FIX_THREADS] =
+        {
+            "Set `OMP_NUM_THREADS` so that all processes together have one thread a core.",
+            [XP_TENSORFLOW] = "Lower `tf.config.threading.set_intra_op_parallelism_threads`, `num_parallel_calls` and "
+                              "`OMP_NUM_THREADS`, until all processes together have one thread a core.",
+            [XP_PYTORCH] =
+                "Lower `torch.set_num_threads` (or `OMP_NUM_THREADS`) and the loader's `num_workers`, until all "
+                "processes together have one thread a core.",
+        },
+    [XP_FIX_TINY_OPS] =
+        {
+            "Fuse the kernels, use larger batches, or launch the step as one graph.",
+            [XP_TENSORFLOW] =
+                "Fuse the ops with `jit_compile=True`, use larger batches, or raise `steps_per_execution`.",
+            [XP_JAX] = "Replace Python loops with `jax.vmap` or `jax.lax.scan`, or use larger batches.",
+            [XP_PYTORCH] = "Replace loops over rows or tensors with batched ops, or use "
+                           "`torch.compile(mode=\"reduce-overhead\")`.",
+        },
+    [XP_FIX_WARM_UP] =
+        {
+            "Start the capture a few steps later, as with `xplainer capture --skip 5`.",
+            [XP_TENSORFLOW] = "Start the capture a few steps later, as with `profile_batch=\"10,20\"`.",
+            [XP_JAX] = "Run a few steps before the capture starts, or use `xplainer.Profiler(logdir, skip=5)`.",
+            [XP_PYTORCH] = "Run a few steps before the capture starts, as with `schedule(wait=5, warmup=2, active=5)`.",
+        },
+    [XP_FIX_GARBAGE] = {"Call `gc.freeze()` once the model and data are loaded, raise `gc.set_threshold`, and "
+                        "keep `gc.collect()` out of the step."},
+    [XP_FIX_GRAPH_BREAKS] = {"Compile with `fullgraph=True` to find each break, which is often `.item()`, `print` or a "
+                             "branch on a tensor. `TORCH_LOGS=graph_breaks` lists them."},
+    [XP_FIX_HEAT] = {"Check the machine's cooling, or move the job to another."},
+    [XP_FIX_POWER_LIMIT] =
+        {"Raise the device's power limit if it is below its maximum; `nvidia-smi -q -d POWER` shows both."},
+};
+
+const char *xp_fix_wording(xp_fix fix, xp_framework framework) {
+    return fixes[fix][framework] ? fixes[fix][framework] : fixes[fix][XP_ANY_FRAMEWORK];
+}
+
+const char *const xp_stage_remedies[XP_STAGE_TYPE_COUNT] = {
+    [XP_STAGE_OTHER] = "Make it cheaper, or run it ahead of the steps.",
+    [XP_STAGE_LOADER] = "Give the loader `num_workers`, or more of them. `with xplainer.Profiler(logdir):` shows the "
+                        "stages inside the workers.",
+    [XP_STAGE_LOADER_WITH_WORKERS] = "Raise the loader's `num_workers`, or make this stage cheaper.",
+    [XP_STAGE_PARALLEL_MAP] = "Raise its `num_parallel_calls`, make its function cheaper, or `.cache()` its result.",
+    [XP_STAGE_MAP] =
+        "Run it in parallel, with `.map(f, num_parallel_calls=tf.data.AUTOTUNE)`, or `.cache()` its result.",
+    [XP_STAGE_READ] = "Read several files at once, with `.interleave(read, num_parallel_calls=tf.data.AUTOTUNE)`.",
+    [XP_STAGE_INTERLEAVE] = "Use `.interleave` with a higher `cycle_length` and `num_parallel_calls`.",
+    [XP_STAGE_SEQUENTIAL] = "It takes one element at a time: make it cheaper, or `.cache()` its result.",
+    [XP_STAGE_SHUFFLE] = "Its buffer is slow to fill: lower `buffer_size`.",
+    [XP_STAGE_GENERATOR] =
+        "A Python generator runs on one thread: move its work into a parallel `.map`, or give a `PyDataset` `workers`.",
+};
