@@ -26,6 +26,11 @@ void *xp_arena_alloc(xp_arena *arena, size_t count, size_t item_size) {
     return arena->blocks->bytes + arena->used - size;
 }
 
+char *xp_arena_text(xp_arena *arena, xp_text text) {
+    char *copy = xp_arena_alloc(arena, text.size + 1, 1);
+    return copy ? memcpy(copy, text.data, text.size) : NULL;
+}
+
 void xp_arena_free(xp_arena *arena) {
     for (xp_arena_block *block = arena->blocks, *older; block; block = older) {
         older = block->older;

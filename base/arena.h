@@ -1,7 +1,7 @@
 /* arena.h: many allocations, freed together. All zeros is an empty arena. One thread at a time. */
 #pragma once
 
-#include <stddef.h>
+#include "base/text.h"
 
 typedef struct xp_arena_block xp_arena_block;
 
@@ -12,6 +12,8 @@ typedef struct {
 
 /* Zeroed and aligned for any scalar; NULL when out of memory. */
 void *xp_arena_alloc(xp_arena *arena, size_t count, size_t item_size);
+/* A copy that ends in NUL; NULL when out of memory. */
+char *xp_arena_text(xp_arena *arena, xp_text text);
 void xp_arena_free(xp_arena *arena);
 
 /* Room for a large array, to be released with free(). Not zeroed. Asks for huge pages, since faulting small ones in

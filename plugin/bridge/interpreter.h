@@ -1,11 +1,11 @@
-/* interpreter.h: the one way from this program to Python, for jobs that need Python's libraries. */
+/* interpreter.h: starting the Python that is installed beside this program. */
 #pragma once
 
 #include "base/error.h"
 
 #include <stddef.h>
 
-/* Runs a module of our package with the interpreter installed beside this program, and waits for it.
+/* For python_helper.c: runs a module of our package, and waits for it.
  *
  * The module's arguments are the numbers of its copies of `fds`. It runs in isolated mode, so it imports nothing from
  * the working folder, PYTHONPATH or the user's site folder. If it fails, its last line of output is the message.

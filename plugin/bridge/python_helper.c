@@ -2,6 +2,8 @@
 
 #include "bridge/interpreter.h"
 
+#include "base/vec.h"
+#include "codec/input.h"
 #include <pthread.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -12,58 +14,72 @@ static pthread_once_t progress_file_once = PTHREAD_ONCE_INIT;
 
 static void make_progress_file(void) { progress_file = memfd_create("progress", MFD_CLOEXEC); }
 
-static int board_fd(void) {
+static int progress_fd(void) {
     pthread_once(&progress_file_once, make_progress_file);
     return progress_file;
 }
 
 void xp_helper_progress(xp_buffer *out) {
     char line[512] = "";
-    if (pread(board_fd(), line, sizeof line - 1, 0) > 0) xp_buffer_puts(out, line);
+    if (pread(progress_fd(), line, sizeof line - 1, 0) > 0) xp_buffer_puts(out, line);
 }
 
-FILE *xp_request_file(xp_error *err) {
-    int fd = xp_open_scratch();
-    FILE *file = fd < 0 ? NULL : fdopen(fd, "w+");
-    if (file) return file;
-    xp_error_set_errno(err, "no temporary file can be made (set $TMPDIR)");
-    if (fd >= 0) close(fd);
-    return NULL;
-}
-
-void xp_put_field(FILE *request, const char *format, ...) {
-    va_list args;
-    va_start(args, format);
-    vfprintf(request, format, args);
-    va_end(args);
-    fputc('\0', request);
-}
-
-/* Its first byte says whether the rest is a reply or a refusal. */
-static bool check_reply(const xp_input *reply, xp_error *err) {
-    char start[sizeof err->message] = "";
-    return xp_input_read(reply, 0, start, reply->size < sizeof start ? reply->size : sizeof start - 1, err) &&
-           (*start == '=' || xp_fail(err, XP_IO, "%s", start + XP_REPLY_START));
-}
-
-bool xp_helper_run_to_file(const xp_helper *helper, xp_input *reply, xp_error *err) {
-    if (fflush(helper->request) || ferror(helper->request)) return xp_fail_errno(err, "cannot write a temporary file");
-    const int fds[] = {fileno(helper->request), xp_open_scratch(), board_fd(), STDERR_FILENO};
-    if (fds[1] < 0) return xp_fail_errno(err, "no temporary file can be made (set $TMPDIR)");
-    size_t count = helper->is_quiet || fds[2] < 0 ? 2 : isatty(STDERR_FILENO) ? 4 : 3;
-    bool ok = xp_run_python(helper->module, helper->extra, fds, count, err) && xp_input_adopt(reply, fds[1], err) &&
-              check_reply(reply, err);
-    if (count > 2) (void)!ftruncate(fds[2], 0);
-    if (!ok) close(fds[1]);
+static bool write_request(const cJSON *request, xp_input *file, xp_error *err) {
+    char *text = cJSON_PrintUnformatted(request);
+    bool ok = xp_document_check(err);
+    if (ok) ok = xp_input_append(file, text, strlen(text), err);
+    cJSON_free(text);
     return ok;
 }
 
-bool xp_helper_run(const xp_helper *helper, xp_buffer *reply, xp_error *err) {
-    xp_input file;
-    if (!xp_helper_run_to_file(helper, &file, err)) return false;
-    size_t size = file.size - XP_REPLY_START;
-    char *fields = size ? xp_buffer_extend(reply, size) : NULL;
-    bool ok = !size || (fields ? xp_input_read(&file, XP_REPLY_START, fields, size, err) : xp_fail_memory(err));
-    xp_input_close(&file);
+static cJSON *read_result(xp_input *file, xp_error *err) {
+    xp_buffer text = {0};
+    bool ok = xp_input_adopt(file, file->fd, err);
+    char *bytes = ok ? xp_buffer_extend(&text, file->size) : NULL;
+    if (bytes) ok = xp_input_read(file, 0, bytes, file->size, err);
+    cJSON *reply = ok ? xp_document_parse(&text, err) : NULL;
+    cJSON *result = cJSON_DetachItemFromObjectCaseSensitive(reply, "result");
+    if (reply && !result) xp_error_set(err, XP_IO, "%s", xp_member_string(reply, "error"));
+    cJSON_Delete(reply);
+    xp_buffer_free(&text);
+    return result;
+}
+
+/* The module's descriptors are the request, the reply, the helper's files, and where to show progress. */
+static cJSON *exchange(const xp_helper *helper, int request, xp_input *reply, xp_error *err) {
+    XP_VEC(int) fds = {0};
+    if (!xp_vec_reserve(&fds, helper->file_count + 4)) {
+        xp_error_set(err, XP_NO_MEMORY, "out of memory");
+        return NULL;
+    }
+    fds.items[fds.count++] = request;
+    fds.items[fds.count++] = reply->fd;
+    for (size_t i = 0; i < helper->file_count; i++) fds.items[fds.count++] = helper->files[i];
+    bool shows_progress = !helper->is_quiet && progress_fd() >= 0;
+    if (shows_progress) fds.items[fds.count++] = progress_fd();
+    if (shows_progress && isatty(STDERR_FILENO)) fds.items[fds.count++] = STDERR_FILENO;
+    bool ok = xp_run_python(helper->module, helper->extra, fds.items, fds.count, err);
+    if (shows_progress) (void)!ftruncate(progress_fd(), 0);
+    free(fds.items);
+    return ok ? read_result(reply, err) : NULL;
+}
+
+cJSON *xp_helper_run(const xp_helper *helper, cJSON *request, xp_error *err) {
+    xp_input request_file = {.fd = -1}, reply_file = {.fd = -1};
+    cJSON_AddNumberToObject(request, "file_count", (double)helper->file_count);
+    bool ok = xp_input_new_scratch(&request_file, err);
+    if (ok) ok = xp_input_new_scratch(&reply_file, err);
+    if (ok) ok = write_request(request, &request_file, err);
+    cJSON_Delete(request);
+    cJSON *result = ok ? exchange(helper, request_file.fd, &reply_file, err) : NULL;
+    xp_input_close(&request_file);
+    xp_input_close(&reply_file);
+    return result;
+}
+
+bool xp_helper_do(const xp_helper *helper, cJSON *request, xp_error *err) {
+    cJSON *result = xp_helper_run(helper, request, err);
+    bool ok = result;
+    cJSON_Delete(result);
     return ok;
 }

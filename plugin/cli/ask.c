@@ -38,7 +38,7 @@ static bool answer_question(xp_answer *answer, const xp_arguments *arguments, xp
     if (ok && said.left_out) xp_print_message("the model's context had no room for %s", said.left_out);
     if (ok) print_answer(&text, &said);
     xp_buffer_free(&source);
-    xp_buffer_free(&said.reply);
+    cJSON_Delete(said.reply);
     return ok && xp_answer_write(answer, &text, err);
 }
 

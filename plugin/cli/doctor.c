@@ -1,6 +1,6 @@
 #include "cli/doctor.h"
 
-#include "bridge/interpreter.h"
+#include "bridge/python_helper.h"
 #include "cli/command.h"
 #include "render/render.h"
 #include "secrets/filter.h"
@@ -34,29 +34,21 @@ void xp_report_finding(xp_doctor *doctor, xp_check_result finding, const char *t
     xp_buffer_free(&line);
 }
 
-/* xplainer._doctor writes "path<TAB>FOLDERS", then "FINDING<TAB>TOPIC<TAB>TEXT<TAB>FIX" for each. */
-static void take_line(xp_doctor *doctor, char *line) {
-    const char *kind = strsep(&line, "\t"), *topic = strsep(&line, "\t\n"), *text = strsep(&line, "\t");
-    const char *fix = strsep(&line, "\n");
-    if (topic && strcmp(kind, "path") == 0) xp_buffer_puts(&doctor->python_path, topic);
-    for (xp_check_result finding = XP_FINE; fix && finding <= XP_PROBLEM; finding++)
-        if (strcmp(kind, finding_names[finding]) == 0) xp_report_finding(doctor, finding, topic, fix, "%s", text);
+static void report_from_python(xp_doctor *doctor, const cJSON *found) {
+    for (xp_check_result result = XP_FINE; result <= XP_PROBLEM; result++)
+        if (strcmp(xp_member_string(found, "kind"), finding_names[result]) == 0)
+            xp_report_finding(doctor, result, xp_member_string(found, "topic"), xp_member_string(found, "fix"), "%s",
+                              xp_member_string(found, "text"));
 }
 
 static void check_python(xp_doctor *doctor) {
-    FILE *findings = tmpfile();
     xp_error err;
-    if (!findings) {
-        xp_report_finding(doctor, XP_PROBLEM, "Python", "Make /tmp writable.", "No temporary file can be made.");
-        return;
-    }
-    bool ran = xp_run_python("xplainer._doctor", "", &(int){fileno(findings)}, 1, &err);
-    char *line = NULL;
-    size_t capacity = 0;
-    if (fseek(findings, 0, SEEK_SET) == 0)
-        while (getline(&line, &capacity, findings) > 0) take_line(doctor, line);
-    free(line);
-    fclose(findings);
+    cJSON *result = xp_helper_run(&(xp_helper){"xplainer._doctor", "", .is_quiet = true}, xp_document_new(), &err);
+    const cJSON *findings = cJSON_GetObjectItem(result, "findings"), *found;
+    bool ran = result;
+    xp_buffer_puts(&doctor->python_path, xp_member_string(result, "path"));
+    cJSON_ArrayForEach(found, findings) report_from_python(doctor, found);
+    cJSON_Delete(result);
     if (!ran && err.code == XP_NOT_FOUND)
         xp_report_finding(doctor, XP_REMARK, "Python",
                           "Install the package with pip, in the virtual environment that has TensorBoard.",

@@ -30,11 +30,6 @@ bool xp_edit_as_text(const xp_input *input, uint64_t offset, xp_edits *edits, xp
     return offset >= input->size;
 }
 
-bool xp_begin_copy(xp_input *out, xp_error *err) {
-    *out = (xp_input){.fd = xp_open_scratch()};
-    return out->fd >= 0 || xp_fail_errno(err, "no temporary file can be made (set $TMPDIR)");
-}
-
 typedef struct {
     xp_window window;
     xp_buffer pending;

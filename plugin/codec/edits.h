@@ -27,5 +27,3 @@ void xp_edits_free(xp_edits *edits);
 
 /* Masks whatever the filter finds in the bytes from `offset` on, taking them for text. */
 bool xp_edit_as_text(const xp_input *input, uint64_t offset, xp_edits *edits, xp_error *err);
-/* Makes an empty scratch file. */
-bool xp_begin_copy(xp_input *out, xp_error *err);

@@ -200,3 +200,8 @@ const uint8_t *xp_window_at(xp_window *window, uint64_t offset, size_t size, xp_
     window->size = wanted;
     return window->bytes;
 }
+
+bool xp_input_new_scratch(xp_input *out, xp_error *err) {
+    *out = (xp_input){.fd = xp_open_scratch()};
+    return out->fd >= 0 || xp_fail_errno(err, "no temporary file can be made (set $TMPDIR)");
+}

@@ -38,6 +38,8 @@ bool xp_check_packing(uint64_t packed_bytes, uint64_t plain_bytes, xp_error *err
 int xp_open_scratch(void);
 /* The same with a name, for the caller to remove. */
 int xp_open_named_scratch(char path[static PATH_MAX]);
+/* An empty input on an unnamed one. */
+bool xp_input_new_scratch(xp_input *out, xp_error *err);
 /* Writes to such a file. */
 bool xp_input_append(xp_input *scratch, const void *bytes, size_t size, xp_error *err);
 /* Takes over an open file that is complete. Close it after failure too. */

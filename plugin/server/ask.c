@@ -37,19 +37,24 @@ static bool print_rows(void *out, const xp_table *part, xp_error *err) {
     return true;
 }
 
-static bool write_context(FILE *request, const xp_run *run, const xp_selection *selection, xp_text source,
+static bool write_context(cJSON *context, const xp_run *run, const xp_selection *selection, xp_text source,
                           xp_error *err) {
     xp_buffer text = {0};
     bool ok = true;
     for (size_t i = 0; ok && i < XP_COUNT(sections); i++) {
         text.size = 0;
+        xp_buffer_printf(&text, "%s:\n", sections[i].title);
+        size_t title_size = text.size;
         ok = xp_query(run, selection, sections[i].sql, (xp_query_options){0}, print_rows, &text, err);
-        xp_put_field(request, "%s:\n%s", sections[i].title, text.size ? xp_buffer_string(&text) : "none\n");
+        if (text.size == title_size) xp_buffer_puts(&text, "none\n");
+        xp_append_string(context, xp_buffer_string(&text));
     }
     text.size = 0;
+    xp_buffer_puts(&text, "Source:\n");
     xp_buffer_utf8(&text, source);
-    if (source.size) xp_put_field(request, "Source:\n%s\n", xp_buffer_string(&text));
-    ok = ok && (!text.failed || xp_fail_memory(err));
+    xp_buffer_putc(&text, '\n');
+    if (source.size) xp_append_string(context, xp_buffer_string(&text));
+    if (ok && text.failed) ok = xp_fail_memory(err);
     xp_buffer_free(&text);
     return ok;
 }
@@ -61,17 +66,18 @@ bool xp_ask(const xp_run *run, const xp_selection *selection, const char *questi
         return xp_fail(err, XP_INVALID,
                        "no model is configured, so nothing was sent; set XPLAINER_ASK_URL to an "
                        "OpenAI-compatible endpoint, such as http://localhost:8080/v1");
-    xp_helper helper = {"xplainer._ask", "", .request = xp_request_file(err)};
-    if (!helper.request) return false;
-    xp_put_field(helper.request, "%s", question);
-    bool ok = write_context(helper.request, run, selection, source, err) && xp_helper_run(&helper, &out->reply, err);
-    fclose(helper.request);
-    xp_text rest = xp_buffer_text(&out->reply);
-    size_t kept = strtoul(xp_next_field(&rest), NULL, 10);
-    out->model = xp_next_field(&rest);
-    out->text = xp_next_field(&rest);
+    cJSON *request = xp_document_new();
+    cJSON_AddStringToObject(request, "question", question);
+    if (!write_context(cJSON_AddArrayToObject(request, "context"), run, selection, source, err)) {
+        cJSON_Delete(request);
+        return false;
+    }
+    out->reply = xp_helper_run(&(xp_helper){"xplainer._ask", .extra = ""}, request, err);
+    out->model = xp_member_string(out->reply, "model");
+    out->text = xp_member_string(out->reply, "text");
+    size_t kept = (size_t)xp_member_integer(out->reply, "kept");
     if (kept && kept < XP_COUNT(sections) + (source.size > 0)) out->left_out = sections[kept - 1].left_out;
-    return ok;
+    return out->reply;
 }
 
 static bool read_chosen_source(const xp_request *request, xp_buffer *out, xp_error *err) {
@@ -100,6 +106,6 @@ bool xp_answer_ask(xp_request *request, xp_error *err) {
     xp_json_member(out, "left_out", string, answer.left_out);
     xp_buffer_putc(out, '}');
     xp_buffer_free(&source);
-    xp_buffer_free(&answer.reply);
+    cJSON_Delete(answer.reply);
     return ok;
 }

@@ -1,10 +1,11 @@
 /* ask.h: a question about a run, for the language model that the user has configured. */
 #pragma once
 
+#include "codec/json/document.h"
 #include "server/request.h"
 
 typedef struct {
-    xp_buffer reply; /* holds the rest; the caller frees it */
+    cJSON *reply; /* holds the rest; the caller deletes it */
     const char *model, *text;
     const char *left_out; /* what did not fit in the model's context; NULL if all did */
 } xp_model_answer;

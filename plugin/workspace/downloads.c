@@ -42,7 +42,7 @@ static bool add_left_out(xp_download *self, xp_error *err) {
     list->status.st_size = (off_t)self->left_out.size;
     list->status.st_mtime = time(NULL);
     xp_buffer_puts(&list->name, LEFT_OUT_NAME);
-    if (!xp_begin_copy(&list->copy.input, err)) return false;
+    if (!xp_input_new_scratch(&list->copy.input, err)) return false;
     return xp_input_append(&list->copy.input, self->left_out.data, self->left_out.size, err);
 }
 

@@ -22,12 +22,12 @@ static xp_run_key key_of(xp_settings *records, const xp_run_listing *run) {
         else snprintf(key, sizeof key, "%s//%u", run->place, number);
         const char *fingerprint = xp_settings_get(records, FINGERPRINTS, key);
         if (!fingerprint) {
-            if (!found.key) found.key = copy_into(&records->arena, xp_text_of(key));
+            if (!found.key) found.key = xp_arena_text(&records->arena, xp_text_of(key));
             return found;
         }
         xp_run_identity match = is_in_trash(records, key) ? XP_OTHER_RUN : xp_fingerprint_match(run, fingerprint);
         if (match == XP_OTHER_RUN) continue;
-        found.key = copy_into(&records->arena, xp_text_of(key));
+        found.key = xp_arena_text(&records->arena, xp_text_of(key));
         found.is_recorded = match == XP_SAME_RUN;
         if (!found.key) return found;
     }
@@ -109,7 +109,7 @@ static void record_entry(const xp_settings *settings, const xp_root *root, xp_ca
     xp_run_listing *run = trashed->runs.items;
     if (!realpath(root->path, real_root) || !join(place, real_root, run->folder)) return;
     if (may_belong_to_newer_run(settings, root, run->folder)) return;
-    run->place = copy_into(&trashed->arena, xp_text_of(place));
+    run->place = xp_arena_text(&trashed->arena, xp_text_of(place));
     xp_run_keys keys = {0};
     xp_error ignored;
     bool is_found = run->place && xp_run_keys_find(&keys, trashed, &ignored);

@@ -4,24 +4,16 @@
 #include "store/remote/object_store.h"
 #include "store/user_folders.h"
 
+#include "codec/json/document.h"
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
-#include <sqlite3.h>
 #include <stdio.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 enum { VERSION = 1, MAX_BYTES = 16 << 20 };
-
-/* SQLite is our strict JSON parser. The version is 0 if there is none, and a row with a NULL is out of shape. */
-static const char version_sql[] = "SELECT CASE WHEN NOT json_valid(?1) THEN 0"
-                                  " WHEN json_type(?1, '$.version') = 'integer' THEN json_extract(?1, '$.version') END";
-static const char settings_sql[] =
-    "SELECT section.key, setting.key, CASE setting.type WHEN 'text' THEN setting.value END"
-    " FROM json_each(?1) section, json_each(CASE section.type WHEN 'object' THEN section.value ELSE '0' END) setting"
-    " WHERE section.key != 'version'";
 
 /* The file may be a link into a repository of dotfiles, which must stay one. */
 static bool locate(const char *file, char path[static PATH_MAX], xp_error *err) {
@@ -37,49 +29,37 @@ static int compare_settings(const void *left, const void *right) {
     return order ? order : strcmp(a->key, b->key);
 }
 
-static sqlite3_stmt *ask_about(sqlite3 *database, const char *sql, xp_text json) {
-    sqlite3_stmt *rows = NULL;
-    sqlite3_prepare_v2(database, sql, -1, &rows, NULL);
-    sqlite3_bind_text(rows, 1, json.data, (int)json.size, SQLITE_STATIC);
-    return rows;
-}
-
-/* A run's place has no credentials, but one that was saved earlier may. */
-static bool drop_credentials(xp_settings *settings, char **place) {
-    if (!xp_is_url(*place) || strstr(*place, XP_HIDDEN)) return true;
+/* A run's place has no credentials, but one that was saved earlier may. NULL when out of memory. */
+static const char *keep_text(xp_settings *settings, const char *text, bool may_be_place) {
     xp_buffer room = {0};
-    xp_text shown = xp_text_of(xp_without_secrets(*place, &room));
-    *place = room.failed ? NULL : xp_arena_alloc(&settings->arena, shown.size + 1, 1);
-    if (*place) memcpy(*place, shown.data, shown.size);
+    if (may_be_place && xp_is_url(text) && !strstr(text, XP_HIDDEN)) text = xp_without_secrets(text, &room);
+    const char *copy = room.failed ? NULL : xp_arena_text(&settings->arena, xp_text_of(text));
     xp_buffer_free(&room);
-    return *place;
+    return copy;
 }
 
-static xp_code add_row(xp_settings *settings, sqlite3_stmt *row) {
-    char *fields[3];
-    for (int i = 0; i < (int)XP_COUNT(fields); i++) {
-        if (sqlite3_column_type(row, i) == SQLITE_NULL) return XP_CORRUPT;
-        const unsigned char *text = sqlite3_column_text(row, i);
-        size_t size = (size_t)sqlite3_column_bytes(row, i);
-        if (!text || !(fields[i] = xp_arena_alloc(&settings->arena, size + 1, 1))) return XP_NO_MEMORY;
-        memcpy(fields[i], text, size);
+static xp_code add_section(xp_settings *settings, const cJSON *section) {
+    if (!cJSON_IsObject(section)) return XP_CORRUPT;
+    for (const cJSON *member = section->child; member; member = member->next) {
+        if (!cJSON_IsString(member)) return XP_CORRUPT;
+        xp_setting setting = {keep_text(settings, section->string, false), keep_text(settings, member->string, true),
+                              keep_text(settings, member->valuestring, strcmp(section->string, "baselines") == 0)};
+        if (!setting.section || !setting.key || !setting.text) return XP_NO_MEMORY;
+        if (!xp_vec_push(&settings->all, setting)) return XP_NO_MEMORY;
     }
-    if (!drop_credentials(settings, &fields[1])) return XP_NO_MEMORY;
-    if (strcmp(fields[0], "baselines") == 0 && !drop_credentials(settings, &fields[2])) return XP_NO_MEMORY;
-    return xp_vec_push(&settings->all, (xp_setting){fields[0], fields[1], fields[2]}) ? XP_OK : XP_NO_MEMORY;
+    return XP_OK;
 }
 
-static xp_code parse(sqlite3 *database, xp_text json, xp_settings *settings, int64_t *version) {
-    sqlite3_stmt *rows = ask_about(database, version_sql, json);
-    xp_code code = sqlite3_step(rows) == SQLITE_ROW ? XP_OK : XP_NO_MEMORY;
-    *version = sqlite3_column_int64(rows, 0);
-    sqlite3_finalize(rows);
-    if (code || *version > VERSION) return code;
-    if (*version < 1 || xp_utf8_clean_prefix(json) < json.size) return XP_CORRUPT;
-    rows = ask_about(database, settings_sql, json);
-    for (int status; !code && (status = sqlite3_step(rows)) != SQLITE_DONE;)
-        code = status == SQLITE_ROW ? add_row(settings, rows) : XP_NO_MEMORY;
-    sqlite3_finalize(rows);
+static xp_code parse(xp_buffer *json, xp_settings *settings, int64_t *version) {
+    xp_error failure;
+    cJSON *document = xp_document_parse(json, &failure);
+    if (!document) return failure.code;
+    *version = xp_member_integer(document, "version");
+    bool is_utf8 = xp_utf8_clean_prefix(xp_buffer_text(json)) == json->size;
+    xp_code code = *version > VERSION || (*version == VERSION && is_utf8) ? XP_OK : XP_CORRUPT;
+    for (const cJSON *section = document->child; section && !code && *version == VERSION; section = section->next)
+        if (strcmp(section->string, "version") != 0) code = add_section(settings, section);
+    cJSON_Delete(document);
     return code;
 }
 
@@ -87,12 +67,8 @@ static xp_code parse(sqlite3 *database, xp_text json, xp_settings *settings, int
 static bool load(const char *path, xp_buffer *json, xp_settings *settings, xp_error *err) {
     if (!xp_read_small_file(AT_FDCWD, path, MAX_BYTES, json))
         return errno == ENOENT || xp_fail_errno(err, "cannot read %s", path);
-    sqlite3 *database = NULL;
     int64_t version = 0;
-    xp_code code = sqlite3_open(":memory:", &database) == SQLITE_OK
-                       ? parse(database, xp_buffer_text(json), settings, &version)
-                       : XP_NO_MEMORY;
-    sqlite3_close(database);
+    xp_code code = parse(json, settings, &version);
     if (code) xp_settings_free(settings);
     if (code == XP_CORRUPT)
         return xp_fail(err, code,

@@ -190,7 +190,7 @@ static bool gather(int parent, const char *name, const char *below, xp_contents 
         char path[PATH_MAX];
         struct stat status;
         if (!(ok = join(path, below, child) && fstatat(opened, child, &status, AT_SYMLINK_NOFOLLOW) == 0)) break;
-        xp_trace_file file = {.name = copy_into(&contents->arena, xp_text_of(path))};
+        xp_trace_file file = {.name = xp_arena_text(&contents->arena, xp_text_of(path))};
         if (S_ISDIR(status.st_mode)) ok = gather(opened, child, path, contents, size);
         else ok = file.name && xp_vec_push(&contents->files, file), *size += (uint64_t)status.st_size;
     }
@@ -254,8 +254,8 @@ static bool add_entry(xp_trash *trash, const xp_root *root, int parent, const ch
     if (opened >= 0 && gather(opened, "files", "", &contents, &run.size) &&
         xp_read_small_file(opened, "name", PATH_MAX, &name) && fstatat(opened, "name", &status, 0) == 0) {
         run.deleted = status.st_mtime;
-        ok = (run.entry = copy_into(&trash->arena, xp_text_of(entry))) &&
-             (run.name = copy_into(&trash->arena, xp_buffer_text(&name))) && xp_vec_push(&trash->runs, run);
+        ok = (run.entry = xp_arena_text(&trash->arena, xp_text_of(entry))) &&
+             (run.name = xp_arena_text(&trash->arena, xp_buffer_text(&name))) && xp_vec_push(&trash->runs, run);
     }
     leave(opened);
     xp_buffer_free(&name);

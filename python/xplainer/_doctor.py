@@ -16,6 +16,8 @@ from importlib import metadata, util
 from pathlib import Path
 from typing import Literal, NamedTuple
 
+from xplainer import _helper
+
 _OLDEST_TENSORBOARD = (2, 2)  # earlier ones have a Profile tab of their own, which clashes with ours
 _PATIENCE_SECONDS = 180
 
@@ -195,8 +197,10 @@ def _findings() -> Iterator[_Finding]:
             yield from started.result()
 
 
+def _work(_request: _helper.Request, _progress: _helper.Progress) -> dict[str, object]:
+    findings = [{key: re.sub(r"[\t\n]", " ", text) for key, text in found._asdict().items()} for found in _findings()]
+    return {"path": ":".join(sys.path), "findings": findings}
+
+
 if __name__ == "__main__":
-    with os.fdopen(int(sys.argv[1]), "w", buffering=1, encoding="utf-8", errors="replace") as out:
-        print("path", ":".join(sys.path), sep="\t", file=out)
-        for finding in _findings():
-            print(*(re.sub(r"[\t\n]", " ", field) for field in finding), sep="\t", file=out)
+    _helper.run(_work)

@@ -1,12 +1,17 @@
-"""Slow work that the native program asks for. plugin/bridge/python_helper.h is the other side."""
+"""Work that the native program asks for. plugin/bridge/python_helper.h is the other side."""
 
 import contextlib
+import json
 import os
 import sys
 import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
+from typing import Any
 
 _TICK_SECONDS = 0.2
+
+# A JSON object. Its "files" are the descriptors that came with it.
+Request = dict[str, Any]
 
 
 class Refusal(Exception):
@@ -20,12 +25,8 @@ class Progress:
         self.describe: Callable[[], str] = str
 
 
-def split_fields(data: bytes) -> list[str]:
-    return [os.fsdecode(field) for field in data.split(b"\0")[:-1]]
-
-
-def join_fields(fields: Iterable[object]) -> bytes:
-    return b"".join(os.fsencode(str(field)) + b"\0" for field in fields)
+def one_line(error: Exception) -> str:
+    return " ".join(str(error).split()).encode(errors="replace").decode()
 
 
 def format_bytes(size: float) -> str:
@@ -36,8 +37,8 @@ def format_bytes(size: float) -> str:
 def _show(line: str, displays: list[int]) -> None:
     """The displays are a file that the page's server reads, and perhaps a terminal."""
     with contextlib.suppress(OSError):
-        for board in displays[:1]:
-            os.pwrite(board, line.encode() + b"\0", 0)
+        for file in displays[:1]:
+            os.pwrite(file, line.encode() + b"\0", 0)
         for terminal in displays[1:]:
             width = os.get_terminal_size(terminal).columns or 80
             os.write(terminal, f"\r{line[: width - 1]}\x1b[K".encode())
@@ -55,24 +56,28 @@ def _watch(progress: Progress, displays: list[int], done: threading.Event) -> No
         _show("", displays)
 
 
-def run(work: Callable[[list[str], Progress], Iterable[bytes]]) -> None:
+def parse(text: bytes) -> Any:
+    """The texts are paths and names, which need not be UTF-8."""
+    return json.loads(os.fsdecode(text))
+
+
+def run(work: Callable[[Request, Progress], object]) -> None:
     """Answers the request that this process was started with, and ends it."""
-    request, reply, *displays = map(int, sys.argv[1:])
-    with os.fdopen(request, "rb") as file:
+    request_fd, reply_fd, *others = map(int, sys.argv[1:])
+    with os.fdopen(request_fd, "rb") as file:
         file.seek(0)
-        fields = split_fields(file.read())
+        request = parse(file.read())
+    request["files"], displays = others[: request["file_count"]], others[request["file_count"] :]
     progress, done = Progress(), threading.Event()
     watcher = threading.Thread(target=_watch, args=(progress, displays, done), daemon=True)
     watcher.start()
-    with os.fdopen(reply, "wb") as output:
-        try:
-            output.write(b"=")
-            output.writelines(work(fields, progress))
-        except Refusal as refusal:
-            output.seek(0)
-            output.truncate()
-            output.write(b"!" + " ".join(str(refusal).split()).encode(errors="replace"))
-        finally:
-            done.set()
-            watcher.join()
+    try:
+        reply = {"result": work(request, progress)}
+    except Refusal as refusal:
+        reply = {"error": one_line(refusal)}
+    finally:
+        done.set()
+        watcher.join()
+    with os.fdopen(reply_fd, "wb") as output:
+        output.write(os.fsencode(json.dumps(reply, ensure_ascii=False)))
     os._exit(0)  # after a failure, other transfers may still be waiting for their own

@@ -1,16 +1,16 @@
 """Writes Parquet files out as CSV, for the native program.
 
-The arguments are pairs of open file descriptors: an input, then its output. Where an input cannot be converted, its
-output is `!` and the reason.
+The files are pairs: an input, then its output. The result has, for each pair, why it was not converted, or null.
 """
 
 import os
-import sys
 from typing import BinaryIO
 
 import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv, parquet
+
+from xplainer import _helper
 
 
 def flatten(column: pa.Array) -> pa.Array:
@@ -37,16 +37,18 @@ def convert(source: BinaryIO, output: BinaryIO) -> None:
             writer.write_batch(flatten_all(batch))
 
 
-def main(descriptors: list[int]) -> None:
-    for source_fd, output_fd in zip(descriptors[::2], descriptors[1::2], strict=True):
-        with os.fdopen(source_fd, "rb") as source, os.fdopen(output_fd, "wb") as output:
-            try:
-                convert(source, output)
-            except (pa.ArrowException, OSError, ValueError) as error:
-                output.seek(0)
-                output.truncate()
-                output.write(b"!" + " ".join(str(error).split()).encode(errors="replace"))
+def failure_of(source_fd: int, output_fd: int) -> str | None:
+    with os.fdopen(source_fd, "rb") as source, os.fdopen(output_fd, "wb") as output:
+        try:
+            convert(source, output)
+        except (pa.ArrowException, OSError, ValueError) as error:
+            return _helper.one_line(error)
+    return None
+
+
+def work(request: _helper.Request, _: _helper.Progress) -> list[str | None]:
+    return list(map(failure_of, request["files"][::2], request["files"][1::2]))
 
 
 if __name__ == "__main__":
-    main([int(argument) for argument in sys.argv[1:]])
+    _helper.run(work)

@@ -1,16 +1,17 @@
 """Takes a Parquet file's texts out as JSON and puts them back, for plugin/export/redact/parquet.c.
 
-The arguments are open file descriptors: the file and the JSON to write, or the file, the JSON to read and the new file.
+The request's files are the Parquet file and the JSON to write, or that file, the JSON to read and the new one.
 """
 
 import json
 import os
-import sys
 from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import parquet
+
+from xplainer import _helper
 
 
 def may_hold_text(kind: pa.DataType) -> bool:
@@ -78,4 +79,4 @@ def main(source_fd: int, texts_fd: int, output_fd: int | None = None) -> None:
 
 
 if __name__ == "__main__":
-    main(*map(int, sys.argv[1:]))
+    _helper.run(lambda request, _: main(*request["files"]))

@@ -38,7 +38,7 @@ static bool write_edited(const xp_input *input, xp_edit_finder *find, xp_input *
     bool ok = !find || find(input, &edits, err);
     if (ok && edits.texts.failed) ok = xp_fail_memory(err);
     if (ok && (edits.all.count || !find)) {
-        ok = xp_begin_copy(out, err);
+        ok = xp_input_new_scratch(out, err);
         if (ok) ok = xp_edits_apply(&edits, input, out, err);
     }
     xp_edits_free(&edits);
@@ -82,7 +82,7 @@ static bool deflate_all(const xp_input *plain, int fd, xp_error *err) {
 
 static bool pack(xp_input *copy, xp_error *err) {
     xp_input packed;
-    if (!xp_begin_copy(&packed, err)) return false;
+    if (!xp_input_new_scratch(&packed, err)) return false;
     bool ok = deflate_all(copy, packed.fd, err);
     xp_input_close(copy);
     *copy = packed;

@@ -8,8 +8,8 @@ static bool add_program(xp_contents *contents, const xp_run_listing *run, const 
     if (!join(path, run->place, file_name) || !join(name, run->folder, file_name) || lstat(path, &status) ||
         !S_ISREG(status.st_mode))
         return true;
-    xp_trace_file file = {.path = copy_into(&contents->arena, xp_text_of(path)),
-                          .name = copy_into(&contents->arena, xp_text_of(name))};
+    xp_trace_file file = {.path = xp_arena_text(&contents->arena, xp_text_of(path)),
+                          .name = xp_arena_text(&contents->arena, xp_text_of(name))};
     return file.path && file.name && xp_vec_push(&contents->files, file);
 }
 

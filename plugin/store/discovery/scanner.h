@@ -35,14 +35,8 @@ bool xp_is_part(const xp_folder_format *format, const char *path, const char *pl
 /* If the root is part of a folder's trace, makes that folder the root. */
 bool xp_widen_root(scanner *self);
 
-/* NULL when out of memory. */
-static inline const char *copy_into(xp_arena *arena, xp_text text) {
-    char *copy = xp_arena_alloc(arena, text.size + 1, 1);
-    return copy ? memcpy(copy, text.data, text.size) : NULL;
-}
-
 static inline const char *keep(scanner *self, xp_text text) {
-    const char *copy = copy_into(&self->catalog->arena, text);
+    const char *copy = xp_arena_text(&self->catalog->arena, text);
     self->failed |= !copy;
     return copy ? copy : "";
 }

@@ -5,6 +5,7 @@
 #include "base/buffer.h"
 #include "base/vec.h"
 
+#include "base/arena.h"
 #include <dirent.h>
 #include <limits.h>
 #include <sys/stat.h>
@@ -19,7 +20,7 @@ typedef struct {
 typedef struct {
     const char *root;
     XP_VEC(xp_object) objects; /* in strcmp's order */
-    xp_buffer names;
+    xp_arena names;
 } xp_tree;
 
 /* NULL unless the path is an object's. */

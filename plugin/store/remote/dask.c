@@ -3,8 +3,6 @@
 #include "bridge/python_helper.h"
 #include "store/remote/object_store.h"
 
-#define LIST_END "//"
-
 /* What the names of the run's files start from. A root that is one trace is named from its parent. */
 static xp_text base_of(const xp_trace_file *file) {
     xp_text path = xp_text_of(file->path);
@@ -31,55 +29,60 @@ static bool map_here(const xp_map_job *job, size_t index, xp_error *err) {
     return ok;
 }
 
-static bool write_request(const char *address, const xp_map_job *job, FILE *request, xp_error *err) {
+static void fill_request(const xp_map_job *job, cJSON *request) {
     const xp_run_listing *first = job->shards;
-    xp_put_field(request, "%s", address);
-    xp_put_field(request, "%s", first->root->remote ? first->root->path : "");
-    xp_put_field(request, "%.*s", XP_TEXT_ARG(base_of(first->files.items)));
-    xp_put_field(request, "%s", job->steps ? job->steps : "");
-    xp_remote_name_programs(first, request);
-    xp_put_field(request, LIST_END);
+    char root[PATH_MAX];
+    snprintf(root, sizeof root, "%.*s", XP_TEXT_ARG(base_of(first->files.items)));
+    cJSON_AddStringToObject(request, "url", first->root->remote ? first->root->path : "");
+    cJSON_AddStringToObject(request, "root", root);
+    cJSON_AddStringToObject(request, "steps", job->steps ? job->steps : "");
+    xp_remote_name_programs(first, cJSON_AddArrayToObject(request, "programs"));
+    cJSON *shards = cJSON_AddArrayToObject(request, "shards");
     for (size_t i = 0; i < job->count; i++) {
         const xp_run_listing *shard = &job->shards[i];
-        if (stays_here(shard)) {
-            if (!map_here(job, i, err)) return false;
-            continue;
-        }
-        xp_put_field(request, "%zu", i);
-        for (size_t f = 0; f < shard->files.count; f++) xp_put_field(request, "%s", shard->files.items[f].name);
-        xp_put_field(request, LIST_END);
-        xp_remote_name_traces(shard, request);
-        xp_put_field(request, LIST_END);
+        if (stays_here(shard)) continue;
+        cJSON *item = xp_append_object(shards), *names = cJSON_AddArrayToObject(item, "names");
+        cJSON_AddNumberToObject(item, "index", (double)i);
+        for (size_t f = 0; f < shard->files.count; f++) xp_append_string(names, shard->files.items[f].name);
+        xp_remote_name_traces(shard, cJSON_AddArrayToObject(item, "objects"));
     }
-    return true;
 }
 
-static bool gather_all(const xp_map_job *job, const xp_input *reply, xp_error *err) {
-    struct {
-        uint64_t shard, is_summary, size; /* and then the summary, or why there is none */
-    } head;
-    xp_buffer body = {0};
-    bool ok = true;
-    for (uint64_t at = XP_REPLY_START; ok && at < reply->size; at += sizeof head + body.size) {
-        body.size = 0;
-        if (!(ok = xp_input_read(reply, at, &head, sizeof head, err))) break;
-        char *bytes = xp_buffer_extend(&body, head.size);
-        ok = (head.shard < job->count || xp_fail(err, XP_CORRUPT, "its reply is damaged")) &&
-             (!body.failed || xp_fail_memory(err)) && xp_input_read(reply, at + sizeof head, bytes, head.size, err) &&
-             (head.is_summary ? xp_gather(job->gathering, head.shard, xp_buffer_text(&body), err)
-                              : xp_gather_failure(job->gathering, head.shard, xp_buffer_string(&body), err));
-    }
-    xp_buffer_free(&body);
+/* An outcome says where its shard's summary is in the file, or why there is none. */
+static bool gather(const xp_map_job *job, const cJSON *outcome, const xp_input *summaries, xp_error *err) {
+    size_t shard = (size_t)xp_member_integer(outcome, "index"), size = (size_t)xp_member_integer(outcome, "size");
+    const char *failure = xp_member_string(outcome, "failure");
+    if (shard >= job->count) return xp_fail(err, XP_CORRUPT, "its reply is damaged");
+    if (*failure) return xp_gather_failure(job->gathering, shard, failure, err);
+    char *bytes = malloc(size + 1);
+    if (!bytes) return xp_fail_memory(err);
+    bool ok = xp_input_read(summaries, (uint64_t)xp_member_integer(outcome, "offset"), bytes, size, err);
+    if (ok) ok = xp_gather(job->gathering, shard, (xp_text){bytes, size}, err);
+    free(bytes);
+    return ok;
+}
+
+static bool map_there(const char *address, const xp_map_job *job, xp_input *summaries, xp_error *err) {
+    cJSON *request = xp_document_new();
+    cJSON_AddStringToObject(request, "address", address);
+    fill_request(job, request);
+    xp_helper helper = {"xplainer._dask", "dask", .files = &summaries->fd, .file_count = 1};
+    cJSON *outcomes = xp_helper_run(&helper, request, err);
+    if (!outcomes) return false;
+    bool ok = xp_input_adopt(summaries, summaries->fd, err);
+    for (const cJSON *outcome = outcomes->child; ok && outcome; outcome = outcome->next)
+        ok = gather(job, outcome, summaries, err);
+    cJSON_Delete(outcomes);
     return ok;
 }
 
 bool xp_map_on_dask(const char *address, const xp_map_job *job, xp_error *err) {
-    xp_helper helper = {"xplainer._dask", "dask", .request = xp_request_file(err)};
-    if (!helper.request) return false;
-    xp_input reply;
-    bool ran = write_request(address, job, helper.request, err) && xp_helper_run_to_file(&helper, &reply, err);
-    bool ok = ran && gather_all(job, &reply, err);
-    if (ran) xp_input_close(&reply);
-    fclose(helper.request);
+    xp_input summaries;
+    if (!xp_input_new_scratch(&summaries, err)) return false;
+    bool ok = true;
+    for (size_t i = 0; ok && i < job->count; i++)
+        if (stays_here(&job->shards[i])) ok = map_here(job, i, err);
+    if (ok) ok = map_there(address, job, &summaries, err);
+    xp_input_close(&summaries);
     return ok || xp_context(err, "Dask at %s", address);
 }

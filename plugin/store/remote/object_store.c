@@ -96,7 +96,7 @@ bool xp_remote_attach(xp_root *root, xp_error *err) {
 
 static void free_tree(xp_tree *tree) {
     free(tree->objects.items);
-    xp_buffer_free(&tree->names);
+    xp_arena_free(&tree->names);
 }
 
 void xp_remote_detach(xp_root *root) {
@@ -123,22 +123,34 @@ void xp_remote_let_go(const xp_root *root) {
     if (root->remote) pthread_mutex_unlock(&root->remote->lock);
 }
 
-/* A request to fetch is also the lease: whoever makes room spares the files that a locked one names. */
-static bool begin_request(const xp_remote *remote, const char *action, xp_lease *lease, xp_error *err) {
+static cJSON *new_request(const char *action, const char *url) {
+    cJSON *request = xp_document_new();
+    cJSON_AddStringToObject(request, "action", action);
+    cJSON_AddStringToObject(request, "url", url);
+    return request;
+}
+
+static xp_helper helper_for(const char *url, bool is_quiet) {
+    return (xp_helper){"xplainer._remote", extra_for(url), .is_quiet = is_quiet};
+}
+
+/* A lease is a locked list of objects, whose files are spared by whoever makes room in the cache. */
+static bool take_lease(const xp_remote *remote, const cJSON *objects, xp_lease *lease, xp_error *err) {
     char path[PATH_MAX];
     snprintf(path, sizeof path, "%s/leases/XXXXXX", remote->cache);
     int fd = xp_make_parents(path) ? mkostemp(path, O_CLOEXEC) : -1;
-    if (fd < 0 || !(lease->file = fdopen(fd, "w+"))) {
-        xp_error_set_errno(err, "cannot write in %s (set $XDG_CACHE_HOME)", remote->cache);
-        if (fd >= 0) close(fd);
-        return false;
+    lease->file = fd < 0 ? NULL : fdopen(fd, "w+");
+    char *text = cJSON_PrintUnformatted(objects);
+    bool ok = xp_document_check(err);
+    if (ok && lease->file) {
+        flock(fd, LOCK_EX);
+        fputs(text, lease->file);
     }
-    flock(fd, LOCK_EX);
-    xp_put_field(lease->file, "%s", action);
-    xp_put_field(lease->file, "%s", remote->url);
-    xp_put_field(lease->file, "%s", remote->cache);
-    xp_put_field(lease->file, "%" PRId64, remote->limit);
-    return true;
+    if (ok && (!lease->file || fflush(lease->file) || ferror(lease->file)))
+        ok = xp_fail_errno(err, "cannot write in %s (set $XDG_CACHE_HOME)", remote->cache);
+    if (fd >= 0 && !lease->file) close(fd);
+    cJSON_free(text);
+    return ok;
 }
 
 void xp_lease_close(xp_lease *lease) {
@@ -146,50 +158,42 @@ void xp_lease_close(xp_lease *lease) {
     lease->file = NULL;
 }
 
-static void ask_for(FILE *request, const xp_object *object, const char *path, bool is_whole) {
-    xp_put_field(request, "%s", object->name);
-    xp_put_field(request, "%s", path);
-    xp_put_field(request, "%" PRId64, object->size);
-    xp_put_field(request, "%" PRId64, object->version);
-    xp_put_field(request, "%s", is_whole ? "whole" : "head");
+static void ask_for(cJSON *objects, const xp_object *object, const char *path, bool is_whole) {
+    cJSON *wanted = xp_append_object(objects);
+    cJSON_AddStringToObject(wanted, "name", object->name);
+    cJSON_AddStringToObject(wanted, "path", path);
+    cJSON_AddNumberToObject(wanted, "size", (double)object->size);
+    cJSON_AddNumberToObject(wanted, "version", (double)object->version);
+    cJSON_AddBoolToObject(wanted, "is_whole", is_whole);
 }
 
-static bool send_request(const char *url, FILE *request, bool is_quiet, xp_buffer *reply, xp_error *err) {
-    return xp_helper_run(&(xp_helper){"xplainer._remote", extra_for(url), is_quiet, request}, reply, err);
+/* Takes over the request, and brings its objects into the cache under a lease. */
+static bool fill_cache(const xp_remote *remote, cJSON *request, xp_lease *lease, bool is_quiet, xp_error *err) {
+    cJSON_AddStringToObject(request, "cache", remote->cache);
+    cJSON_AddNumberToObject(request, "limit", (double)remote->limit);
+    xp_helper helper = helper_for(remote->url, is_quiet);
+    if (take_lease(remote, cJSON_GetObjectItem(request, "objects"), lease, err))
+        return xp_helper_do(&helper, request, err);
+    cJSON_Delete(request);
+    return false;
 }
-
-/* A lease stays in the cache after its request has been answered, so its URL, the second field, is then wiped. */
-static bool send_lease(const xp_remote *remote, const char *action, const xp_lease *lease, bool is_quiet,
-                       xp_error *err) {
-    xp_buffer reply = {0};
-    bool ok = send_request(remote->url, lease->file, is_quiet, &reply, err);
-    xp_buffer_free(&reply);
-    fseek(lease->file, (long)strlen(action) + 1, SEEK_SET);
-    for (const char *at = remote->url; *at; at++) fputc('*', lease->file);
-    fflush(lease->file);
-    return ok;
-}
-
-static int64_t next_number(xp_text *rest) { return strtoll(xp_next_field(rest), NULL, 10); }
 
 static int compare_objects(const void *left, const void *right) {
     return strcmp(((const xp_object *)left)->name, ((const xp_object *)right)->name);
 }
 
 static bool list_objects(const xp_remote *remote, bool is_quiet, xp_tree *tree, xp_error *err) {
-    FILE *request = xp_request_file(err);
-    if (!request) return false;
-    xp_put_field(request, "list");
-    xp_put_field(request, "%s", remote->url);
-    bool ok = send_request(remote->url, request, is_quiet, &tree->names, err);
-    fclose(request);
-    for (xp_text rest = xp_buffer_text(&tree->names); ok && rest.size;) {
-        xp_object object = {.name = xp_next_field(&rest)};
-        object.size = next_number(&rest);
-        object.modified = next_number(&rest);
-        object.version = next_number(&rest);
-        ok = xp_vec_push(&tree->objects, object) || xp_fail_memory(err);
+    xp_helper helper = helper_for(remote->url, is_quiet);
+    cJSON *listing = xp_helper_run(&helper, new_request("list", remote->url), err);
+    bool ok = listing;
+    for (const cJSON *item = ok ? listing->child : NULL; ok && item; item = item->next) {
+        xp_object object = {.name = xp_arena_text(&tree->names, xp_text_of(xp_member_string(item, "name"))),
+                            .size = xp_member_integer(item, "size"),
+                            .modified = xp_member_integer(item, "modified"),
+                            .version = xp_member_integer(item, "version")};
+        if (!object.name || !xp_vec_push(&tree->objects, object)) ok = xp_fail_memory(err);
     }
+    cJSON_Delete(listing);
     xp_vec_sort(&tree->objects, compare_objects);
     return ok;
 }
@@ -204,12 +208,14 @@ static bool head_path(const xp_remote *remote, const xp_object *object, char pat
 static bool judge_candidates(const xp_remote *remote, bool is_quiet, xp_tree *tree, xp_error *err) {
     char path[PATH_MAX];
     xp_lease lease = {0};
-    bool ok = true;
-    for (size_t i = 0; ok && i < tree->objects.count; i++)
-        if (head_path(remote, &tree->objects.items[i], path) &&
-            (ok = lease.file || begin_request(remote, "peek", &lease, err)))
-            ask_for(lease.file, &tree->objects.items[i], path, false);
-    ok = ok && (!lease.file || send_lease(remote, "peek", &lease, is_quiet, err));
+    cJSON *request = new_request("peek", remote->url), *objects = cJSON_AddArrayToObject(request, "objects");
+    for (size_t i = 0; i < tree->objects.count; i++)
+        if (head_path(remote, &tree->objects.items[i], path)) ask_for(objects, &tree->objects.items[i], path, false);
+    if (!cJSON_GetArraySize(objects)) {
+        cJSON_Delete(request);
+        return xp_document_check(err);
+    }
+    bool ok = fill_cache(remote, request, &lease, is_quiet, err);
     for (size_t i = 0; ok && i < tree->objects.count; i++)
         if (head_path(remote, &tree->objects.items[i], path))
             tree->objects.items[i].holds_trace = xp_tree_may_hold_trace(NULL, path);
@@ -251,51 +257,51 @@ bool xp_remote_list(const xp_root *root, bool is_urgent, xp_error *err) {
     return ok;
 }
 
-static void ask_for_path(FILE *request, const xp_tree *tree, const char *path) {
+static void ask_for_path(cJSON *objects, const xp_tree *tree, const char *path) {
     const xp_object *object = xp_tree_object(tree, path);
     /* Of a format that we cannot read, the start is enough to say how to convert it. */
-    if (object) ask_for(request, object, path, !xp_closed_stem_length(xp_text_after_last(xp_text_of(path), "/")));
+    if (object) ask_for(objects, object, path, !xp_closed_stem_length(xp_text_after_last(xp_text_of(path), "/")));
 }
 
-static void ask_for_trace(FILE *request, const xp_tree *tree, const xp_trace_file *trace) {
+static void ask_for_trace(cJSON *objects, const xp_tree *tree, const xp_trace_file *trace) {
     const xp_folder_format *format = trace->folder_format;
-    if (!format) ask_for_path(request, tree, trace->path);
+    if (!format) ask_for_path(objects, tree, trace->path);
     for (const xp_trace_file *part = trace->parts; format && part < trace->parts + trace->part_count; part++)
         if (!format->is_unread || !format->is_unread(xp_text_after_last(xp_text_of(trace->path), "/"), part->place))
-            ask_for_path(request, tree, part->path);
+            ask_for_path(objects, tree, part->path);
 }
 
 /* The reader of an XSpace looks beside it for these. */
-static void ask_for_programs(FILE *request, const xp_tree *tree, const xp_run_listing *run) {
+static void ask_for_programs(cJSON *objects, const xp_tree *tree, const xp_run_listing *run) {
     char folder[PATH_MAX], path[PATH_MAX];
     xp_directory entries;
     snprintf(folder, sizeof folder, "%s%s%s", tree->root, *run->folder ? "/" : "", run->folder);
     if (!xp_directory_open(&entries, tree, folder)) return;
     for (const struct dirent *entry; (entry = xp_directory_next(&entries));)
         if (xp_names_program(entry->d_name) && snprintf(path, sizeof path, "%s/%s", folder, entry->d_name) < PATH_MAX)
-            ask_for_path(request, tree, path);
+            ask_for_path(objects, tree, path);
     xp_directory_close(&entries);
 }
 
-void xp_remote_name_traces(const xp_run_listing *run, FILE *request) {
+void xp_remote_name_traces(const xp_run_listing *run, cJSON *objects) {
     const xp_tree *tree = xp_remote_hold(run->root);
-    for (size_t i = 0; tree && i < run->files.count; i++) ask_for_trace(request, tree, &run->files.items[i]);
+    for (size_t i = 0; tree && i < run->files.count; i++) ask_for_trace(objects, tree, &run->files.items[i]);
     xp_remote_let_go(run->root);
 }
 
-void xp_remote_name_programs(const xp_run_listing *run, FILE *request) {
+void xp_remote_name_programs(const xp_run_listing *run, cJSON *objects) {
     const xp_tree *tree = xp_remote_hold(run->root);
-    if (tree) ask_for_programs(request, tree, run);
+    if (tree) ask_for_programs(objects, tree, run);
     xp_remote_let_go(run->root);
 }
 
 bool xp_remote_fetch(const xp_run_listing *run, xp_lease *lease, xp_error *err) {
     const xp_remote *remote = run->root->remote;
     if (!remote) return true;
-    bool ok = begin_request(remote, "fetch", lease, err);
-    if (ok) xp_remote_name_traces(run, lease->file), xp_remote_name_programs(run, lease->file);
-    ok = ok && send_lease(remote, "fetch", lease, false, err);
-    return ok || fail_at(remote->url, err);
+    cJSON *request = new_request("fetch", remote->url), *objects = cJSON_AddArrayToObject(request, "objects");
+    xp_remote_name_traces(run, objects);
+    xp_remote_name_programs(run, objects);
+    return fill_cache(remote, request, lease, false, err) || fail_at(remote->url, err);
 }
 
 static int64_t stored_size(const xp_tree *tree, const xp_trace_file *file) {
@@ -318,16 +324,10 @@ size_t xp_remote_turn(const xp_run_listing *parts, size_t count) {
 }
 
 static bool ask_about_folder(const char *action, const char *url, const char *folder, xp_error *err) {
-    FILE *request = xp_request_file(err);
-    if (!request) return false;
-    xp_put_field(request, "%s", action);
-    xp_put_field(request, "%s", url);
-    xp_put_field(request, "%s", folder);
-    xp_buffer reply = {0};
-    bool ok = send_request(url, request, false, &reply, err);
-    xp_buffer_free(&reply);
-    fclose(request);
-    return ok || fail_at(url, err);
+    xp_helper helper = helper_for(url, false);
+    cJSON *request = new_request(action, url);
+    cJSON_AddStringToObject(request, "folder", folder);
+    return xp_helper_do(&helper, request, err) || fail_at(url, err);
 }
 
 bool xp_staging_folder_make(const char *url, char folder[static PATH_MAX], xp_error *err) {

@@ -3,6 +3,7 @@
  * root. */
 #pragma once
 
+#include "codec/json/document.h"
 #include "store/discovery/catalog.h"
 #include "store/discovery/tree.h"
 
@@ -28,10 +29,10 @@ bool xp_remote_fetch(const xp_run_listing *run, xp_lease *lease, xp_error *err);
 void xp_lease_close(xp_lease *lease);
 /* How many of these parts of a run to fetch at once: the first, and as many more as fit in half the cache. */
 size_t xp_remote_turn(const xp_run_listing *parts, size_t count);
-/* For fetching on another machine: these add the objects of a run's traces, and the programs beside them, to an
- * helper's request. */
-void xp_remote_name_traces(const xp_run_listing *run, FILE *request);
-void xp_remote_name_programs(const xp_run_listing *run, FILE *request);
+/* For fetching on another machine: these add the objects of a run's traces, and the programs beside them, to an array
+ * in a helper's request. */
+void xp_remote_name_traces(const xp_run_listing *run, cJSON *objects);
+void xp_remote_name_programs(const xp_run_listing *run, cJSON *objects);
 
 /* Makes an empty local folder for files that are to go below a URL, once the store has answered. */
 bool xp_staging_folder_make(const char *url, char folder[static PATH_MAX], xp_error *err);

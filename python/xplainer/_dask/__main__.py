@@ -1,7 +1,7 @@
 """What plugin/store/remote/dask.c asks for."""
 
 import itertools
-import struct
+import os
 import time
 from collections.abc import Iterator
 from typing import Any
@@ -12,11 +12,9 @@ from dask import config, utils
 from xplainer import _helper
 
 # Bounds what the scheduler has to track, and what workers hold for us.
-_MOST_PENDING = 2048
+_MAX_PENDING = 2048
 # Long enough for a cluster that grows on demand, in units of Dask's own timeout for connecting.
 _PATIENCE = 10
-
-_Shard = tuple[int, list[str], list[str]]  # its number, its traces' names, and the objects to fetch
 
 
 def summarise(*arguments: Any) -> tuple[bool, bytes]:
@@ -35,11 +33,6 @@ def summarise(*arguments: Any) -> tuple[bool, bytes]:
     raise RuntimeError(f"the worker on {socket.gethostname()}: {cause}")
 
 
-def _take_list(fields: Iterator[str]) -> list[str]:
-    """A list ends with a field that no name can be."""
-    return list(itertools.takewhile("//".__ne__, fields))
-
-
 def _outcomes(done: list[Any], client: Any) -> list[tuple[bool, bytes]]:
     try:
         return list(client.gather(done))
@@ -49,7 +42,9 @@ def _outcomes(done: list[Any], client: Any) -> list[tuple[bool, bytes]]:
         return [outcome for future in done for outcome in _outcomes([future], client)]
 
 
-def _map(client: Any, common: list[str], shards: list[_Shard], progress: _helper.Progress) -> Iterator[bytes]:
+def _map(client: Any, request: _helper.Request, progress: _helper.Progress) -> Iterator[tuple[int, bool, bytes]]:
+    """Each shard's index and outcome, as they come."""
+    shards, common = request["shards"], (request["url"], request["root"], request["steps"])
     patience = _PATIENCE * utils.parse_timedelta(config.get("distributed.comm.timeouts.connect"))
     waiting, count, has_workers, last_worker_seen = iter(shards), 0, True, time.monotonic()
     pending: dict[Any, int] = {}
@@ -57,8 +52,9 @@ def _map(client: Any, common: list[str], shards: list[_Shard], progress: _helper
         f"Summarising on Dask: {count:,} of {len(shards):,}" + ("" if has_workers else ", waiting for a worker")
     )
     while count < len(shards):
-        for index, *shard in itertools.islice(waiting, _MOST_PENDING - len(pending)):
-            pending[client.submit(summarise, *common, *shard, pure=False)] = index
+        for shard in itertools.islice(waiting, _MAX_PENDING - len(pending)):
+            objects = shard["objects"] + request["programs"]
+            pending[client.submit(summarise, *common, shard["names"], objects, pure=False)] = shard["index"]
         try:
             done = list(distributed.wait(list(pending), timeout=1, return_when="FIRST_COMPLETED").done)
         except distributed.TimeoutError:
@@ -68,22 +64,27 @@ def _map(client: Any, common: list[str], shards: list[_Shard], progress: _helper
         elif time.monotonic() - last_worker_seen > patience:
             raise TimeoutError(f"it has had no worker for {patience:g} s")
         for future, (is_summary, data) in zip(done, _outcomes(done, client), strict=True):
-            yield struct.pack("=QQQ", pending.pop(future), is_summary, len(data)) + data
+            yield pending.pop(future), is_summary, data
             count += 1
 
 
-def work(request: list[str], progress: _helper.Progress) -> Iterator[bytes]:
-    fields = iter(request)
-    address, *common = itertools.islice(fields, 4)
-    programs, shards = _take_list(fields), []
-    while names := _take_list(fields):
-        shards.append((int(names[0]), names[1:], _take_list(fields) + programs))
+def work(request: _helper.Request, progress: _helper.Progress) -> list[dict[str, object]]:
+    """Writes the summaries to the request's file, and says where each is."""
     progress.describe = lambda: "Connecting to Dask…"
+    outcomes: list[dict[str, object]] = []
     try:
-        with distributed.Client(address, name="xplainer") as client:
-            yield from _map(client, common, shards, progress)
+        with (
+            distributed.Client(request["address"], name="xplainer") as client,
+            os.fdopen(request["files"][0], "wb") as file,
+        ):
+            for index, is_summary, data in _map(client, request, progress):
+                if is_summary:
+                    outcomes.append({"index": index, "offset": file.tell(), "size": file.write(data)})
+                else:
+                    outcomes.append({"index": index, "failure": data.decode()})
     except Exception as error:  # Dask has many kinds
         raise _helper.Refusal(str(error) or type(error).__name__) from error
+    return outcomes
 
 
 if __name__ == "__main__":

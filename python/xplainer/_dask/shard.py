@@ -6,6 +6,7 @@ import socket
 import subprocess
 import tempfile
 from pathlib import Path
+from typing import Any
 
 from xplainer._helper import Refusal
 from xplainer._program import find_program
@@ -45,7 +46,7 @@ def _download(url: str, objects: list[Wanted], root: Path) -> None:
                 raise Refusal(f"{url}: {refusal}") from None
 
 
-def summarise(url: str, root: str, steps: str, names: list[str], objects: list[str]) -> tuple[bool, bytes]:
+def summarise(url: str, root: str, steps: str, names: list[str], objects: list[dict[str, Any]]) -> tuple[bool, bytes]:
     """The summary, or false and why this shard has none. What would fail for every shard is raised."""
     if not url:
         if not Path(root).is_dir():

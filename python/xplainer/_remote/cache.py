@@ -1,7 +1,7 @@
 """The cache of objects, which any number of processes share.
 
-A file's modification time is its object's version, and its access time is its last use. A lease is a request that its
-maker still has locked: the files that it names are in use, or on their way.
+A file's modification time is its object's version, and its access time is its last use. A lease is a list of objects
+that its maker still has locked: their files are in use, or on their way.
 """
 
 import contextlib
@@ -13,8 +13,9 @@ import time
 from collections.abc import Iterator, Sequence
 from concurrent import futures
 from pathlib import Path
+from typing import Any
 
-from xplainer._helper import Progress, Refusal, format_bytes, split_fields
+from xplainer._helper import Progress, Refusal, format_bytes, parse
 from xplainer._remote.head import save_head
 from xplainer._remote.store import Store
 
@@ -30,10 +31,10 @@ class Wanted:
     is_whole: bool
 
     @staticmethod
-    def parse(fields: Sequence[str]) -> list["Wanted"]:
+    def parse(objects: Sequence[dict[str, Any]]) -> list["Wanted"]:
         return [
-            Wanted(name, Path(path), int(size), int(version), extent == "whole")
-            for name, path, size, version, extent in zip(*[iter(fields)] * 5, strict=False)
+            Wanted(one["name"], Path(one["path"]), int(one["size"]), int(one["version"]), one["is_whole"])
+            for one in objects
         ]
 
     @property
@@ -61,12 +62,13 @@ def _leased(cache: Path) -> dict[Path, int]:
     leased: dict[Path, int] = {}
     for lease in (cache / "leases").iterdir():
         with contextlib.suppress(FileNotFoundError), lease.open("r+b") as file:
-            if not (request := file.read()):
+            if not (text := file.read()):
                 continue  # its maker may be about to lock it
             try:
                 fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
             except OSError:
-                leased |= {wanted.path: wanted.room for wanted in Wanted.parse(split_fields(request)[4:])}
+                with contextlib.suppress(ValueError):  # it is still being written, so nothing of it is in use yet
+                    leased |= {wanted.path: wanted.room for wanted in Wanted.parse(parse(text))}
             else:
                 lease.unlink()
     return leased

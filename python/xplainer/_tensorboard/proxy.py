@@ -38,16 +38,16 @@ _FORWARDED = {
 }
 _SET_BY_TENSORBOARD = {"date", "server"}
 _CHUNK_BYTES = 1 << 16
-_MOST_BODY_BYTES = 1 << 20  # as in the server
+_MAX_BODY_BYTES = 1 << 20  # as in the server
 
 
 def _read_body(environ: WSGIEnvironment) -> bytes | None:
     """None if it is too large. One that comes in chunks has no length, and ends by itself."""
     length = environ.get("CONTENT_LENGTH", "")
     if length.isdecimal():
-        return environ["wsgi.input"].read(int(length)) if int(length) <= _MOST_BODY_BYTES else None
-    body = environ["wsgi.input"].read(_MOST_BODY_BYTES + 1) if environ.get("wsgi.input_terminated") else b""
-    return body if len(body) <= _MOST_BODY_BYTES else None
+        return environ["wsgi.input"].read(int(length)) if int(length) <= _MAX_BODY_BYTES else None
+    body = environ["wsgi.input"].read(_MAX_BODY_BYTES + 1) if environ.get("wsgi.input_terminated") else b""
+    return body if len(body) <= _MAX_BODY_BYTES else None
 
 
 def _endpoints(environ: WSGIEnvironment) -> str:

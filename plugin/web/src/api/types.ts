@@ -1,4 +1,11 @@
 // The server's replies, as docs/page-api.md and docs/tables.md describe them.
+import type { Tables } from "./tables";
+
+/** The columns of a table that a view reads: those that always have a value, and those that may be unknown. */
+export type RowOf<T extends keyof Tables, Known extends keyof Tables[T], Maybe extends keyof Tables[T] = never> = Pick<
+  Tables[T],
+  Known
+> & { [C in Maybe]: Tables[T][C] | null };
 
 export interface RunEntry {
   name: string;

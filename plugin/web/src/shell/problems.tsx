@@ -1,12 +1,8 @@
 import { useTable } from "../api/hooks";
+import type { RowOf } from "../api/types";
 import { formatNumber } from "../lib/format";
 
-interface Problem {
-  severity: "error" | "warning" | "info";
-  file: string | null;
-  message: string;
-  count: number | null;
-}
+type Problem = RowOf<"problems", "message", "file" | "count"> & { severity: "error" | "warning" | "info" };
 
 const SEVERITIES = ["error", "warning", "info"];
 const TITLES = { error: "Error", warning: "Warning", info: "Note" };

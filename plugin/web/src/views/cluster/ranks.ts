@@ -1,33 +1,32 @@
 // The table `ranks`, and what the view says about it.
+import type { RowOf } from "../../api/types";
 import { formatMicros, formatNumber, plural } from "../../lib/format";
 import { largest } from "../../lib/numbers";
 
-export interface Named {
-  host: string;
-  rank: number | null;
-}
+export type Named = RowOf<"ranks", "host", "rank">;
 
-export interface RankRow extends Named {
-  step_us: number | null;
-  wait_us: number | null;
-  straggler: boolean;
-  late_us: number | null;
-  instead: string | null;
-  instead_kind: string | null;
-  instead_us: number | null;
-  world_size: number | null;
-  clock_offset_us: number | null;
-  clock_corrected: boolean;
-  compute_us: number | null;
-  transfer_us: number | null;
-  exposed_wait_us: number | null;
-  input_us: number | null;
-  other_us: number | null;
-  forward_us: number | null;
-  backward_us: number | null;
-  update_us: number | null;
-  bubble_us: number | null;
-}
+export type RankRow = Named &
+  RowOf<
+    "ranks",
+    "straggler" | "clock_corrected",
+    | "step_us"
+    | "wait_us"
+    | "late_us"
+    | "instead"
+    | "instead_kind"
+    | "instead_us"
+    | "world_size"
+    | "clock_offset_us"
+    | "compute_us"
+    | "transfer_us"
+    | "exposed_wait_us"
+    | "input_us"
+    | "other_us"
+    | "forward_us"
+    | "backward_us"
+    | "update_us"
+    | "bubble_us"
+  >;
 
 export function nameOf({ host, rank }: Named): string {
   return rank === null ? host : `Rank ${rank}`;

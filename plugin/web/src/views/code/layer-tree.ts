@@ -1,30 +1,31 @@
+import type { RowOf } from "../../api/types";
 import type { Side } from "../ops/rows";
 import type { OpNode } from "../ops/tree";
 
 /** A row of the `hierarchy` table. */
-export interface LayerRow {
-  side: Side;
-  id: number;
-  parent_id: number | null;
-  level: string;
-  name: string;
-  path: string;
-  time_us: number;
-  time_percent: number;
-  forward_us: number;
-  backward_us: number;
-  update_us: number;
-  other_us: number;
-  count: number;
-  flops: number | null;
-  moved_bytes: number | null;
-  allocated_bytes: number | null;
-  at_peak_bytes: number | null;
-  kind: string | null;
-  event: string | null;
-  longest_start_ps: number | null;
-  source: string | null;
-}
+export type LayerRow = RowOf<
+  "hierarchy",
+  | "id"
+  | "level"
+  | "name"
+  | "path"
+  | "time_us"
+  | "time_percent"
+  | "forward_us"
+  | "backward_us"
+  | "update_us"
+  | "other_us"
+  | "count",
+  | "parent_id"
+  | "flops"
+  | "moved_bytes"
+  | "allocated_bytes"
+  | "at_peak_bytes"
+  | "kind"
+  | "event"
+  | "longest_start_ps"
+  | "source"
+> & { side: Side };
 
 export type LayerNode = OpNode & LayerRow;
 

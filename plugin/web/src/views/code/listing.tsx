@@ -1,4 +1,5 @@
 import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
+import type { RowOf } from "../../api/types";
 import { formatBytes, formatMicros } from "../../lib/format";
 import { largest } from "../../lib/numbers";
 import { scrollWindow } from "../../lib/scroll-window";
@@ -8,15 +9,11 @@ import { tokenLines } from "./highlight";
 const LINE_HEIGHT = 20;
 
 /** A row of the `lines` table. */
-export interface LineRow {
-  file: string | null;
-  line: number | null;
-  function: string | null;
-  time_us: number | null;
-  allocated_bytes: number | null;
-  path: string | null;
-  code: string | null;
-}
+export type LineRow = RowOf<
+  "lines",
+  never,
+  "file" | "line" | "function" | "time_us" | "allocated_bytes" | "path" | "code"
+>;
 
 interface Props {
   path: string;

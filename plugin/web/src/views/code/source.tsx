@@ -1,6 +1,7 @@
 import { useMemo } from "preact/hooks";
 import { apiUrl } from "../../api/client";
 import { useJson, useRun, useTable } from "../../api/hooks";
+import type { RowOf } from "../../api/types";
 import { sortRows, type Table } from "../../lib/table";
 import { isInEditor } from "../../state/editor";
 import { toEventAt, toMoment } from "../../state/links";
@@ -26,14 +27,7 @@ interface SourceReply {
 }
 
 /** A row of the `line_parts` table. */
-interface Part {
-  file: string;
-  line: number | null;
-  name: string | null;
-  layer: string | null;
-  event: string | null;
-  longest_start_ps: number;
-}
+type Part = RowOf<"line_parts", "file" | "longest_start_ps", "line" | "name" | "layer" | "event">;
 
 const PART_COLUMNS = ["name", "what", "pass", "time_us", "allocated_bytes", "count"];
 const NO_ROOT =

@@ -1,4 +1,5 @@
 import { useRun } from "../../api/hooks";
+import type { RowOf } from "../../api/types";
 import { PS_PER_US } from "../../lib/format";
 import type { Table } from "../../lib/table";
 import { toSpan } from "../../state/links";
@@ -7,21 +8,11 @@ import { DataTable } from "../../widgets/data-table";
 import { Link } from "../../widgets/link";
 import { Meter } from "../../widgets/swatch";
 
-export interface StageRow {
-  host: string;
-  stage: string;
-  path: string;
-  remedy: string;
-  depth: number;
-  bottleneck: boolean;
-  background: boolean;
-  threads: number;
-  wait_us: number;
-  wait_percent: number | null;
-  between_steps_us: number | null;
-  longest_us: number | null;
-  longest_start_ps: number | null;
-}
+export type StageRow = RowOf<
+  "input_stages",
+  "host" | "stage" | "path" | "remedy" | "depth" | "bottleneck" | "background" | "threads" | "wait_us",
+  "wait_percent" | "between_steps_us" | "longest_us" | "longest_start_ps"
+>;
 
 const INDENT = 14;
 

@@ -1,5 +1,6 @@
 import { useMemo } from "preact/hooks";
 import { useRun } from "../../api/hooks";
+import type { RowOf } from "../../api/types";
 import { formatBytes, formatPercent, formatValue, plural } from "../../lib/format";
 import { toMoment } from "../../state/links";
 import { Card } from "../../widgets/card";
@@ -14,30 +15,16 @@ import { Leak, StepsCard, TensorsCard } from "./tensors";
 import { CHART_HINT, type Plot, type Series, TimeChart } from "./time-chart";
 
 /** A row of the `memory` table. */
-export interface Allocator extends Owned {
-  peak_bytes: number;
-  peak_time_ps: number;
-  peak_step: number | null;
-  capacity_bytes: number | null;
-  fragmentation_percent: number | null;
-  lifetime_peak_bytes: number | null;
-  allocation_count: number;
-  free_count: number;
-}
+export type Allocator = Owned &
+  RowOf<
+    "memory",
+    "peak_bytes" | "peak_time_ps" | "allocation_count" | "free_count",
+    "peak_step" | "capacity_bytes" | "fragmentation_percent" | "lifetime_peak_bytes"
+  >;
 
-interface Use extends Owned {
-  time_ps: number;
-  used_bytes: number;
-  reserved_bytes: number | null;
-  fragmentation_percent: number | null;
-}
+type Use = Owned & RowOf<"memory_timeline", "time_ps" | "used_bytes", "reserved_bytes" | "fragmentation_percent">;
 
-interface Live extends Owned {
-  op: string | null;
-  region: string | null;
-  allocated_bytes: number;
-  first_time_ps: number | null;
-}
+type Live = Owned & RowOf<"memory_at_peak", "allocated_bytes", "op" | "region" | "first_time_ps">;
 
 function UseChart({ rows, allocator }: { rows: Use[]; allocator: Allocator }) {
   const plot = useMemo((): Plot => {

@@ -1,12 +1,9 @@
 import { useMemo } from "preact/hooks";
 import { type Reply, useTable } from "../../api/hooks";
+import type { RowOf } from "../../api/types";
 import type { Table } from "../../lib/table";
 
-export interface Owned {
-  host: string;
-  rank: number | null;
-  allocator: string;
-}
+export type Owned = RowOf<"memory", "host" | "allocator", "rank">;
 
 export function keyOf({ host, rank, allocator }: Owned): string {
   return [host, rank, allocator].join("/");

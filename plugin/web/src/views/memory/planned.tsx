@@ -1,6 +1,7 @@
 import type { ComponentChildren } from "preact";
 import { useMemo } from "preact/hooks";
 import { useTable } from "../../api/hooks";
+import type { RowOf } from "../../api/types";
 import { formatBytes, formatNumber, formatPercent } from "../../lib/format";
 import type { Table } from "../../lib/table";
 import { toInstruction } from "../../state/links";
@@ -15,31 +16,18 @@ import { WithProgram } from "../../widgets/program-picker";
 import { SourceLink } from "../../widgets/source-link";
 import { type Plot, TimeChart } from "./time-chart";
 
-interface InSpace {
-  program: string;
-  space: number;
-  padding_bytes: number;
-}
+type InSpace = RowOf<"planned_memory", "program" | "space" | "padding_bytes">;
 
-interface Plan extends InSpace {
-  peak_bytes: number;
-  reserved_bytes: number;
-  parameter_bytes: number;
-  output_bytes: number;
-  aliased_bytes: number;
-  temporary_bytes: number;
-  peak_instruction: string | null;
-}
+type Plan = InSpace &
+  RowOf<
+    "planned_memory",
+    "peak_bytes" | "reserved_bytes" | "parameter_bytes" | "output_bytes" | "aliased_bytes" | "temporary_bytes",
+    "peak_instruction"
+  >;
 
-interface Level extends InSpace {
-  position: number;
-  instruction: string | null;
-  used_bytes: number;
-}
+type Level = InSpace & RowOf<"planned_heap", "position" | "used_bytes", "instruction">;
 
-interface Buffer extends InSpace {
-  instruction: string | null;
-}
+type Buffer = InSpace & RowOf<"planned_at_peak", never, "instruction">;
 
 function useInSpace<R extends InSpace>(name: string, { program, space }: Plan) {
   const reply = useTable<R>(name, { program, hosts: null, steps: null });

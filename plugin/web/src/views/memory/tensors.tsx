@@ -1,5 +1,6 @@
 import { useMemo } from "preact/hooks";
 import { useRun } from "../../api/hooks";
+import type { RowOf } from "../../api/types";
 import { formatBytes, formatNumber, plural } from "../../lib/format";
 import type { Table } from "../../lib/table";
 import { toEvents, toMoment } from "../../state/links";
@@ -13,26 +14,12 @@ import { renderSource, SourceLink } from "../../widgets/source-link";
 import { inLayer } from "../code/layer-tree";
 import { type Owned, useOwnRows } from "./owned";
 
-interface Origin extends Owned {
-  op: string | null;
-  layer: string | null;
-  source: string | null;
-}
+type Origin = Owned & RowOf<"tensors", never, "op" | "layer" | "source">;
 
-interface Tensor extends Origin {
-  at_peak: number;
-  not_freed: number;
-  first_time_ps: number;
-}
+type Tensor = Origin & RowOf<"tensors", "at_peak" | "not_freed" | "first_time_ps">;
 
-interface Growth extends Origin {
-  leak: boolean | null;
-  step_count: number;
-  rises: number;
-  growth_bytes: number;
-  steps_to_full: number | null;
-  kept_bytes: number | null;
-}
+type Growth = Origin &
+  RowOf<"memory_growth", "step_count" | "rises" | "growth_bytes", "leak" | "steps_to_full" | "kept_bytes">;
 
 const SETS = [
   ["all", "All"],

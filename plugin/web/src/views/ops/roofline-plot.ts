@@ -1,28 +1,22 @@
+import type { RowOf } from "../../api/types";
 // The geometry of a roofline, in powers of ten.
 
 /** A row of the `roofline` table. */
-export interface RoofRow {
-  program: string | null;
-  name: string;
-  op: string | null;
-  kind: string;
-  precision: string | null;
-  total_us: number;
-  intensity: number | null;
-  achieved_flops: number | null;
-  achieved_bytes_per_second: number | null;
-  bound_by: string | null;
-  roof_percent: number | null;
-}
+export type RoofRow = RowOf<
+  "roofline",
+  "name" | "kind" | "total_us",
+  | "program"
+  | "op"
+  | "precision"
+  | "intensity"
+  | "achieved_flops"
+  | "achieved_bytes_per_second"
+  | "bound_by"
+  | "roof_percent"
+>;
 
 /** A row of the `ceilings` table. */
-export interface Ceiling {
-  device: string;
-  name: string;
-  peak_flops: number | null;
-  peak_bytes_per_second: number | null;
-  source: string | null;
-}
+export type Ceiling = RowOf<"ceilings", "device" | "name", "peak_flops" | "peak_bytes_per_second" | "source">;
 
 export type Point = [x: number, y: number];
 type Range = [low: number, high: number];

@@ -1,33 +1,17 @@
+import type { RowOf } from "../../api/types";
 import type { Options } from "../../widgets/choice";
 
 export type Side = "device" | "host";
 
 /** A row of the `ops` table. */
-export interface OpRow {
-  side: Side;
-  name: string;
-  kind: string;
-  self_us: number;
-  self_percent: number | null;
-}
+export type OpRow = RowOf<"ops", "name" | "kind" | "self_us", "self_percent"> & { side: Side };
 
 /** A row of the `op_profile` table. */
-export interface ProfileRow {
-  side: Side;
-  program: string | null;
-  category: string | null;
-  name: string;
-  op: string | null;
-  type: string | null;
-  kind: string;
-  count: number;
-  self_us: number;
-  flops: number | null;
-  moved_bytes: number | null;
-  expression: string | null;
-  source: string | null;
-  scope?: string | null;
-}
+export type ProfileRow = RowOf<
+  "op_profile",
+  "name" | "kind" | "count" | "self_us",
+  "program" | "category" | "op" | "type" | "flops" | "moved_bytes" | "expression" | "source"
+> & { side: Side; scope?: string | null };
 
 /** For growing a tree of things that are not ops. */
 export function plainRow(name: string, kind: string, count: number, self_us: number): ProfileRow {

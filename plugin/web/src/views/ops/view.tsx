@@ -1,5 +1,6 @@
 import { useMemo } from "preact/hooks";
 import { useTable } from "../../api/hooks";
+import type { RowOf } from "../../api/types";
 import type { Table } from "../../lib/table";
 import { Card } from "../../widgets/card";
 import { Choice, chosen } from "../../widgets/choice";
@@ -38,10 +39,7 @@ const HINTS = {
 };
 
 /** What the two tables share. */
-interface Named {
-  name: string;
-  side: Side;
-}
+type Named = RowOf<"ops", "name"> & { side: Side };
 
 function Body({ table, side }: { table: Table<Named>; side: Side }) {
   const ofSide = useMemo(() => ({ ...table, rows: table.rows.filter((row) => row.side === side) }), [table, side]);

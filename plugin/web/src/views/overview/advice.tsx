@@ -1,4 +1,5 @@
 import { useTable } from "../../api/hooks";
+import type { RowOf } from "../../api/types";
 import { toSpan } from "../../state/links";
 import { Card } from "../../widgets/card";
 import { Link } from "../../widgets/link";
@@ -7,15 +8,7 @@ import { Note, WithCode } from "../../widgets/note";
 import { Ask } from "./ask";
 import "./advice.css";
 
-interface AdviceRow {
-  rule: string;
-  saving_percent: number | null;
-  title: string;
-  evidence: string;
-  fix: string;
-  start_ps: number | null;
-  duration_ps: number | null;
-}
+type AdviceRow = RowOf<"advice", "rule" | "title" | "evidence" | "fix", "saving_percent" | "start_ps" | "duration_ps">;
 
 const TIME = /(\d[\d.,]* (?:ns|µs|ms|s)\b)/;
 

@@ -1,4 +1,5 @@
 import { useRun, useTable } from "../../api/hooks";
+import type { RowOf } from "../../api/types";
 import { formatPercent, formatValue } from "../../lib/format";
 import { sum } from "../../lib/numbers";
 import { toTimeline } from "../../state/links";
@@ -6,14 +7,7 @@ import { Card } from "../../widgets/card";
 import { Link } from "../../widgets/link";
 import { Meter } from "../../widgets/swatch";
 
-interface Device {
-  host: string;
-  name: string;
-  model: string | null;
-  busy_us: number | null;
-  busy_percent: number | null;
-  overlap_percent: number | null;
-}
+type Device = RowOf<"devices", "host" | "name", "model" | "busy_us" | "busy_percent" | "overlap_percent">;
 
 /** Absent from a run without devices, whose work the other cards show. */
 export function Devices() {

@@ -1,4 +1,5 @@
 import { useTable } from "../../api/hooks";
+import type { RowOf } from "../../api/types";
 import { formatPercent, formatValue } from "../../lib/format";
 import { sum } from "../../lib/numbers";
 import { Card } from "../../widgets/card";
@@ -7,15 +8,11 @@ import { Link } from "../../widgets/link";
 import { Failure } from "../../widgets/loaded";
 import { Note } from "../../widgets/note";
 
-interface EfficiencyRow {
-  mfu_percent: number | null;
-  flops_percent: number | null;
-  tensor_core_percent: number | null;
-  precision: string | null;
-  peak_flops: number | null;
-  peak_source: string | null;
-  note: string | null;
-}
+type EfficiencyRow = RowOf<
+  "efficiency",
+  never,
+  "mfu_percent" | "flops_percent" | "tensor_core_percent" | "precision" | "peak_flops" | "peak_source" | "note"
+>;
 
 const distinct = (texts: (string | null)[]) => [...new Set(texts)].filter((text) => text !== null);
 

@@ -1,13 +1,11 @@
 import { useRun, useTable } from "../../api/hooks";
+import type { RowOf } from "../../api/types";
 import { columnTitle, formatValue, plural } from "../../lib/format";
 import { Card } from "../../widgets/card";
 import { type Fact, Facts } from "../../widgets/facts";
 import { Loaded } from "../../widgets/loaded";
 
-interface Setting {
-  key: string;
-  value: string | null;
-}
+type Setting = RowOf<"environment", "key", "value">;
 
 const MAX_VALUES = 4;
 

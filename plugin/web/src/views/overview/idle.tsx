@@ -1,4 +1,5 @@
 import { useTable } from "../../api/hooks";
+import type { RowOf } from "../../api/types";
 import { formatMicros, formatPercent, PS_PER_US, plural } from "../../lib/format";
 import { sum } from "../../lib/numbers";
 import { toSpan } from "../../state/links";
@@ -8,16 +9,10 @@ import { Failure } from "../../widgets/loaded";
 import { Meter } from "../../widgets/swatch";
 import { kindOfWait, WaitLabel } from "../kernels/waits";
 
-interface IdleRow {
-  host: string;
-  device: string;
-  cause: string;
-  meaning: string;
-  count: number;
-  idle_us: number;
-  longest_us: number;
-  longest_start_ps: number;
-}
+type IdleRow = RowOf<
+  "idle",
+  "host" | "device" | "cause" | "meaning" | "count" | "idle_us" | "longest_us" | "longest_start_ps"
+>;
 
 /** Over all devices, largest first. */
 function byCause(rows: IdleRow[]): IdleRow[] {

@@ -1,4 +1,5 @@
 import { useRun, useTable } from "../../api/hooks";
+import type { RowOf } from "../../api/types";
 import { formatMicros, formatPercent } from "../../lib/format";
 import { toTimeline } from "../../state/links";
 import { param, update } from "../../state/url";
@@ -9,20 +10,11 @@ import { Note } from "../../widgets/note";
 import { OpLink, OpName } from "../../widgets/op-name";
 import { Meter } from "../../widgets/swatch";
 
-interface PathRow {
-  cause: string;
-  name: string;
-  path_us: number;
-  path_percent: number;
-}
+type PathRow = RowOf<"critical_ops", "cause" | "name" | "path_us" | "path_percent">;
 
-interface WhatIfRow {
+type WhatIfRow = RowOf<"what_if", "name" | "step_us" | "saving_percent", "speedup"> & {
   change: "none" | "without" | "faster";
-  name: string;
-  speedup: number | null;
-  step_us: number;
-  saving_percent: number;
-}
+};
 
 const SHOWN = 11;
 

@@ -1,3 +1,4 @@
+import type { RowOf } from "../../api/types";
 import { PS_PER_US } from "../../lib/format";
 import { largest, sum } from "../../lib/numbers";
 import type { Span } from "../../lib/span";
@@ -6,15 +7,8 @@ export const CAUSES = ["compute", "collective", "copy", "input", "launch", "comp
 export type Cause = (typeof CAUSES)[number];
 
 /** A row of the `steps` table. */
-export type StepRow = Record<`${Cause}_us`, number | null> & {
-  host: string;
-  rank: number | null;
-  step: number;
-  inferred: boolean;
-  start_ps: number;
-  duration_us: number;
-  outside_window?: boolean;
-};
+export type StepRow = Record<`${Cause}_us`, number | null> &
+  RowOf<"steps", "host" | "step" | "inferred" | "start_ps" | "duration_us", "rank"> & { outside_window?: boolean };
 
 /** The mean of steps `first` to `last` over their hosts, in microseconds. */
 export interface Bar {

@@ -1,4 +1,5 @@
 import type { ComponentChildren } from "preact";
+import type { RowOf } from "../../api/types";
 import { formatMicros, formatValue, plural } from "../../lib/format";
 import { kindColor, kindOf } from "../../lib/kinds";
 import { toSpan, toTimeline } from "../../state/links";
@@ -7,22 +8,21 @@ import { Link } from "../../widgets/link";
 import { type StepRow, spanOfStep } from "./step-bars";
 
 /** The one row of the `summary` table. */
-export interface Summary {
-  verdict: string;
-  bottleneck: string | null;
-  bottleneck_percent: number | null;
-  warm_up: boolean;
-  step_count: number | null;
-  inferred: boolean | null;
-  step_us: number | null;
-  step_median_us: number | null;
-  gap_us: number | null;
-  device_busy_percent: number | null;
-  peak_bytes: number | null;
-  duration_us: number | null;
-  event_count: number;
-  request_count: number | null;
-}
+export type Summary = RowOf<
+  "summary",
+  "verdict" | "warm_up" | "event_count",
+  | "bottleneck"
+  | "bottleneck_percent"
+  | "step_count"
+  | "inferred"
+  | "step_us"
+  | "step_median_us"
+  | "gap_us"
+  | "device_busy_percent"
+  | "peak_bytes"
+  | "duration_us"
+  | "request_count"
+>;
 
 function StepRange({ steps }: { steps: StepRow[] }) {
   if (steps.length < 2) return null;

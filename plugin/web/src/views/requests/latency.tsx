@@ -1,3 +1,4 @@
+import type { RowOf } from "../../api/types";
 import { formatNumber, formatValue } from "../../lib/format";
 import { largest } from "../../lib/numbers";
 import type { Table } from "../../lib/table";
@@ -8,14 +9,8 @@ import { Link } from "../../widgets/link";
 import { type Split, SplitBar, SplitLegend, toRequest } from "./parts";
 import "./requests.css";
 
-export interface LatencyRow extends Split {
-  model: string | null;
-  percentile: string;
-  first_token_us: number | null;
-  between_tokens_us: number | null;
-  count: number;
-  per_second: number | null;
-}
+export type LatencyRow = Split &
+  RowOf<"latency", "percentile" | "count", "model" | "first_token_us" | "between_tokens_us" | "per_second">;
 
 const TIMES = [
   ["latency_us", "Latency"],

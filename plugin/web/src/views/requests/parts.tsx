@@ -1,17 +1,14 @@
+import type { RowOf } from "../../api/types";
 import { kindColor } from "../../lib/kinds";
 import type { Patch } from "../../state/url";
 import { Swatch } from "../../widgets/swatch";
 
 /** What the tables `requests` and `latency` share. */
-export interface Split {
-  request: string | null;
-  event_id: number | null;
-  latency_us: number;
-  queue_us: number | null;
-  host_us: number | null;
-  transfer_us: number | null;
-  device_us: number | null;
-}
+export type Split = RowOf<
+  "requests",
+  "latency_us",
+  "request" | "event_id" | "queue_us" | "host_us" | "transfer_us" | "device_us"
+>;
 
 /** Each part of a latency, with the kind whose colour it takes. */
 const PARTS = [

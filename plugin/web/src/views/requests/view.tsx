@@ -1,4 +1,5 @@
 import { useRun, useTable } from "../../api/hooks";
+import type { RowOf } from "../../api/types";
 import { formatMicros, formatPercent, PS_PER_US, plural } from "../../lib/format";
 import { sum } from "../../lib/numbers";
 import type { Table } from "../../lib/table";
@@ -13,13 +14,7 @@ import { Follow } from "./follow";
 import { LatencyFigures, type LatencyRow, Percentiles } from "./latency";
 import { type Split, toRequest } from "./parts";
 
-interface BatchRow {
-  start_ps: number;
-  duration_us: number;
-  delay_us: number | null;
-  size: number | null;
-  padding: number | null;
-}
+type BatchRow = RowOf<"batches", "start_ps" | "duration_us", "delay_us" | "size" | "padding">;
 
 function describeBatches(rows: BatchRow[]): string {
   const known = (column: keyof BatchRow) => rows.filter((row) => row[column] !== null);

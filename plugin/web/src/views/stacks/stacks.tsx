@@ -1,5 +1,6 @@
 import { useMemo } from "preact/hooks";
 import { useTable } from "../../api/hooks";
+import type { RowOf } from "../../api/types";
 import type { Table } from "../../lib/table";
 import { toEvents } from "../../state/links";
 import { param, update } from "../../state/url";
@@ -26,11 +27,7 @@ const HINTS = {
   native: "Width is CPU time, estimated from samples. Click a frame to look inside it",
 };
 
-interface FunctionRow {
-  language: Language;
-  name: string;
-  self_us: number;
-}
+type FunctionRow = RowOf<"functions", "name" | "self_us"> & { language: Language };
 
 function languagesOf(rows: readonly StackRow[]): Options<Language> {
   if (!rows.some((row) => row.language === "python")) return [NATIVE];

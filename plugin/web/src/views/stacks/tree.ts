@@ -1,16 +1,11 @@
+import type { RowOf } from "../../api/types";
 import { plainRow } from "../ops/rows";
 import { growTree, type OpNode, type OpTree, pathTo } from "../ops/tree";
 
 export type Language = "python" | "native";
 
 /** A row of the `stacks` table. */
-export interface StackRow {
-  language: Language;
-  thread: string;
-  count: number;
-  estimated_us: number;
-  stack: string;
-}
+export type StackRow = RowOf<"stacks", "thread" | "count" | "estimated_us" | "stack"> & { language: Language };
 
 /** Threads that do the same work, as a pool's do, fall together unless `byThread` puts each under a frame of its own. */
 export function stackTree(rows: readonly StackRow[], byThread: boolean): OpTree {

@@ -1,6 +1,6 @@
 import type { Flow, Place } from "../../api/types";
 import { clamp } from "../../lib/numbers";
-import type { Pen } from "./pen";
+import type { Painter } from "./painter";
 import type { Scene } from "./scene";
 
 const HEAD = 6;
@@ -9,7 +9,7 @@ function flowBetween(from: Place, to: Place): Flow {
   return [from.row, from.lane, from.start_ps, to.row, to.lane, to.start_ps];
 }
 
-function paintArrows(pen: Pen, scene: Scene, flows: Flow[], color: string, lineWidth: number): void {
+function paintArrows(painter: Painter, scene: Scene, flows: Flow[], color: string, lineWidth: number): void {
   // Canvases lose precision on curves that end millions of pixels away.
   const xOf = (time: number) => clamp(scene.x(time), -4 * scene.width, 5 * scene.width);
   const lines = new Path2D();
@@ -25,20 +25,20 @@ function paintArrows(pen: Pen, scene: Scene, flows: Flow[], color: string, lineW
     heads.lineTo(x1 - HEAD, y1 - HEAD / 2);
     heads.lineTo(x1 - HEAD, y1 + HEAD / 2);
   }
-  Object.assign(pen.ctx, { strokeStyle: color, lineWidth });
-  pen.ctx.stroke(lines);
-  pen.fill(color);
-  pen.ctx.fill(heads);
+  Object.assign(painter.ctx, { strokeStyle: color, lineWidth });
+  painter.ctx.stroke(lines);
+  painter.fill(color);
+  painter.ctx.fill(heads);
 }
 
-export function paintFlows(pen: Pen, scene: Scene): void {
-  pen.ctx.globalAlpha = 0.55;
-  paintArrows(pen, scene, scene.timeline.flows.value, pen.colors.muted, 0.75);
-  pen.ctx.globalAlpha = 1;
+export function paintFlows(painter: Painter, scene: Scene): void {
+  painter.ctx.globalAlpha = 0.55;
+  paintArrows(painter, scene, scene.timeline.flows.value, painter.colors.muted, 0.75);
+  painter.ctx.globalAlpha = 1;
   const event = scene.timeline.selected.value;
   if (!event || !("links" in event)) return;
   const own = event.links.map((link) =>
     link.direction === "in" ? flowBetween(link, event) : flowBetween(event, link),
   );
-  paintArrows(pen, scene, own, pen.colors.text, 1.25);
+  paintArrows(painter, scene, own, painter.colors.text, 1.25);
 }

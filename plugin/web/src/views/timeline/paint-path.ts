@@ -1,13 +1,13 @@
 import { clamp } from "../../lib/numbers";
 import { LANE_HEIGHT } from "./layout";
-import type { Pen } from "./pen";
+import type { Painter } from "./painter";
 import { RULER_HEIGHT, type Scene } from "./scene";
 
 /** A piece of the critical path. Its row is -1 where nothing was recorded. */
 export type Stroke = [row: number, lane: number, start: number, end: number];
 
 /** Fades all that is off the path, and runs a line along it. */
-export function paintPath(pen: Pen, scene: Scene): void {
+export function paintPath(painter: Painter, scene: Scene): void {
   const strokes = scene.timeline.path.value;
   if (strokes.length === 0) return;
   const xOf = (time: number) => clamp(scene.x(time), -4, scene.width + 4);
@@ -24,8 +24,8 @@ export function paintPath(pen: Pen, scene: Scene): void {
     line.lineTo(xOf(end), y);
     last = { end, y };
   }
-  pen.fill(pen.colors.veil);
-  pen.ctx.fill(veil);
-  Object.assign(pen.ctx, { strokeStyle: pen.colors.accent, lineWidth: 1.5 });
-  pen.ctx.stroke(line);
+  painter.fill(painter.colors.veil);
+  painter.ctx.fill(veil);
+  Object.assign(painter.ctx, { strokeStyle: painter.colors.accent, lineWidth: 1.5 });
+  painter.ctx.stroke(line);
 }

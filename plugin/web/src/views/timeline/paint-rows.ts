@@ -1,7 +1,7 @@
 import { kindColor } from "../../lib/kinds";
 import { inkOn } from "../../lib/palette";
 import { LANE_HEIGHT, ROW_PADDING } from "./layout";
-import type { Pen } from "./pen";
+import type { Painter } from "./painter";
 import type { Counter, Lane, Scene } from "./scene";
 import type { Mark } from "./tile";
 
@@ -10,9 +10,9 @@ const NARROWEST_NAMED = 24;
 const INSTANT_ROOM = 8;
 const DIMMED = 0.2;
 
-function paintInstant(pen: Pen, color: string, x: number, y: number): void {
-  const { ctx } = pen;
-  pen.fill(color);
+function paintInstant(painter: Painter, color: string, x: number, y: number): void {
+  const { ctx } = painter;
+  painter.fill(color);
   ctx.beginPath();
   ctx.moveTo(x, y + 3);
   ctx.lineTo(x + 3.5, y + MARK_HEIGHT - 3);
@@ -27,39 +27,39 @@ function hasRoom(scene: Scene, marks: Mark[], i: number, x: number): boolean {
   return Math.min(x - before, after - x) >= INSTANT_ROOM;
 }
 
-export function paintLane(pen: Pen, scene: Scene, { marks, y }: Lane): void {
+export function paintLane(painter: Painter, scene: Scene, { marks, y }: Lane): void {
   const highlight = scene.timeline.highlight.value;
   // A crowded lane has a mark for each pixel, so neighbours of one colour are filled at once.
   const held = { color: "", left: 0, right: 0 };
   const flush = () => {
-    if (held.color) pen.rect(held.color, held.left, y, held.right - held.left, MARK_HEIGHT);
+    if (held.color) painter.rect(held.color, held.left, y, held.right - held.left, MARK_HEIGHT);
     held.color = "";
   };
   for (let i = 0; i < marks.length; i++) {
     const mark = marks[i] as Mark;
     const lit = !highlight || highlight(mark.label);
-    const color = pen.colorOf(mark);
+    const color = painter.colorOf(mark);
     const left = Math.max(Math.round(scene.x(mark.start)), 0);
     const width = Math.max(Math.min(Math.round(scene.x(mark.end)), scene.width + 1) - left, highlight && lit ? 2 : 1);
     const right = left + (width > 3 ? width - 1 : width);
     const isTriangle = mark.start === mark.end && hasRoom(scene, marks, i, left);
     const isNamed = width >= NARROWEST_NAMED && mark.count === 1;
     if (isTriangle || color !== held.color || left > held.right) flush();
-    if (highlight) pen.ctx.globalAlpha = lit ? 1 : DIMMED;
-    if (isTriangle) paintInstant(pen, color, left, y);
+    if (highlight) painter.ctx.globalAlpha = lit ? 1 : DIMMED;
+    if (isTriangle) paintInstant(painter, color, left, y);
     else if (held.color) held.right = Math.max(held.right, right);
     else [held.color, held.left, held.right] = [color, left, right];
     if (highlight || isNamed) flush();
     if (!isNamed) continue;
-    pen.ctx.globalAlpha = 1;
-    pen.text(lit ? inkOn(color) : pen.colors.muted, mark.label, left + 4, y + LANE_HEIGHT / 2, width - 8);
+    painter.ctx.globalAlpha = 1;
+    painter.text(lit ? inkOn(color) : painter.colors.muted, mark.label, left + 4, y + LANE_HEIGHT / 2, width - 8);
   }
   flush();
-  pen.ctx.globalAlpha = 1;
+  painter.ctx.globalAlpha = 1;
 }
 
-export function paintCounter(pen: Pen, scene: Scene, { row, y, height, samples }: Counter): void {
-  const { ctx } = pen;
+export function paintCounter(painter: Painter, scene: Scene, { row, y, height, samples }: Counter): void {
+  const { ctx } = painter;
   const low = Math.min(row.min ?? 0, 0);
   const high = Math.max(row.max ?? 0, low + Number.EPSILON);
   const floor = y + height - 1.5;
@@ -78,6 +78,6 @@ export function paintCounter(pen: Pen, scene: Scene, { row, y, height, samples }
   ctx.stroke();
   ctx.lineTo(end, floor);
   ctx.lineTo(xOf(samples[0]?.[0] ?? Infinity), floor);
-  pen.fill(kindColor("compute", "", 0.2));
+  painter.fill(kindColor("compute", "", 0.2));
   ctx.fill();
 }

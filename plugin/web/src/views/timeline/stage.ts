@@ -4,7 +4,7 @@ import { palette } from "../../state/listing";
 import { dark } from "../../state/theme";
 import { LANE_HEIGHT, laneTop, type Pane } from "./layout";
 import { paint } from "./paint";
-import { Pen } from "./pen";
+import { Painter } from "./painter";
 import { type Port, Scene } from "./scene";
 import type { Timeline } from "./timeline";
 
@@ -21,14 +21,14 @@ export interface Elements {
 /** Keeps the canvas, which lies over both panes, in step with their scrolling and with the timeline's state. */
 export class Stage {
   scene: Scene;
-  private pen: Pen;
+  private painter: Painter;
   private frame = 0;
 
   constructor(
     readonly timeline: Timeline,
     readonly elements: Elements,
   ) {
-    this.pen = new Pen(elements.canvas);
+    this.painter = new Painter(elements.canvas);
     this.scene = this.survey();
   }
 
@@ -41,7 +41,7 @@ export class Stage {
       ...[...drawn, timeline.path, timeline.arrivals].map((input) => input.subscribe(() => this.invalidate())),
       ...[dark, palette].map((colors) =>
         colors.subscribe(() => {
-          this.pen = new Pen(elements.canvas);
+          this.painter = new Painter(elements.canvas);
           this.invalidate();
         }),
       ),
@@ -74,7 +74,7 @@ export class Stage {
     this.frame = 0;
     this.scene = this.survey();
     this.scene.request();
-    paint(this.pen, this.scene);
+    paint(this.painter, this.scene);
     this.elements.root.ariaBusy = String(timeline.bands.busy || timeline.samples.busy);
   }
 

@@ -6,7 +6,7 @@ const COLORS = ["surface", "page", "text", "muted", "line", "line-faint", "accen
 const MAX_FILLS = 20_000;
 
 /** A canvas in CSS pixels, with the theme's colours and the caches that keep a frame quick. */
-export class Pen {
+export class Painter {
   readonly ctx: CanvasRenderingContext2D;
   readonly colors = Object.fromEntries(COLORS.map((name) => [name, themeColor(name)])) as Record<
     (typeof COLORS)[number],
