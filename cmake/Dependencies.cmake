@@ -2,7 +2,7 @@
 
 find_package(Threads REQUIRED)
 
-# A row is the target's name, a header, the library and Debian's package.
+# A row is the target's name, a header, the library and Debian's package. A library that is only loaded at run time is "-".
 set(libraries)
 if(NOT XPLAINER_COLLECTOR_ONLY)
   list(APPEND libraries
@@ -14,7 +14,11 @@ if(NOT XPLAINER_COLLECTOR_ONLY)
 endif()
 if(XPLAINER_TESTS OR NOT XPLAINER_COLLECTOR_ONLY)
   set(uses_protobuf_c ON)
-  list(APPEND libraries "protobuf_c protobuf-c/protobuf-c.h protobuf-c libprotobuf-c-dev")
+  list(APPEND libraries
+    "protobuf_c protobuf-c/protobuf-c.h protobuf-c libprotobuf-c-dev"
+    "dw elfutils/libdw.h - libdw-dev")
+else()
+  find_path(dw_include elfutils/libdw.h NO_CACHE)
 endif()
 if(XPLAINER_TESTS)
   list(APPEND libraries "cmocka cmocka.h cmocka libcmocka-dev")
@@ -31,6 +35,9 @@ macro(xp_find_libraries)
     unset(${name}_include)
     unset(${name}_library)
     find_path(${name}_include ${header} NO_CACHE)
+    if(library STREQUAL "-" AND ${name}_include)
+      continue()
+    endif()
     find_library(${name}_library ${library} NO_CACHE)
     if(NOT ${name}_include OR NOT ${name}_library)
       list(APPEND missing ${package})
@@ -65,10 +72,13 @@ endfunction()
 
 xp_find_libraries()
 if(missing AND XPLAINER_FETCH)
-  xp_fetch(libraries libmicrohttpd)
+  xp_fetch(libraries libmicrohttpd elfutils)
   list(APPEND XPLAINER_BUNDLE ${PROJECT_BINARY_DIR}/fetched/libraries)
   xp_find_libraries()
 endif()
+
+# The wheel's libdw, which is installed beside each copy of the collector.
+find_file(bundled_libdw lib/libxplainer-dw.so PATHS ${XPLAINER_BUNDLE} NO_DEFAULT_PATH NO_CACHE)
 
 if(XPLAINER_PAGE AND NOT XPLAINER_COLLECTOR_ONLY)
   find_program(NPM npm NO_CACHE)

@@ -13,6 +13,9 @@ else()
 endif()
 
 install(TARGETS xplainer_collector xplainer_preload DESTINATION ${lib})
+if(bundled_libdw)
+  install(PROGRAMS ${bundled_libdw} DESTINATION ${lib})
+endif()
 install(FILES ${PROJECT_SOURCE_DIR}/collectors/include/xplainer.h DESTINATION ${include})
 
 # These find the rest by their own place, since a wheel does not know its prefix.

@@ -1,6 +1,15 @@
 # All of libxplainer. The hooks, the program and the tests take what they need of it.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS buffer/*.c control/*.c output/*.c session/*.c sources/*.c)
+if(dw_include)
+  list(FILTER sources EXCLUDE REGEX "/no_sampler\\.c$")
+else()
+  message(STATUS "Building without native stacks, which need libdw's headers")
+  list(FILTER sources EXCLUDE REGEX "/sources/sampler/")
+endif()
 add_library(xp_collector STATIC ${sources})
+if(dw_include) # only the headers: the library is loaded when sampling starts
+  target_include_directories(xp_collector SYSTEM PUBLIC ${dw_include})
+endif()
 target_compile_options(xp_collector PRIVATE -fno-plt)
 target_include_directories(xp_collector PUBLIC include)
 target_link_libraries(xp_collector PUBLIC xp_proto ${CMAKE_DL_LIBS} rt PRIVATE deps::nvidia)

@@ -10,7 +10,7 @@ fetch_arm_libraries() {
         -o "Dir::State::Lists=$work/lists" -o "Dir::Cache=$work" -o "APT::Sandbox::User=$(id -un)" -o Debug::NoLocking=1)
     "${apt[@]}" update
     "${apt[@]}" install --download-only --no-install-recommends \
-        lib{brotli,cmocka,microhttpd,nghttp2,protobuf-c,sqlite3}-dev libgcc-s1 zlib1g-dev
+        lib{brotli,cmocka,dw,microhttpd,nghttp2,protobuf-c,sqlite3}-dev libgcc-s1 zlib1g-dev
     for package in "$work"/archives/*.deb; do dpkg-deb --extract "$package" "$root"; done
     find "$root" -type l -lname '/*' | while read -r link; do ln -sfn "$root$(readlink "$link")" "$link"; done
     rm -rf "$work"

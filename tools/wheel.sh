@@ -17,6 +17,31 @@ build_microhttpd() {
     rm -rf "$work"
 }
 
+# The sampler loads libdw into a job. A packaged one would bring its own zlib, xz, bzip2 and libelf, which the job would
+# then be given in place of those that it asks for. So make one file that needs only the C library, under our own name.
+build_libdw() {
+    local cc=$1 zlib=$2 prefix=$3 work=$3/source part
+    tools/debian_source.sh elfutils "$work"
+    mkdir -p "$prefix/lib" "$prefix/include/elfutils"
+    (
+        cd "$work" || exit
+        ./configure --disable-debuginfod --disable-libdebuginfod --disable-nls --disable-symbol-versioning \
+            --without-bzlib --without-lzma --without-zstd CC="$cc" CPPFLAGS="-I$zlib/include" LDFLAGS="-L$zlib/lib" \
+            CFLAGS="-O2 -w -fPIC -D_FORTIFY_SOURCE=2 -fstack-protector-strong"
+        make -C lib libeu.a
+        for part in libelf/libelf libdw/libdw libdwelf/libdwelf libebl/libebl backends/libebl_backends libcpu/libcpu; do
+            make --jobs="$(nproc)" -C "${part%/*}" "${part#*/}_pic.a"
+        done
+        $cc -shared -s -o "$prefix/lib/libxplainer-dw.so" -Wl,-z,relro,-z,now,-Bsymbolic,--no-undefined \
+            -Wl,--exclude-libs,libz.a,--whole-archive libelf/libelf_pic.a libdw/libdw_pic.a -Wl,--no-whole-archive \
+            libdwelf/libdwelf_pic.a libebl/libebl_pic.a backends/libebl_backends_pic.a libcpu/libcpu_pic.a lib/libeu.a \
+            "$zlib/lib/libz.a" -pthread
+        cp libelf/{libelf,gelf}.h libdw/dwarf.h "$prefix/include"
+        cp libdw/libdw.h "$prefix/include/elfutils"
+    ) >/dev/null
+    rm -rf "$work"
+}
+
 # `auditwheel repair` would put a Python script in the program's place, so auditwheel only checks.
 audit_wheel() {
     local report
@@ -28,7 +53,7 @@ audit_wheel() {
 
 # Prints the wheel's path.
 build_wheel() {
-    local tools nvidia compiler cc libraries microhttpd work name folder=$PWD/build/wheel
+    local tools nvidia compiler cc libraries microhttpd libdw work name folder=$PWD/build/wheel
     install_system_packages
     tools=$(python_env tools)
     nvidia=$(python_env cupti)
@@ -37,6 +62,7 @@ build_wheel() {
     # Without GCC's own specs, conda-forge's write the compiler's folder into whatever it links.
     cc="$compiler/bin/x86_64-conda-linux-gnu-gcc -specs=builtin.specs"
     microhttpd=$(cached microhttpd "$cc $(declare -f build_microhttpd)" build_microhttpd "$cc")
+    libdw=$(cached libdw "$cc $libraries $(declare -f build_libdw)" build_libdw "$cc" "$libraries")
     work=$folder/${compiler##*/} # CMake cannot change a build's compiler
     mkdir -p "$folder" dist
     say "Building the wheel"
@@ -44,7 +70,7 @@ build_wheel() {
         flock 9
         rm -f "$folder"/*.whl
         CC=$cc with_node "$tools/bin/python" -m pip wheel . --quiet --no-build-isolation --no-deps \
-            --wheel-dir "$folder" -C "build-dir=$work" -C "cmake.define.XPLAINER_BUNDLE=$microhttpd;$libraries" \
+            --wheel-dir "$folder" -C "build-dir=$work" -C "cmake.define.XPLAINER_BUNDLE=$microhttpd;$libdw;$libraries" \
             -C "cmake.define.XPLAINER_CUDA=$nvidia" >&2
         audit_wheel "$tools" "$folder"/*.whl
         name=$("$tools/bin/wheel" tags --remove --platform-tag manylinux_2_28_x86_64 "$folder"/*.whl)

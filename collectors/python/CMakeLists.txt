@@ -62,3 +62,6 @@ set_target_properties(xplainer_python PROPERTIES PREFIX "" OUTPUT_NAME _native S
 # process still loads only one, since both have the same soname.
 install(TARGETS xplainer_python DESTINATION ${packages}/xplainer)
 install(PROGRAMS $<TARGET_FILE:xplainer_collector> DESTINATION ${packages}/xplainer)
+if(bundled_libdw)
+  install(PROGRAMS ${bundled_libdw} DESTINATION ${packages}/xplainer)
+endif()

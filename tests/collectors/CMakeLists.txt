@@ -9,6 +9,12 @@ foreach(test test_capture test_concurrency test_flight test_output test_streamin
   xp_add_test(${test} SOURCES ${test}.c LIBRARIES collector_harness xplainer_collector)
 endforeach()
 xp_add_test(test_sampler SOURCES test_sampler.c LIBRARIES collector_harness xplainer_collector xp_collector)
+add_library(inlining MODULE jobs/inlining.c)
+target_compile_options(inlining PRIVATE -O2 -g)
+set_target_properties(inlining PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+target_compile_definitions(test_sampler PRIVATE INLINING_LIBRARY="$<TARGET_FILE:inlining>")
+target_link_options(test_sampler PRIVATE LINKER:--strip-debug) # so that its own frames read the same in every build
+add_dependencies(test_sampler inlining)
 xp_add_test(test_system SOURCES test_system.c LIBRARIES collector_harness xp_collector)
 
 # Linked statically, so that the linker can put the test between the collector and the C library.

@@ -4,10 +4,14 @@
 #include "collectors/sources/sampler/interrupt.h"
 #include "tests/collectors/harness.h"
 
+#include <dlfcn.h>
 #include <execinfo.h>
+#include <fcntl.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdio.h>
+#include <sys/sendfile.h>
+#include <sys/wait.h>
 #include <ucontext.h>
 #include <unistd.h>
 
@@ -27,6 +31,7 @@ OWN_FRAME static void describe(uintptr_t copy_end) {
     for (size_t i = 0; copy && i < size; i++)
         copy[i] = ((const volatile char *)stack_top)[registers.sp - (uintptr_t)stack_top + i];
     xp_code_map code = {0};
+    xp_code_refresh(&code);
     xp_buffer_free(&described);
     xp_code_describe_stack(&code, registers, &(xp_stack_copy){registers.sp, size, (const char *)copy}, &described);
     xp_code_free(&code);
@@ -89,10 +94,87 @@ static void a_stack_that_is_cut_says_so(void **state) {
                                                  "with_large_frame (test_sampler)\ndescribe (test_sampler)");
 }
 
+static void copy_file(const char *from, const char *to) {
+    int source = open(from, O_RDONLY), target = open(to, O_WRONLY | O_CREAT | O_EXCL, 0700);
+    assert_true(sendfile(target, source, NULL, 1 << 24) > 0);
+    close(source);
+    close(target);
+}
+
+static void (*change_library)(void);
+
+OWN_FRAME static void called_by_the_library(void) {
+    if (change_library) change_library();
+    describe((uintptr_t)stack_top);
+    sink = 0;
+}
+
+/* What follows the test's own frames, up to the callback, with a copy of jobs/inlining.c loaded. */
+OWN_FRAME static const char *stack_in_library(void (*change)(void)) {
+    copy_file(INLINING_LIBRARY, "copy.so");
+    void *library = dlopen("./copy.so", RTLD_NOW);
+    void (*outer)(void (*)(void));
+    *(void **)&outer = dlsym(library, "outer");
+    change_library = change;
+    outer(called_by_the_library);
+    dlclose(library);
+    char *stack = (char *)xp_buffer_string(&described), *end = strstr(stack, "\ncalled_by_the_library (");
+    assert_non_null(end);
+    *end = '\0';
+    static const char caller[] = "\nstack_in_library (test_sampler)\n";
+    const char *start = strstr(stack, caller);
+    assert_non_null(start);
+    return start + strlen(caller);
+}
+
+static void debug_information_gives_lines_and_inlined_frames(void **state) {
+    (void)state;
+    assert_string_equal(stack_in_library(NULL),
+                        "outer (inlining.c:300)\nmiddle (inlining.c:200)\ninner (inlining.c:100)");
+}
+
+static void replace_library(void) {
+    unlink("copy.so");
+    copy_file("/proc/self/exe", "copy.so");
+}
+
+static void a_replaced_library_is_unwound_but_gets_no_other_files_names(void **state) {
+    (void)state;
+    xp_text frames = xp_text_of(stack_in_library(replace_library));
+    assert_true(xp_text_starts(frames, "0x") && xp_text_ends(frames, " (copy.so)") && !xp_text_has(frames, "\n"));
+}
+
+/* The library is never touched again, since that would fault: hence the child, which runs no destructors. */
+static void a_library_that_is_cut_to_nothing_does_no_harm(void **state) {
+    (void)state;
+    copy_file(INLINING_LIBRARY, "copy.so");
+    pid_t child = fork();
+    if (!child) {
+        signal(SIGBUS, SIG_DFL);
+        xp_registers registers = {.pc = (uintptr_t)dlsym(dlopen("./copy.so", RTLD_NOW), "outer")};
+        xp_code_map read = {0}, listed = {0}, unlisted = {0};
+        xp_buffer out = {0};
+        xp_code_refresh(&read);
+        xp_code_refresh(&listed);
+        xp_code_describe_stack(&read, registers, &(xp_stack_copy){0}, &out);
+        if (truncate("copy.so", 0) != 0) _exit(2);
+        xp_code_refresh(&unlisted);
+        registers.pc++;
+        xp_code_describe_stack(&read, registers, &(xp_stack_copy){0}, &out);
+        xp_code_describe_stack(&listed, registers, &(xp_stack_copy){0}, &out);
+        xp_code_describe_stack(&unlisted, registers, &(xp_stack_copy){0}, &out);
+        _exit(!xp_text_has(xp_buffer_text(&out), "[unnamed] (copy.so)"));
+    }
+    int status;
+    assert_int_equal(waitpid(child, &status, 0), child);
+    assert_int_equal(status, 0);
+}
+
 static void any_registers_and_stack_are_safe_to_follow(void **state) {
     (void)state;
     uintptr_t words[64], code_start = (uintptr_t)describe;
     xp_code_map code = {0};
+    xp_code_refresh(&code);
     for (uint64_t seed = 1; seed <= 3000; seed++) {
         for (size_t i = 0; i < XP_COUNT(words); i++) {
             uint64_t dice = xp_hash_pair(seed, i);
@@ -168,9 +250,13 @@ static void setuid_still_reaches_every_thread(void **state) {
 int main(int argc, char **argv) {
     (void)argc;
     stack_top = (const char *)argv;
+    if (!xp_libdw_load()) return 1;
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_stack_has_glibcs_frames_with_their_names),
         cmocka_unit_test(a_stack_that_is_cut_says_so),
+        scratch_test(debug_information_gives_lines_and_inlined_frames),
+        scratch_test(a_replaced_library_is_unwound_but_gets_no_other_files_names),
+        scratch_test(a_library_that_is_cut_to_nothing_does_no_harm),
         cmocka_unit_test(any_registers_and_stack_are_safe_to_follow),
         scratch_test(samples_stand_for_running_time_and_never_cut_a_sleep),
         scratch_test(the_job_may_take_any_signal_at_any_time),

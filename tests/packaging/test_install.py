@@ -131,7 +131,7 @@ def test_cmake_names_the_missing_packages(tmp_path):
     command = ["cmake", "-S", ROOT, "-B", tmp_path, f"-D{NO_SYSTEM_HEADERS}"]
     result = subprocess.run(command, capture_output=True, text=True)
     assert result.returncode == 1
-    packages = "libbrotli-dev libmicrohttpd-dev libnghttp2-dev libsqlite3-dev zlib1g-dev libprotobuf-c-dev"
+    packages = "libbrotli-dev libmicrohttpd-dev libnghttp2-dev libsqlite3-dev zlib1g-dev libprotobuf-c-dev libdw-dev"
     assert f"sudo apt-get install {packages}" in " ".join(result.stderr.split())
 
 

@@ -1,13 +1,17 @@
 #include "collectors/sources/sampler/code.h"
 
+#include "collectors/buffer/clock.h"
+#include "collectors/sources/sampler/lines.h"
+#include "collectors/sources/sampler/memory.h"
+#include "collectors/sources/source_api.h"
+
 #include <errno.h>
 #include <inttypes.h>
-#include <limits.h>
 #include <link.h>
 #include <pthread.h>
-#include <stdio.h>
 
-enum { MAX_PLACES = 1 << 18, DEEPEST_STACK = 512 };
+enum { MAX_PLACES = 1 << 18, DEEPEST_STACK = 512, MAX_SEGMENTS = 64 };
+enum { MAX_DEBUG_BYTES = 256 << 20, LINES_BUDGET_NS = 250 * XP_NS_PER_MS };
 
 /* A child that is forked while the loader's list is locked would find it locked for ever. */
 static pthread_mutex_t iterating = PTHREAD_MUTEX_INITIALIZER;
@@ -16,7 +20,6 @@ static void hold_iteration(void) { pthread_mutex_lock(&iterating); }
 static void allow_iteration(void) { pthread_mutex_unlock(&iterating); }
 static void watch_forks(void) { pthread_atfork(hold_iteration, allow_iteration, allow_iteration); }
 
-/* No library is unloaded during a visit, so its tables are safe to read then. */
 static void visit_libraries(int (*visit)(struct dl_phdr_info *library, size_t size, void *context), void *context) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, watch_forks);
@@ -25,60 +28,69 @@ static void visit_libraries(int (*visit)(struct dl_phdr_info *library, size_t si
     allow_iteration();
 }
 
-typedef struct {
-    uintptr_t pc, bias, function;
-    xp_unwind_rule rule;
-    bool is_found;
-    char path[PATH_MAX];
-} search;
+static const char *file_of(const xp_library *library) { return *library->path ? library->path : "/proc/self/exe"; }
 
-static int look_in(struct dl_phdr_info *library, size_t size, void *context) {
-    (void)size;
-    search *self = context;
-    uintptr_t header = 0;
-    for (size_t i = 0; i < library->dlpi_phnum; i++) {
-        const ElfW(Phdr) *segment = &library->dlpi_phdr[i];
-        uintptr_t start = library->dlpi_addr + segment->p_vaddr;
-        self->is_found |= segment->p_type == PT_LOAD && self->pc - start < segment->p_memsz;
-        if (segment->p_type == PT_GNU_EH_FRAME) header = start;
+static const char *name_of(const xp_library *library) {
+    return *library->path ? xp_text_after_last(xp_text_of(library->path), "/").data : program_invocation_short_name;
+}
+
+static void read_library(xp_code_map *code, xp_library *library) {
+    library->is_read = true;
+    if (library->unwind_index) xp_unwind_tables_copy(&library->tables, library->unwind_index);
+    uint64_t room = MAX_DEBUG_BYTES - code->debug_bytes;
+    xp_symbols_read(&library->symbols, file_of(library), library->layout, room);
+    if (library->symbols.debug_bytes > room)
+        xp_source_warn(XP_SOURCE_SAMPLER,
+                       "xplainer's samples lack some lines, since it reads at most 256 MiB of debug information.");
+    else code->debug_bytes += library->symbols.debug_bytes;
+}
+
+static void append_source(xp_buffer *out, const xp_library *library, const xp_source_frame *frame) {
+    if (frame->file && frame->line)
+        xp_buffer_printf(out, " (%.200s:%u)", xp_text_after_last(xp_text_of(frame->file), "/").data, frame->line);
+    else xp_buffer_printf(out, " (%s)", name_of(library));
+}
+
+static const char *name_place(xp_code_map *code, xp_library *library, uintptr_t pc, uintptr_t function) {
+    xp_source_frame frames[XP_MAX_INLINED] = {0};
+    size_t count = 0;
+    if (code->lines_budget_ns > 0) {
+        int64_t start_ns = xp_clock_ns(CLOCK_THREAD_CPUTIME_ID);
+        count = xp_source_frames_at(&library->symbols.debug, pc - library->bias, frames);
+        code->lines_budget_ns -= xp_clock_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns;
     }
-    if (!self->is_found) return 0;
-    self->bias = library->dlpi_addr;
-    snprintf(self->path, sizeof self->path, "%s", library->dlpi_name);
-    /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
-    if (header) xp_unwind_find_rule((const uint8_t *)header, self->pc, &self->rule, &self->function);
-    return 1;
-}
-
-static const xp_library *library_at(xp_code_map *code, const char *path) {
-    path = xp_strings_add(&code->strings, xp_text_of(*path ? path : "/proc/self/exe"));
-    for (size_t i = 0; i < code->libraries.count; i++)
-        if (code->libraries.items[i].path == path) return &code->libraries.items[i];
-    if (!path || !xp_vec_push(&code->libraries, (xp_library){.path = path})) return NULL;
-    xp_symbols_read(&xp_vec_last(&code->libraries)->symbols, path);
-    return xp_vec_last(&code->libraries);
-}
-
-static const char *name_place(xp_code_map *code, const search *found) {
-    const xp_library *library = library_at(code, found->path);
     xp_buffer name = {0};
-    if (!library || !xp_symbols_name(&library->symbols, library->path, found->pc - found->bias, &name))
-        xp_buffer_printf(&name, found->function ? "0x%" PRIxPTR : "[unnamed]", found->function - found->bias);
-    const char *file =
-        *found->path ? xp_text_after_last(xp_text_of(found->path), "/").data : program_invocation_short_name;
-    xp_buffer_printf(&name, " (%s)", file);
+    if (!xp_symbols_name(&library->symbols, file_of(library), pc - library->bias, &name))
+        xp_buffer_printf(&name, function ? "0x%" PRIxPTR : "[unnamed]", function - library->bias);
+    append_source(&name, library, count ? frames : &(xp_source_frame){0});
+    for (size_t i = 1; i < count; i++) {
+        xp_buffer_putc(&name, '\n');
+        xp_append_demangled(&name, frames[i].function);
+        append_source(&name, library, &frames[i]);
+    }
     const char *kept = xp_strings_add(&code->strings, xp_buffer_text(&name));
     xp_buffer_free(&name);
     return kept;
 }
 
+static xp_library *library_at(const xp_code_map *code, uintptr_t pc) {
+    for (size_t i = 0; i < code->libraries.count; i++)
+        if (pc >= code->libraries.items[i].start && pc < code->libraries.items[i].end) return &code->libraries.items[i];
+    return NULL;
+}
+
 static xp_place place_at(xp_code_map *code, uintptr_t pc) {
     uint32_t index = xp_map_get(&code->place_ids, pc);
     if (index != XP_NONE) return code->places.items[index];
-    search found = {pc, .rule = xp_frame_pointer_rule};
-    visit_libraries(look_in, &found);
-    xp_place place = {found.rule, found.is_found ? name_place(code, &found) : NULL};
-    if (found.is_found && xp_vec_push(&code->places, place))
+    xp_place place = {xp_frame_pointer_rule, NULL};
+    xp_library *library = library_at(code, pc);
+    if (!library) return place;
+    if (!library->is_read) read_library(code, library);
+    uintptr_t function = 0;
+    xp_unwind_find_rule(&library->tables, pc, &place.rule, &function);
+    bool is_final = code->lines_budget_ns > 0 || !library->symbols.debug; /* else its lines come in a later batch */
+    place.name = name_place(code, library, pc, function);
+    if (is_final && xp_vec_push(&code->places, place))
         xp_map_put(&code->place_ids, pc, (uint32_t)code->places.count - 1);
     return place;
 }
@@ -96,22 +108,74 @@ void xp_code_describe_stack(xp_code_map *code, xp_registers registers, const xp_
     while (count--) xp_buffer_printf(out, count ? "%s\n" : "%s", names[count]);
 }
 
-static int count_unloads(struct dl_phdr_info *library, size_t size, void *count) {
+static int count_loads(struct dl_phdr_info *loaded, size_t size, void *context) {
     (void)size;
-    *(unsigned long long *)count = library->dlpi_subs;
+    xp_code_map *code = context;
+    code->load_count = loaded->dlpi_adds;
+    code->unload_count = loaded->dlpi_subs;
     return 1;
 }
 
+static int list_library(struct dl_phdr_info *loaded, size_t size, void *context) {
+    (void)size;
+    xp_code_map *code = context;
+    for (size_t i = 0; i < code->libraries.count; i++) /* the job cannot load anything until this visit ends */
+        if (code->libraries.items[i].is_listed && code->libraries.items[i].bias == loaded->dlpi_addr) return 0;
+    Elf64_Phdr segments[MAX_SEGMENTS];
+    xp_text headers = {(const char *)segments, loaded->dlpi_phnum * sizeof *segments};
+    if (headers.size > sizeof segments || !xp_copy_memory(segments, (uintptr_t)loaded->dlpi_phdr, headers.size))
+        return 0;
+    xp_library library = {xp_strings_add(&code->strings, xp_text_of(loaded->dlpi_name)), .start = UINTPTR_MAX,
+                          .bias = loaded->dlpi_addr, .layout = xp_text_hash(headers), .is_listed = true};
+    for (const Elf64_Phdr *segment = segments; segment < segments + loaded->dlpi_phnum; segment++) {
+        uintptr_t start = library.bias + segment->p_vaddr;
+        if (segment->p_type == PT_GNU_EH_FRAME) library.unwind_index = start;
+        if (segment->p_type != PT_LOAD) continue;
+        library.start = XP_MIN(library.start, start);
+        library.end = XP_MAX(library.end, start + segment->p_memsz);
+    }
+    for (size_t i = 0; i < code->libraries.count; i++) {
+        xp_library *known = &code->libraries.items[i];
+        if (known->path != library.path || known->bias != library.bias || known->layout != library.layout) continue;
+        known->is_listed = true;
+        return 0;
+    }
+    if (library.path) (void)xp_vec_push(&code->libraries, library);
+    return 0;
+}
+
+static void free_library(xp_code_map *code, xp_library *library) {
+    if (!library->is_read) return;
+    if (library->symbols.debug_sections) code->debug_bytes -= library->symbols.debug_bytes;
+    xp_unwind_tables_free(&library->tables);
+    xp_symbols_free(&library->symbols);
+}
+
+static void list_libraries(xp_code_map *code, bool has_unloaded) {
+    for (size_t i = 0; has_unloaded && i < code->libraries.count; i++) code->libraries.items[i].is_listed = false;
+    visit_libraries(list_library, code);
+    size_t count = code->libraries.count;
+    code->libraries.count = 0;
+    for (size_t i = 0; i < count; i++) {
+        xp_library library = code->libraries.items[i];
+        if (library.is_listed) code->libraries.items[code->libraries.count++] = library;
+        else free_library(code, &library);
+    }
+}
+
 void xp_code_refresh(xp_code_map *code) {
-    unsigned long long before = code->unload_count;
-    visit_libraries(count_unloads, &code->unload_count);
-    if (code->unload_count == before && code->places.count < MAX_PLACES) return;
+    code->lines_budget_ns = LINES_BUDGET_NS;
+    unsigned long long loads = code->load_count, unloads = code->unload_count;
+    visit_libraries(count_loads, code);
+    bool has_unloaded = code->unload_count != unloads;
+    if (has_unloaded || code->load_count != loads) list_libraries(code, has_unloaded);
+    if (!has_unloaded && code->places.count < MAX_PLACES) return;
     code->places.count = 0;
     xp_map_clear(&code->place_ids);
 }
 
 void xp_code_free(xp_code_map *code) {
-    for (size_t i = 0; i < code->libraries.count; i++) free(code->libraries.items[i].symbols.functions.items);
+    for (size_t i = 0; i < code->libraries.count; i++) free_library(code, &code->libraries.items[i]);
     free(code->libraries.items);
     free(code->places.items);
     xp_map_free(&code->place_ids);

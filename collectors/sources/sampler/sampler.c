@@ -125,6 +125,11 @@ static void run(void *unused) {
 }
 
 static void start(const xp_options *options) {
+    if (!xp_libdw_load()) {
+        xp_source_warn(XP_SOURCE_SAMPLER, "xplainer takes no native stacks, since it cannot load libdw.so.1. Install "
+                                          "elfutils' libraries (libdw1 on Debian).");
+        return;
+    }
     void *slots = sampler.slots
                       ? sampler.slots
                       : mmap(NULL, SLOTS * sizeof(sample), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);

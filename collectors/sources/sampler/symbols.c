@@ -3,61 +3,84 @@
 #include "base/sort.h"
 
 #include <dlfcn.h>
-#include <elf.h>
 #include <fcntl.h>
 #include <unistd.h>
 
 enum { LONGEST_NAME = 1024 }; /* the most that the C++ library agrees to demangle */
 
-/* Never mapped: a library that is rewritten meanwhile must not end the job. */
-static bool read_at(int file, uint64_t offset, void *to, size_t size) {
-    return pread(file, to, size, (off_t)offset) == (ssize_t)size;
+static bool is_unchanged(int file, const struct stat *then) {
+    struct stat now;
+    return fstat(file, &now) == 0 && now.st_ino == then->st_ino && now.st_size == then->st_size &&
+           now.st_mtim.tv_sec == then->st_mtim.tv_sec && now.st_mtim.tv_nsec == then->st_mtim.tv_nsec;
 }
 
-static bool read_section(int file, const Elf64_Ehdr *header, size_t index, Elf64_Shdr *section) {
-    return read_at(file, header->e_shoff + index * sizeof *section, section, sizeof *section);
-}
-
-/* A stripped library has only the names that it exports. */
-static bool find_table(int file, Elf64_Shdr *table, Elf64_Shdr *names) {
-    Elf64_Ehdr header;
-    if (!read_at(file, 0, &header, sizeof header) || memcmp(header.e_ident, ELFMAG, SELFMAG) != 0) return false;
-    *table = (Elf64_Shdr){0};
-    Elf64_Shdr section;
-    for (size_t i = 0; i < header.e_shnum && table->sh_type != SHT_SYMTAB && read_section(file, &header, i, &section);
-         i++)
-        if (section.sh_type == SHT_SYMTAB || section.sh_type == SHT_DYNSYM) *table = section;
-    return table->sh_type && read_section(file, &header, table->sh_link, names);
+static bool has_layout(Elf *elf, uint64_t layout) {
+    size_t count;
+    if (xp_dw.elf_getphdrnum(elf, &count) != 0) return false;
+    const Elf64_Phdr *segments = xp_dw.elf64_getphdr(elf);
+    return segments && xp_text_hash((xp_text){(const char *)segments, count * sizeof *segments}) == layout;
 }
 
 static int by_address(const void *left, const void *right) {
     return XP_ORDER(((const xp_elf_function *)left)->address, ((const xp_elf_function *)right)->address);
 }
 
-static void read_functions(xp_symbols *symbols, int file, const Elf64_Shdr *table) {
-    Elf64_Sym block[1024];
-    for (size_t first = 0, all = table->sh_size / sizeof *block, count; first < all; first += count) {
-        count = XP_MIN(XP_COUNT(block), all - first);
-        if (!read_at(file, table->sh_offset + first * sizeof *block, block, count * sizeof *block)) return;
-        for (const Elf64_Sym *entry = block; entry < block + count; entry++) {
-            xp_elf_function function = {entry->st_value, (uint32_t)entry->st_size, entry->st_name};
-            if (ELF64_ST_TYPE(entry->st_info) == STT_FUNC && entry->st_shndx != SHN_UNDEF && function.size &&
-                !xp_vec_push(&symbols->functions, function))
-                return;
-        }
+static void read_functions(xp_symbols *symbols, Elf *elf, Elf_Scn *table) {
+    const Elf64_Shdr *names = xp_dw.elf64_getshdr(xp_dw.elf_getscn(elf, xp_dw.elf64_getshdr(table)->sh_link));
+    const Elf_Data *data = xp_dw.elf_getdata(table, NULL);
+    if (!names || !data || !data->d_buf) return;
+    symbols->names_offset = names->sh_offset;
+    const Elf64_Sym *entries = data->d_buf;
+    for (size_t i = 0; i < data->d_size / sizeof *entries; i++) {
+        const Elf64_Sym *entry = &entries[i];
+        if (ELF64_ST_TYPE(entry->st_info) != STT_FUNC || entry->st_shndx == SHN_UNDEF || !entry->st_size) continue;
+        xp_elf_function function = {entry->st_value, (uint32_t)entry->st_size, entry->st_name};
+        if (!xp_vec_push(&symbols->functions, function)) break;
     }
+    xp_vec_sort(&symbols->functions, by_address);
 }
 
-void xp_symbols_read(xp_symbols *symbols, const char *path) {
-    int file = open(path, O_RDONLY | O_CLOEXEC);
-    if (file < 0) return;
-    Elf64_Shdr table, names;
-    if (find_table(file, &table, &names)) {
-        symbols->names_offset = names.sh_offset;
-        read_functions(symbols, file, &table);
-        xp_vec_sort(&symbols->functions, by_address);
+static void read_sections(xp_symbols *symbols, Elf *elf) {
+    enum { USUAL_COMPRESSION = 4 };
+    size_t section_names;
+    if (xp_dw.elf_getshdrstrndx(elf, &section_names) != 0) return;
+    Elf_Scn *table = NULL;
+    bool needs_other_file = false;
+    for (Elf_Scn *section = xp_dw.elf_nextscn(elf, NULL); section; section = xp_dw.elf_nextscn(elf, section)) {
+        const Elf64_Shdr *header = xp_dw.elf64_getshdr(section);
+        const char *name = header ? xp_dw.elf_strptr(elf, section_names, header->sh_name) : NULL;
+        if (!name) continue;
+        /* A stripped library has only the names that it exports. */
+        if (header->sh_type == SHT_SYMTAB || (header->sh_type == SHT_DYNSYM && !table)) table = section;
+        if (xp_text_starts(xp_text_of(name), ".debug_"))
+            symbols->debug_bytes += header->sh_size * (header->sh_flags & SHF_COMPRESSED ? USUAL_COMPRESSION : 1);
+        needs_other_file |= strcmp(name, ".gnu_debugaltlink") == 0; /* which libdw would map */
     }
+    if (needs_other_file) symbols->debug_bytes = 0;
+    if (table) read_functions(symbols, elf, table);
+}
+
+/* ELF_C_READ copies what it needs and maps nothing, so a file that is rewritten later cannot end the job. */
+void xp_symbols_read(xp_symbols *symbols, const char *path, uint64_t layout, uint64_t room) {
+    int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (file < 0) return;
+    Elf *elf = fstat(file, &symbols->file) == 0 ? xp_dw.elf_begin(file, ELF_C_READ, NULL) : NULL;
+    if (elf && has_layout(elf, layout)) read_sections(symbols, elf);
+    xp_dw.elf_end(elf); /* and with it the copy of the symbol table */
+    if (symbols->debug_bytes && symbols->debug_bytes <= room) {
+        symbols->debug_sections = xp_dw.elf_begin(file, ELF_C_READ, NULL);
+        symbols->debug = xp_dw.dwarf_begin_elf(symbols->debug_sections, DWARF_C_READ, NULL);
+        xp_dw.elf_cntl(symbols->debug_sections, ELF_C_FDDONE);
+    }
+    if (!is_unchanged(file, &symbols->file)) xp_symbols_free(symbols);
     close(file);
+}
+
+void xp_symbols_free(xp_symbols *symbols) {
+    xp_dw.dwarf_end(symbols->debug);
+    xp_dw.elf_end(symbols->debug_sections);
+    free(symbols->functions.items);
+    *symbols = (xp_symbols){0};
 }
 
 static const xp_elf_function *function_at(const xp_symbols *symbols, uint64_t address) {
@@ -98,17 +121,22 @@ static char *demangle(const char *name) {
     return demangler ? demangler(name, NULL, NULL, &(int){0}) : NULL;
 }
 
-bool xp_symbols_name(const xp_symbols *symbols, const char *path, uint64_t address, xp_buffer *out) {
-    const xp_elf_function *function = function_at(symbols, address);
-    int file = function ? open(path, O_RDONLY | O_CLOEXEC) : -1;
-    if (file < 0) return false;
-    char name[LONGEST_NAME + 1] = {0};
-    bool found = pread(file, name, LONGEST_NAME, (off_t)(symbols->names_offset + function->name)) > 0 && *name;
-    close(file);
-    name[strcspn(name, ".@\n")] = '\0'; /* a compiler's ".cold" or ".isra.0", or a version */
-    char *plain = found ? demangle(name) : NULL;
+void xp_append_demangled(xp_buffer *out, const char *name) {
+    char *plain = demangle(name);
     if (plain) append_without_parameters(out, plain);
     else xp_buffer_printf(out, "%.200s", name);
     free(plain);
+}
+
+bool xp_symbols_name(const xp_symbols *symbols, const char *path, uint64_t address, xp_buffer *out) {
+    const xp_elf_function *function = function_at(symbols, address);
+    int file = function ? open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK) : -1;
+    if (file < 0) return false;
+    char name[LONGEST_NAME + 1] = {0};
+    ssize_t size = pread(file, name, LONGEST_NAME, (off_t)(symbols->names_offset + function->name));
+    bool found = size > 0 && *name && is_unchanged(file, &symbols->file);
+    close(file);
+    name[strcspn(name, ".@\n")] = '\0'; /* a compiler's ".cold" or ".isra.0", or a version */
+    if (found) xp_append_demangled(out, name);
     return found;
 }

@@ -1,243 +1,119 @@
 #include "collectors/sources/sampler/unwind.h"
 
-#include "base/error.h"
 #include "base/sort.h"
-
-#include <string.h>
+#include "base/vec.h"
+#include "collectors/sources/sampler/libdw.h"
+#include "collectors/sources/sampler/memory.h"
 
 #ifdef __aarch64__
-enum { DWARF_FP = 29, DWARF_SP = 31 };
+enum { DWARF_FP = 29, DWARF_SP = 31, MACHINE = EM_AARCH64 };
 #else
-enum { DWARF_FP = 6, DWARF_SP = 7 };
+enum { DWARF_FP = 6, DWARF_SP = 7, MACHINE = EM_X86_64 };
 #endif
 
 enum { WORD = sizeof(uintptr_t) };
 
 const xp_unwind_rule xp_frame_pointer_rule = {XP_FROM_FP, 2 * WORD, {XP_AT_FRAME, -2 * WORD}, {XP_AT_FRAME, -WORD}};
 
-/* Reading. What lies past the end reads as zeros. */
-
-typedef struct {
-    const uint8_t *at, *end;
-} reader;
-
-static uint64_t read_fixed(reader *in, size_t size) {
-    uint64_t value = 0;
-    if (size <= (size_t)(in->end - in->at)) memcpy(&value, in->at, size), in->at += size;
-    else in->at = in->end;
-    return value;
-}
-
-static uint64_t read_leb(reader *in, bool is_signed) {
-    uint64_t value = 0, byte;
-    unsigned shift = 0;
-    do {
-        byte = read_fixed(in, 1);
-        value |= (byte & 0x7f) << shift;
-        shift += 7;
-    } while (byte & 0x80 && shift < 64);
-    return is_signed && byte & 0x40 && shift < 64 ? value | UINT64_MAX << shift : value;
-}
-
-static reader read_block(reader *in, uint64_t size) {
-    reader block = {in->at, size < (size_t)(in->end - in->at) ? in->at + size : in->end};
-    in->at = block.end;
-    return block;
-}
-
-enum { FORMAT = 0x0f, ULEB = 1, U16, U32, U64, SLEB = 9, S16, S32, BASE = 0x70, FROM_HERE = 0x10, FROM_HEADER = 0x30 };
-
-static uintptr_t read_pointer(reader *in, unsigned encoding) {
-    uintptr_t base = (encoding & BASE) == FROM_HERE ? (uintptr_t)in->at : 0;
-    switch (encoding & FORMAT) {
-    case ULEB: return base + read_leb(in, false);
-    case SLEB: return base + read_leb(in, true);
-    case U16: return base + read_fixed(in, 2);
-    case S16: return base + (uintptr_t)(int16_t)read_fixed(in, 2);
-    case U32: return base + read_fixed(in, 4);
-    case S32: return base + (uintptr_t)(int32_t)read_fixed(in, 4);
-    default: return base + read_fixed(in, 8);
-    }
-}
-
-static reader record_at(const uint8_t *at) {
-    uint32_t size;
-    memcpy(&size, at, sizeof size);
-    return (reader){at + sizeof size, at + sizeof size + (size == UINT32_MAX ? 0 : size)};
-}
-
-/* The program that builds a rule */
-
-typedef struct {
-    uint64_t code_factor, data_factor, return_register;
-    unsigned pointer_encoding;
-    bool has_extras;
-    uintptr_t location, pc;
-    xp_unwind_rule rule, initial, remembered[8];
-    size_t remembered_count;
-} machine;
-
-static xp_register_rule *saved_in(const machine *self, xp_unwind_rule *rule, uint64_t number) {
-    return number == DWARF_FP ? &rule->fp : number == self->return_register ? &rule->return_address : NULL;
-}
-
-static void save(machine *self, uint64_t number, xp_register_rule_kind kind, uint64_t offset) {
-    xp_register_rule *saved = saved_in(self, &self->rule, number);
-    if (saved) *saved = (xp_register_rule){kind, (int32_t)offset};
-}
-
-static void restore(machine *self, uint64_t number) {
-    const xp_register_rule *initial = saved_in(self, &self->initial, number);
-    if (initial) save(self, number, initial->kind, (uint64_t)initial->offset);
-}
-
-static void base_frame_on(machine *self, uint64_t number) {
-    self->rule.frame_base = number == DWARF_SP ? XP_FROM_SP : number == DWARF_FP ? XP_FROM_FP : XP_FROM_NOTHING;
-}
-
-enum { OP_DEREFERENCE = 0x06, OP_REGISTER_PLUS = 0x70 };
-
-/* Compilers write two: through fp, in a function that realigns its stack; and from sp, for a linker's stubs. */
-static void define_frame_by(machine *self, reader expression) {
-    uint64_t number = read_fixed(&expression, 1) - OP_REGISTER_PLUS;
-    self->rule.frame_offset = (int32_t)read_leb(&expression, true);
-    bool dereferences = read_fixed(&expression, 1) == OP_DEREFERENCE;
-    self->rule.frame_base = number == DWARF_FP && dereferences    ? XP_THROUGH_FP
-                            : number == DWARF_SP && !dereferences ? XP_FROM_SP
-                                                                  : XP_FROM_NOTHING;
-}
-
-static void save_by(machine *self, uint64_t number, reader expression) {
-    bool is_at_fp = read_fixed(&expression, 1) == OP_REGISTER_PLUS + DWARF_FP;
-    save(self, number, is_at_fp ? XP_AT_FP : XP_UNCHANGED, read_leb(&expression, true));
-}
-
-/* DW_CFA_*. The last three hold their first operand in their low six bits. */
-enum {
-    SET_LOC = 1,
-    ADVANCE_LOC1,
-    ADVANCE_LOC2,
-    ADVANCE_LOC4,
-    OFFSET_EXTENDED,
-    RESTORE_EXTENDED,
-    UNDEFINED,
-    SAME_VALUE,
-    REGISTER,
-    REMEMBER_STATE,
-    RESTORE_STATE,
-    DEF_CFA,
-    DEF_CFA_REGISTER,
-    DEF_CFA_OFFSET,
-    DEF_CFA_EXPRESSION,
-    EXPRESSION,
-    OFFSET_EXTENDED_SF,
-    DEF_CFA_SF,
-    DEF_CFA_OFFSET_SF,
-    VAL_OFFSET,
-    VAL_OFFSET_SF,
-    VAL_EXPRESSION,
-    ARGS_SIZE = 0x2e,
-    ADVANCE_LOC = 0x40,
-    OFFSET = 0x80,
-    RESTORE = 0xc0
-};
-
-static void run_about_register(machine *self, unsigned code, uint64_t number, reader *in) {
-    switch (code) {
-    case OFFSET:
-    case OFFSET_EXTENDED: save(self, number, XP_AT_FRAME, read_leb(in, false) * self->data_factor); break;
-    case OFFSET_EXTENDED_SF: save(self, number, XP_AT_FRAME, read_leb(in, true) * self->data_factor); break;
-    case RESTORE:
-    case RESTORE_EXTENDED: restore(self, number); break;
-    case UNDEFINED: save(self, number, XP_UNDEFINED, 0); break;
-    case SAME_VALUE: save(self, number, XP_UNCHANGED, 0); break;
-    case DEF_CFA_REGISTER: base_frame_on(self, number); break;
-    case DEF_CFA:
-    case DEF_CFA_SF:
-        base_frame_on(self, number);
-        self->rule.frame_offset =
-            (int32_t)(code == DEF_CFA ? read_leb(in, false) : read_leb(in, true) * self->data_factor);
-        break;
-    case EXPRESSION: save_by(self, number, read_block(in, read_leb(in, false))); break;
-    case VAL_EXPRESSION: read_block(in, read_leb(in, false)); break;
-    default: read_leb(in, false); /* it is in another register, or is a value: neither is followed */
-    }
-}
-
-static void run(machine *self, reader in) {
-    while (in.at < in.end && self->location <= self->pc) {
-        unsigned byte = (unsigned)read_fixed(&in, 1), code = byte & RESTORE ? byte & RESTORE : byte;
-        switch (code) {
-        case ADVANCE_LOC: self->location += (byte - code) * self->code_factor; break;
-        case ADVANCE_LOC1:
-        case ADVANCE_LOC2:
-        case ADVANCE_LOC4: self->location += read_fixed(&in, 1U << (code - ADVANCE_LOC1)) * self->code_factor; break;
-        case SET_LOC: self->location = read_pointer(&in, self->pointer_encoding); break;
-        case DEF_CFA_OFFSET: self->rule.frame_offset = (int32_t)read_leb(&in, false); break;
-        case DEF_CFA_OFFSET_SF: self->rule.frame_offset = (int32_t)(read_leb(&in, true) * self->data_factor); break;
-        case DEF_CFA_EXPRESSION: define_frame_by(self, read_block(&in, read_leb(&in, false))); break;
-        case REMEMBER_STATE:
-            self->remembered[self->remembered_count++ % XP_COUNT(self->remembered)] = self->rule;
-            break;
-        case RESTORE_STATE: self->rule = self->remembered[--self->remembered_count % XP_COUNT(self->remembered)]; break;
-        case ARGS_SIZE: read_leb(&in, false); break;
-        case OFFSET:
-        case RESTORE: run_about_register(self, code, byte - code, &in); break;
-        default:
-            if (code >= OFFSET_EXTENDED && code <= VAL_EXPRESSION)
-                run_about_register(self, code, read_leb(&in, false), &in);
-        }
-    }
-}
-
-/* Reads what a library's functions have in common, and runs its program. */
-static void read_common(machine *self, reader in) {
-    read_fixed(&in, 4);
-    uint64_t version = read_fixed(&in, 1);
-    reader letters = read_block(&in, strnlen((const char *)in.at, (size_t)(in.end - in.at)) + 1);
-    self->code_factor = read_leb(&in, false);
-    self->data_factor = read_leb(&in, true);
-    self->return_register = version == 1 ? read_fixed(&in, 1) : read_leb(&in, false);
-    self->has_extras = read_fixed(&letters, 1) == 'z';
-    reader extras = read_block(&in, self->has_extras ? read_leb(&in, false) : 0);
-    for (uint64_t letter; (letter = read_fixed(&letters, 1));) {
-        if (letter == 'R') self->pointer_encoding = (unsigned)read_fixed(&extras, 1);
-        else if (letter == 'P') read_pointer(&extras, (unsigned)read_fixed(&extras, 1));
-        else if (letter == 'L') read_fixed(&extras, 1);
-    }
-    run(self, in);
-    self->initial = self->rule;
-}
-
-/* The description of the last function that starts at or before `pc`, or NULL. Every linker writes this one layout. */
-static const uint8_t *find_description(const uint8_t *header, uintptr_t pc) {
-    typedef struct {
+/* An .eh_frame_hdr in the one layout that linkers write. Its rows count from its start. */
+typedef struct xp_unwind_index {
+    uint8_t version, encodings[3];
+    int32_t frames; /* from here to .eh_frame */
+    uint32_t count;
+    struct {
         int32_t function, description;
-    } row;
-    if (header[0] != 1 || (header[1] & FORMAT) != S32 || header[2] != U32 || header[3] != (FROM_HEADER | S32))
-        return NULL;
-    const row *rows = (const row *)(header + 12);
-    size_t low = 0, count = *(const uint32_t *)(header + 8);
-    XP_BISECT(low, count, i, (uintptr_t)header + (uintptr_t)(intptr_t)rows[i].function <= pc);
-    return low ? header + rows[low - 1].description : NULL;
+    } rows[];
+} unwind_index;
+
+static size_t size_of(const unwind_index *index) { return sizeof *index + index->count * sizeof *index->rows; }
+
+/* The addresses that hold the index and all that it points to. */
+static bool find_extent(uintptr_t address, uintptr_t *start, uintptr_t *end) {
+    static const uint8_t usual[] = {DW_EH_PE_pcrel | DW_EH_PE_sdata4, DW_EH_PE_udata4,
+                                    DW_EH_PE_datarel | DW_EH_PE_sdata4};
+    unwind_index head;
+    if (!xp_copy_memory(&head, address, sizeof head) || memcmp(head.encodings, usual, sizeof usual) != 0) return false;
+    unwind_index *index = malloc(size_of(&head));
+    bool ok = index && head.count && xp_copy_memory(index, address, size_of(&head));
+    int32_t last = INT32_MIN;
+    for (size_t i = 0; ok && i < head.count; i++) last = XP_MAX(last, index->rows[i].description);
+    free(index);
+    uint32_t last_size;
+    if (!ok || !xp_copy_memory(&last_size, address + (uintptr_t)last, sizeof last_size)) return false;
+    *start =
+        XP_MIN(address, address + offsetof(unwind_index, frames) + (uintptr_t)head.frames) & ~(uintptr_t)(WORD - 1);
+    *end = XP_MAX(address + size_of(&head), address + (uintptr_t)last + sizeof last_size + last_size);
+    return true;
 }
 
-bool xp_unwind_find_rule(const uint8_t *header, uintptr_t pc, xp_unwind_rule *rule, uintptr_t *function) {
-    const uint8_t *description = find_description(header, pc);
-    if (!description) return false;
-    reader in = record_at(description);
-    const uint8_t *common = in.at;
-    common -= read_fixed(&in, 4);
-    machine self = {.pc = pc};
-    read_common(&self, record_at(common));
+/* libdw takes only an ELF file, so the copy gets the least that makes it one. */
+void xp_unwind_tables_copy(xp_unwind_tables *tables, uintptr_t index_address) {
+    struct {
+        Elf64_Ehdr file;
+        Elf64_Phdr segment;
+    } headers = {{.e_ident = {ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64, ELFDATA2LSB, EV_CURRENT},
+                  .e_type = ET_DYN,
+                  .e_machine = MACHINE,
+                  .e_phoff = sizeof(Elf64_Ehdr),
+                  .e_phentsize = sizeof(Elf64_Phdr),
+                  .e_phnum = 1},
+                 {.p_type = PT_GNU_EH_FRAME, .p_vaddr = index_address}};
+    uintptr_t start, end;
+    if (!find_extent(index_address, &start, &end)) return;
+    size_t size = sizeof headers + (end - start);
+    tables->image = malloc(size);
+    if (!tables->image || !xp_copy_memory(tables->image + sizeof headers, start, end - start)) return;
+    headers.segment.p_offset = sizeof headers + (index_address - start);
+    tables->index = (const unwind_index *)(tables->image + headers.segment.p_offset);
+    tables->index_address = index_address;
+    headers.segment.p_filesz = size_of(tables->index); /* libdw checks it, and so the count, against the image */
+    memcpy(tables->image, &headers, sizeof headers);
+    tables->elf = xp_dw.elf_memory(tables->image, size);
+    if (tables->elf) tables->rules = xp_dw.dwarf_getcfi_elf(tables->elf);
+}
 
-    uintptr_t start = self.location = read_pointer(&in, self.pointer_encoding);
-    if (pc - start >= read_pointer(&in, self.pointer_encoding & FORMAT)) return false;
-    if (self.has_extras) read_block(&in, read_leb(&in, false));
-    run(&self, in);
-    *rule = self.rule;
-    *function = start;
-    return true;
+void xp_unwind_tables_free(xp_unwind_tables *tables) {
+    xp_dw.dwarf_cfi_end(tables->rules);
+    xp_dw.elf_end(tables->elf);
+    free(tables->image);
+}
+
+/* Compilers write a register and an offset; through fp, in a function that realigns its stack; and a longer expression
+ * from sp for a linker's stubs, whose start is good for most of a stub. */
+static void find_frame_base(Dwarf_Frame *frame, xp_unwind_rule *rule) {
+    Dwarf_Op *ops;
+    size_t count;
+    if (xp_dw.dwarf_frame_cfa(frame, &ops, &count) != 0 || !count) return;
+    bool is_plain = ops->atom == DW_OP_bregx, dereferences = count > 1 && ops[1].atom == DW_OP_deref;
+    Dwarf_Word base = is_plain ? ops->number : (Dwarf_Word)ops->atom - DW_OP_breg0;
+    rule->frame_offset = (int32_t)(is_plain ? ops->number2 : ops->number);
+    if (base == DWARF_FP) rule->frame_base = dereferences ? XP_THROUGH_FP : XP_FROM_FP;
+    if (base == DWARF_SP && !dereferences) rule->frame_base = XP_FROM_SP;
+}
+
+/* A register that is kept in another, or is computed, is not followed. */
+static xp_register_rule find_saved(Dwarf_Frame *frame, int number) {
+    Dwarf_Op room[3], *ops;
+    size_t count;
+    if (xp_dw.dwarf_frame_register(frame, number, room, &ops, &count) != 0) return (xp_register_rule){XP_UNCHANGED, 0};
+    if (!count) return (xp_register_rule){ops ? XP_UNDEFINED : XP_UNCHANGED, 0};
+    const Dwarf_Op *last = &ops[count - 1];
+    bool is_at_frame = ops == room && (last->atom == DW_OP_call_frame_cfa || last->atom == DW_OP_plus_uconst);
+    xp_register_rule_kind kind = last->atom == DW_OP_breg0 + DWARF_FP ? XP_AT_FP : XP_UNCHANGED;
+    return (xp_register_rule){is_at_frame ? XP_AT_FRAME : kind, (int32_t)last->number};
+}
+
+void xp_unwind_find_rule(const xp_unwind_tables *tables, uintptr_t pc, xp_unwind_rule *rule, uintptr_t *function) {
+    Dwarf_Frame *frame;
+    if (!tables->rules || xp_dw.dwarf_cfi_addrframe(tables->rules, pc, &frame) != 0) return;
+    *rule = (xp_unwind_rule){.fp = find_saved(frame, DWARF_FP),
+                             .return_address = find_saved(frame, xp_dw.dwarf_frame_info(frame, NULL, NULL, NULL))};
+    find_frame_base(frame, rule);
+    free(frame);
+    /* libdw does not say where the function starts. */
+    size_t next = 1;
+    XP_BISECT(next, tables->index->count, i, tables->index_address + (uintptr_t)tables->index->rows[i].function <= pc);
+    *function = tables->index_address + (uintptr_t)tables->index->rows[next - 1].function;
 }
 
 static bool load(const xp_stack_copy *stack, uintptr_t address, uintptr_t *word) {
@@ -254,7 +130,10 @@ static bool load_saved(const xp_stack_copy *stack, xp_register_rule saved, uintp
 }
 
 bool xp_unwind_step(const xp_unwind_rule *rule, const xp_stack_copy *stack, xp_registers *registers) {
-    if (rule->return_address.kind == XP_UNDEFINED) return registers->pc = 0, true;
+    if (rule->return_address.kind == XP_UNDEFINED) {
+        registers->pc = 0;
+        return true;
+    }
     uintptr_t frame =
         (rule->frame_base == XP_FROM_SP ? registers->sp : registers->fp) + (uintptr_t)(intptr_t)rule->frame_offset;
     if (rule->frame_base == XP_FROM_NOTHING || (rule->frame_base == XP_THROUGH_FP && !load(stack, frame, &frame)))
