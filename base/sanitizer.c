@@ -21,7 +21,9 @@ static bool has_static_runtime, has_static_thread_runtime;
 static bool is_in_program(const void *function) {
     Dl_info program, owner;
     const void *entry = (const void *)getauxval(AT_ENTRY); /* NOLINT(performance-no-int-to-ptr) */
-    return dladdr(entry, &program) && dladdr(function, &owner) && owner.dli_fbase == program.dli_fbase;
+    if (!dladdr(entry, &program)) return false;
+    if (!dladdr(function, &owner)) return false;
+    return owner.dli_fbase == program.dli_fbase;
 }
 
 /* A runtime that GCC links into the program exports only the functions that it stands in front of. */

@@ -20,9 +20,8 @@ bool xp_text_to_i64(xp_text text, int64_t *out) {
     int64_t value = 0;
     for (size_t i = negative; i < text.size; i++) {
         int digit = text.data[i] - '0';
-        if (digit < 0 || digit > 9 || __builtin_mul_overflow(value, 10, &value) ||
-            __builtin_add_overflow(value, negative ? -digit : digit, &value))
-            return false;
+        if (digit < 0 || digit > 9 || __builtin_mul_overflow(value, 10, &value)) return false;
+        if (__builtin_add_overflow(value, negative ? -digit : digit, &value)) return false;
     }
     *out = value;
     return text.size > negative;

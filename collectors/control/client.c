@@ -44,8 +44,8 @@ bool xp_control_client_start(xp_control_client *client, pid_t pid, const xp_opti
     if (client->socket < 0) return false;
     xp_option_list request = {0};
     write_request(&request, options);
-    bool ok = (xp_control_send(client->socket, &request) || xp_fail_errno(err, "cannot reach process %d", pid)) &&
-              receive_reply(client, START_WAIT_S, false, err);
+    bool ok = xp_control_send(client->socket, &request) || xp_fail_errno(err, "cannot reach process %d", pid);
+    if (ok) ok = receive_reply(client, START_WAIT_S, false, err);
     xp_option_list_free(&request);
     if (!ok) close(client->socket);
     return ok;

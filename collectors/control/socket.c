@@ -59,8 +59,10 @@ static void remove_if_stale(pid_t pid) {
 
 int xp_control_listen(xp_error *err) {
     mkdir(folder_path().text, 0700);
-    if (!folder_is_private())
-        return xp_fail(err, XP_IO, "%s is not a folder that only this user can open", folder_path().text), -1;
+    if (!folder_is_private()) {
+        xp_error_set(err, XP_IO, "%s is not a folder that only this user can open", folder_path().text);
+        return -1;
+    }
     remove_if_stale(getpid());
     struct sockaddr_un address = address_of(getpid());
     int server = socket(AF_UNIX, SOCKET_TYPE, 0);

@@ -54,8 +54,10 @@ static bool is_abandoned_claim(const char *path, xp_text rest) {
     xp_text numbers = xp_text_after_last(xp_text_head(rest, rest.size - strlen(SUFFIX)), "_p");
     int64_t pid;
     struct stat status;
-    return xp_text_to_i64(xp_text_cut(&numbers, '_'), &pid) && has_ended(pid) && stat(path, &status) == 0 &&
-           !status.st_size;
+    if (!xp_text_to_i64(xp_text_cut(&numbers, '_'), &pid)) return false;
+    if (!has_ended(pid)) return false;
+    if (stat(path, &status) != 0) return false;
+    return !status.st_size;
 }
 
 static bool finish_if_orphaned(const char *path, xp_error *err) {

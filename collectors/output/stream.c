@@ -22,7 +22,10 @@ bool xp_stream_leads(const xp_stream *stream) {
 xp_stream *xp_stream_new(const xp_options *options, const xp_output *output, xp_quota *quota, unsigned sources,
                          bool is_guest, xp_error *err) {
     xp_stream *stream = calloc(1, sizeof *stream);
-    if (!stream) return xp_fail_memory(err), NULL;
+    if (!stream) {
+        xp_fail_memory(err);
+        return NULL;
+    }
     stream->options = options;
     stream->quota = quota;
     xp_quota_add(quota, 0);
@@ -40,7 +43,11 @@ xp_stream *xp_stream_new(const xp_options *options, const xp_output *output, xp_
     }
     bool with_machine = !is_guest || stream->parts.keeps_two || xp_stream_leads(stream);
     stream->system = xp_system_start_long(with_machine, options->number[XP_OPTION_LEVEL] < 1);
-    if (!stream->system) return xp_stream_finish(stream, true, err), xp_fail_memory(err), NULL;
+    if (!stream->system) {
+        xp_stream_finish(stream, true, err);
+        xp_fail_memory(err);
+        return NULL;
+    }
 
     if (stream->flight.keep_ns && !xp_flight_listen(&stream->flight, (int)options->number[XP_OPTION_SIGNAL]))
         xp_stream_warn(stream, "xplainer's flight recorder will not save on its signal, which the job handles or "

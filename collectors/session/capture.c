@@ -249,7 +249,10 @@ static bool start(xp_capture *capture, xp_error *err) {
         return true;
     }
     if (now_ns >= capture->open_ns) open_locked(capture);
-    if (capture->phase == CLOSED) return *err = capture->failure, false;
+    if (capture->phase == CLOSED) {
+        *err = capture->failure;
+        return false;
+    }
     bool needs_timer =
         capture->phase == WAITING || capture->close_ns != INT64_MAX || capture->starter == XP_BY_AUTOSTART;
     return !needs_timer || xp_task_start(&capture->timer, "xplainer timer", keep_time, capture) ||
@@ -258,7 +261,10 @@ static bool start(xp_capture *capture, xp_error *err) {
 
 xp_capture *xp_capture_new(const char *const *options, xp_starter starter, int64_t since_ns, xp_error *err) {
     xp_capture *capture = calloc(1, sizeof *capture);
-    if (!capture) return xp_fail_memory(err), NULL;
+    if (!capture) {
+        xp_fail_memory(err);
+        return NULL;
+    }
     capture->references = 1;
     capture->owner = getpid();
     capture->starter = starter;

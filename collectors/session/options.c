@@ -195,7 +195,8 @@ bool xp_options_read(xp_options *options, const char *const *pairs, xp_error *er
     const char *given[XP_OPTION_COUNT] = {0}, *configured[XP_OPTION_COUNT] = {0};
     const char *path = secure_getenv(PREFIX "CONFIG");
     xp_option_list config = {0};
-    bool ok = sort_pairs(pairs, given, err) && check_variables(err);
+    bool ok = sort_pairs(pairs, given, err);
+    if (ok) ok = check_variables(err);
     if (ok && is_set(path))
         ok = (xp_config_read(path, &config, err) && sort_pairs(config.list, configured, err)) ||
              xp_context(err, "%s", path);

@@ -50,9 +50,9 @@ static bool finish(xp_answer *answer, xp_error *err) {
     xp_render_end(&answer->renderer, &text);
     if (answer->renderer.has_cut_cells)
         xp_print_message("cells with … were cut to fit; a pipe, as to `less -S`, gets them whole");
-    return xp_answer_write(answer, &text, err) &&
-           (fflush(answer->file) == 0 ||
-            xp_fail_errno(err, "cannot write %s", answer->path ? answer->path : "the output"));
+    if (!xp_answer_write(answer, &text, err)) return false;
+    return fflush(answer->file) == 0 ||
+           xp_fail_errno(err, "cannot write %s", answer->path ? answer->path : "the output");
 }
 
 /* Keeps the file if all has gone well, and returns whether that is still so. */
@@ -157,8 +157,8 @@ bool xp_open_run(xp_opened_run *out, const xp_arguments *arguments, size_t opera
                               .ranks = xp_flag_value(arguments, "ranks"),
                               .steps = xp_flag_value(arguments, "steps")};
     const char *path = out->root.path;
-    if (!xp_open_root(&out->root, err) || !(xp_catalog_scan(&out->catalog, &out->root, 1) || xp_fail_memory(err)))
-        return false;
+    if (!xp_open_root(&out->root, err)) return false;
+    if (!xp_catalog_scan(&out->catalog, &out->root, 1)) return xp_fail_memory(err);
     const xp_run_listing *listing = choose_run(&out->catalog, path, xp_flag_value(arguments, run_flag), run_flag, err);
     if (!listing || !check_output(xp_flag_value(arguments, "output"), listing, err)) return false;
     out->name = listing->name;
@@ -200,6 +200,8 @@ bool xp_with_run(const xp_arguments *arguments, xp_answerer *answerer, xp_error 
 
 bool xp_without_run(const xp_arguments *arguments, xp_answerer *answerer, xp_error *err) {
     xp_answer answer = {.path = xp_flag_value(arguments, "output")};
-    bool ok = choose_format(arguments, &answer, err) && answerer(&answer, arguments, err) && finish(&answer, err);
+    bool ok = choose_format(arguments, &answer, err);
+    if (ok) ok = answerer(&answer, arguments, err);
+    if (ok) ok = finish(&answer, err);
     return close_output(&answer, ok, err); // NOLINT(clang-analyzer-unix.Stream): it takes fopen to change the path
 }

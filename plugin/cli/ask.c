@@ -33,8 +33,8 @@ static bool answer_question(xp_answer *answer, const xp_arguments *arguments, xp
     const char *path = xp_flag_value(arguments, "source");
     xp_buffer source = {0}, text = {0};
     xp_model_answer said = {0};
-    bool ok = (!path || read_source(path, &source, err)) &&
-              xp_ask(answer->run, &answer->selection, arguments->operands[1], xp_buffer_text(&source), &said, err);
+    bool ok = !path || read_source(path, &source, err);
+    if (ok) ok = xp_ask(answer->run, &answer->selection, arguments->operands[1], xp_buffer_text(&source), &said, err);
     if (ok && said.left_out) xp_print_message("the model's context had no room for %s", said.left_out);
     if (ok) print_answer(&text, &said);
     xp_buffer_free(&source);

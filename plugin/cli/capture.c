@@ -85,7 +85,10 @@ static bool capture_command(const xp_arguments *arguments, const xp_options *opt
     if (is_ready) *arguments->exit_status = xp_run_program(arguments->rest, &ran, was_interrupted);
     environ = usual; /* or a Python that we run next would be captured too */
     if (!is_ready) return false;
-    if (!ran) return rmdir(output.folder), true;
+    if (!ran) {
+        rmdir(output.folder);
+        return true;
+    }
     /* stdout is the command's. */
     if (dup2(STDERR_FILENO, STDOUT_FILENO) < 0 && !freopen("/dev/null", "w", stdout)) return true;
     summarise(output.folder, options, url,
@@ -138,9 +141,10 @@ static bool name_own_run(const xp_arguments *arguments, xp_options *options, xp_
 
 static bool capture(const xp_arguments *arguments, pid_t pid, const char *url, bool *was_interrupted, xp_error *err) {
     xp_options options;
-    bool ok = read_options(arguments, &options, err) &&
-              (pid ? name_own_run(arguments, &options, err) && capture_job(pid, &options, url, err)
-                   : capture_command(arguments, &options, url, was_interrupted, err));
+    bool ok = read_options(arguments, &options, err);
+    if (ok)
+        ok = pid ? name_own_run(arguments, &options, err) && capture_job(pid, &options, url, err)
+                 : capture_command(arguments, &options, url, was_interrupted, err);
     xp_options_free(&options);
     return ok;
 }

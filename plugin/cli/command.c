@@ -64,7 +64,10 @@ void xp_print_message(const char *format, ...) {
 
 bool xp_open_root(xp_root *root, xp_error *err) {
     if (!xp_keep_within_memory(err)) return false;
-    if (xp_is_url(root->path)) return xp_remote_attach(root, err) && xp_remote_list(root, false, err);
+    if (xp_is_url(root->path)) {
+        if (!xp_remote_attach(root, err)) return false;
+        return xp_remote_list(root, false, err);
+    }
     return access(root->path, R_OK) == 0 || xp_fail_errno(err, "%s", root->path);
 }
 

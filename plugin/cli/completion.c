@@ -121,7 +121,10 @@ static void print_fish(void) {
 
 static bool run_completion(const xp_arguments *arguments, xp_error *err) {
     const char *shell = arguments->operands[0];
-    if (strcmp(shell, "fish") == 0) return print_fish(), true;
+    if (strcmp(shell, "fish") == 0) {
+        print_fish();
+        return true;
+    }
     if (strcmp(shell, "zsh") == 0)
         puts("(( $+functions[compdef] )) || { autoload -U compinit && compinit -i }\n"
              "autoload -U +X bashcompinit && bashcompinit");

@@ -65,12 +65,14 @@ static bool answer_diff(xp_answer *answer, const xp_arguments *arguments, xp_err
     xp_comparison comparison = {0};
     double allowed_percent = 0;
     bool ok = xp_flag_number(arguments, "fail-over", 1e6, &allowed_percent, err);
-    for (size_t i = 0; ok && i < 2; i++)
-        ok = xp_open_run(&runs[i], arguments, i, run_flags[i], err) &&
-             (xp_digest_run(&digests[i], runs[i].run, &runs[i].selection, err) ||
-              xp_context(err, "%s", arguments->operands[i]));
-    ok = ok && xp_compare(&comparison, &digests[0], &digests[1], allowed_percent, err) &&
-         print(answer, &comparison, err);
+    for (size_t i = 0; ok && i < 2; i++) {
+        ok = xp_open_run(&runs[i], arguments, i, run_flags[i], err);
+        if (ok)
+            ok = xp_digest_run(&digests[i], runs[i].run, &runs[i].selection, err) ||
+                 xp_context(err, "%s", arguments->operands[i]);
+    }
+    if (ok) ok = xp_compare(&comparison, &digests[0], &digests[1], allowed_percent, err);
+    if (ok) ok = print(answer, &comparison, err);
     if (ok && comparison.is_regression && xp_flag_value(arguments, "fail-over")) {
         xp_print_message("the step is %.1f%% slower, and %g%% is allowed",
                          xp_table_number(&comparison.step, 0, "change_percent"), allowed_percent);

@@ -24,7 +24,8 @@ static bool find_installed(const char *pattern, char found[static PATH_MAX]) {
         xp_buffer_printf(&whole, "%s%c", strchr("*?[]{},\\", *at) ? "\\" : "", *at);
     xp_buffer_printf(&whole, "/../%s", pattern);
     glob_t matches = {0};
-    bool ok = glob(xp_buffer_string(&whole), GLOB_BRACE, NULL, &matches) == 0 && realpath(matches.gl_pathv[0], found);
+    bool ok = glob(xp_buffer_string(&whole), GLOB_BRACE, NULL, &matches) == 0;
+    if (ok) ok = realpath(matches.gl_pathv[0], found);
     globfree(&matches);
     xp_buffer_free(&whole);
     return ok;
@@ -46,7 +47,8 @@ static bool preload(char *path) {
     bool at_front = !old || !strstr(old, "asan");
     if (!strchr(path, ' ')) return add_to_variable("LD_PRELOAD", path, at_front);
     *strrchr(path, '/') = '\0'; /* a space parts this variable's entries, and not the other's */
-    return add_to_variable("LD_PRELOAD", PRELOAD, at_front) && add_to_variable("LD_LIBRARY_PATH", path, false);
+    if (!add_to_variable("LD_PRELOAD", PRELOAD, at_front)) return false;
+    return add_to_variable("LD_LIBRARY_PATH", path, false);
 }
 
 /* NVTX and CUDA's driver each load one tool when they start. The user's choice of another stands. */
@@ -63,11 +65,15 @@ bool xp_arrange_injection(xp_error *err) {
     if (!find_installed("{lib,lib64,lib/*-linux-gnu}/" PRELOAD, path))
         return xp_fail(err, XP_NOT_FOUND, PRELOAD " is not installed beside this program; install xplainer again");
     if (strchr(path, ':')) return xp_fail(err, XP_INVALID, "%s cannot be preloaded from a path with a colon", path);
-    bool ok = inject_into_nvidia(path) && preload(path) && setenv("XPLAINER_AUTOSTART", "1", true) == 0;
+    bool ok = inject_into_nvidia(path);
+    if (ok) ok = preload(path);
+    if (ok) ok = setenv("XPLAINER_AUTOSTART", "1", true) == 0;
     if (ok &&
         find_installed("{lib*/python3*/*-packages,lib*/xplainer/python,lib/*/xplainer/python,python,.}/xplainer/_boot",
-                       path))
-        ok = add_to_variable("PYTHONPATH", path, true) && setenv("_XPLAINER_BOOT", path, true) == 0;
+                       path)) {
+        ok = add_to_variable("PYTHONPATH", path, true);
+        if (ok) ok = setenv("_XPLAINER_BOOT", path, true) == 0;
+    }
     return ok || xp_fail_memory(err);
 }
 

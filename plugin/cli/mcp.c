@@ -4,7 +4,8 @@
 static bool run_mcp(const xp_arguments *arguments, xp_error *err) {
     xp_root root = {.path = arguments->operands[0]};
     /* An assistant shows little of a server that fails, so this fails first, and plainly. */
-    bool ok = xp_open_root(&root, err) && xp_run_python("mcp.server.mcpserver.exceptions", "mcp", NULL, 0, err);
+    bool ok = xp_open_root(&root, err);
+    if (ok) ok = xp_run_python("mcp.server.mcpserver.exceptions", "mcp", NULL, 0, err);
     xp_remote_detach(&root);
     return ok && xp_become_python("xplainer._mcp", arguments->operands[0], err);
 }

@@ -55,8 +55,10 @@ static bool run_view(const xp_arguments *arguments, xp_error *err) {
     options.is_embedded = getenv("XPLAINER_EMBEDDED");
     double port = 8791;
     if (!xp_check_source_root(options.source_root, err)) return false;
-    if (!xp_flag_number(arguments, "port", UINT16_MAX, &port, err) || !xp_open_root(&root, err))
-        return xp_remote_detach(&root), false;
+    if (!xp_flag_number(arguments, "port", UINT16_MAX, &port, err) || !xp_open_root(&root, err)) {
+        xp_remote_detach(&root);
+        return false;
+    }
 
     /* Blocked before any thread starts, so that they come to this one. */
     sigset_t stops;

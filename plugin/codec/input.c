@@ -74,8 +74,8 @@ static bool inflate_all(const xp_input *packed, z_stream *stream, uint8_t *block
         stream->avail_out = GZIP_BLOCK;
         int status = inflate(stream, Z_NO_FLUSH);
         written += GZIP_BLOCK - stream->avail_out;
-        ok = xp_check_packing(offset - stream->avail_in, written, err) &&
-             xp_input_append(plain, block, GZIP_BLOCK - stream->avail_out, err);
+        ok = xp_check_packing(offset - stream->avail_in, written, err);
+        if (ok) ok = xp_input_append(plain, block, GZIP_BLOCK - stream->avail_out, err);
         if (status == Z_STREAM_END || stream->total_out) plain->cut_short = status != Z_STREAM_END;
         if (status == Z_STREAM_END) inflateReset(stream);
         else if (status != Z_OK) break;
@@ -110,9 +110,10 @@ bool xp_input_open(xp_input *input, const char *path, xp_error *err) {
     if (input->fd < 0) return xp_fail_errno(err, "cannot be opened");
     char bytes[XP_RIEGELI_MAGIC_BYTES] = {0};
     xp_text magic = {bytes, sizeof bytes};
-    bool ok = describe(input, err) && xp_input_read(input, 0, bytes, XP_MIN(sizeof bytes, input->size), err) &&
-              (!xp_text_starts(magic, "\x1f\x8b") || unpack(input, unpack_gzip, err)) &&
-              (!xp_is_riegeli(magic) || unpack(input, xp_unpack_riegeli, err));
+    bool ok = describe(input, err);
+    if (ok) ok = xp_input_read(input, 0, bytes, XP_MIN(sizeof bytes, input->size), err);
+    if (ok && xp_text_starts(magic, "\x1f\x8b")) ok = unpack(input, unpack_gzip, err);
+    if (ok && xp_is_riegeli(magic)) ok = unpack(input, xp_unpack_riegeli, err);
     input->was_gzipped = xp_text_starts(magic, "\x1f\x8b");
     input->was_riegeli = xp_is_riegeli(magic);
     if (!ok) xp_input_close(input);
@@ -141,7 +142,10 @@ bool xp_input_continue(xp_input *input, const char *path, bool may_grow, xp_erro
         xp_input_close(more);
         ok = xp_fail(err, XP_LIMIT, "takes the capture past the limit of 1 TiB");
     }
-    if (!ok) return free(more), false;
+    if (!ok) {
+        free(more);
+        return false;
+    }
     more->may_grow = may_grow;
     xp_input **link = &input;
     for (; *link; link = &(*link)->next) (*link)->size += more->size;
@@ -190,11 +194,17 @@ size_t xp_input_peek(const char *path, void *bytes, size_t size) {
 const uint8_t *xp_window_at(xp_window *window, uint64_t offset, size_t size, xp_error *err) {
     if (window->bytes && offset >= window->offset && offset + size <= window->offset + window->size)
         return window->bytes + (offset - window->offset);
-    if (offset > window->input->size || size > window->input->size - offset) return fail_changed(err), NULL;
+    if (offset > window->input->size || size > window->input->size - offset) {
+        fail_changed(err);
+        return NULL;
+    }
     size_t wanted = XP_MIN(XP_MAX(size, window->read_ahead), window->input->size - offset);
     window->size = 0;
     if (wanted >= window->capacity) window->bytes = xp_vec_grow(window->bytes, &window->capacity, wanted + 1, 1);
-    if (wanted >= window->capacity) return xp_fail_memory(err), NULL;
+    if (wanted >= window->capacity) {
+        xp_fail_memory(err);
+        return NULL;
+    }
     if (!xp_input_read(window->input, offset, window->bytes, wanted, err)) return NULL;
     window->offset = offset;
     window->size = wanted;

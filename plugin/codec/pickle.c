@@ -61,7 +61,10 @@ static bool fail_damaged(const machine *self) {
 }
 
 static const uint8_t *take(machine *self, uint64_t size) {
-    if (size > self->window.input->size - self->offset) return fail_damaged(self), NULL;
+    if (size > self->window.input->size - self->offset) {
+        fail_damaged(self);
+        return NULL;
+    }
     self->offset += size;
     return xp_window_at(&self->window, self->offset - size, size, self->err);
 }
@@ -150,8 +153,10 @@ static bool step(machine *self, uint8_t opcode, uint64_t operand) {
     case BININT:
     case BININT1:
     case BININT2: return push_integer(self, (int64_t)operand);
-    case LONG1:
-        return (bytes = take(self, operand)) && push_integer(self, (int64_t)little_endian(bytes, operand, true));
+    case LONG1: {
+        if (!(bytes = take(self, operand))) return false;
+        return push_integer(self, (int64_t)little_endian(bytes, operand, true));
+    }
     case BINBYTES:
     case SHORT_BINBYTES:
     case BINUNICODE:

@@ -37,7 +37,8 @@ static bool is_message(xp_wire bytes) {
 static bool mask_entry(const walker *self, xp_wire entry) {
     xp_field key, value;
     if (!xp_wire_next(&entry, &key) || key.tag != XP_TAG(1, BYTES)) return false;
-    if (!xp_wire_next(&entry, &value) || value.tag != XP_TAG(2, BYTES) || !xp_wire_done(entry)) return false;
+    if (!xp_wire_next(&entry, &value)) return false;
+    if (value.tag != XP_TAG(2, BYTES) || !xp_wire_done(entry)) return false;
     xp_secrecy secrecy = xp_key_secrecy(xp_wire_text(key.bytes));
     if (!secrecy || *key.bytes.at < ' ') return false;
     mask(self, secrecy, value.bytes);

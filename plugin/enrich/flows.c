@@ -159,7 +159,8 @@ static bool store_links(join *self, xp_error *err) {
 
 bool xp_join_links(xp_run *run, xp_error *err) {
     join self = {run, .job_count = XP_MIN(xp_worker_count(), run->event_count / EVENTS_WORTH_A_THREAD + 1)};
-    bool ok = partition_ends(&self, err) && xp_parallel(SHARDS, join_shard, &self, err) && store_links(&self, err);
+    bool ok = partition_ends(&self, err) && xp_parallel(SHARDS, join_shard, &self, err);
+    if (ok) ok = store_links(&self, err);
     free(self.next);
     free(self.ends);
     return ok;

@@ -281,7 +281,8 @@ static bool find_host_steps(finder *self) {
     bool inferred = !self->candidates.count;
     if (inferred && is_launcher(run, self->host)) return true;
     if (inferred && !host->has_no_loop && !(xp_infer_markers(run, self->host) && gather_candidates(self))) return false;
-    if (!choose_candidates(self) || !add_steps(self, inferred)) return false;
+    if (!choose_candidates(self)) return false;
+    if (!add_steps(self, inferred)) return false;
     /* Last first: work that waited for an earlier step's is reached from both, and belongs to the later. */
     for (size_t i = self->candidates.count; i--;)
         if (!spread(self, self->candidates.items[i].event, host->first_step + (uint32_t)i)) return false;

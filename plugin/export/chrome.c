@@ -100,7 +100,8 @@ static bool write_event(exporter *self, xp_event_ref event) {
 }
 
 static bool write_track(exporter *self, xp_track *track) {
-    if (!write_process(self, track) || !write_name(self, track, "thread_name", track->name)) return false;
+    if (!write_process(self, track)) return false;
+    if (!write_name(self, track, "thread_name", track->name)) return false;
     self->open_ends.count = 0;
     for (uint32_t i = 0; i < track->events.count; i++)
         if (xp_selects_event(self->selection, &track->events, i) && !write_event(self, (xp_event_ref){track, i}))

@@ -180,14 +180,16 @@ bool xp_export_xspace(const xp_run *run, const xp_selection *selection, xp_bytes
         if (!(self.several_hosts = count++)) xp_xspace_hostname(&self.out, run->hosts.items[i].name);
     }
     xp_xspace_plane(&self.out, 0, "/host:CPU");
-    bool ok = write_lines(&self, XP_NONE, err) && write_devices(&self, err);
+    bool ok = write_lines(&self, XP_NONE, err);
+    if (ok) ok = write_devices(&self, err);
     write_counters(&self);
     if (run->epoch_ns != XP_UNKNOWN) {
         xp_xspace_plane(&self.out, 0, "Task Environment");
         xp_xspace_uint(&self.out, "profile_start_time", (uint64_t)run->epoch_ns);
     }
-    ok = ok && xp_xspace_finish(&self.out, err) && (!self.scratch.failed || xp_fail_memory(err)) &&
-         sink(context, &self.out.bytes, err);
+    if (ok) ok = xp_xspace_finish(&self.out, err);
+    if (ok && self.scratch.failed) ok = xp_fail_memory(err);
+    if (ok) ok = sink(context, &self.out.bytes, err);
     xp_xspace_free(&self.out);
     xp_buffer_free(&self.scratch);
     return ok;

@@ -82,7 +82,8 @@ static bool explain_unknown(xp_text head, xp_error *err) {
 const xp_format *xp_detect_format(const xp_input *input, const xp_trace_file *file, xp_error *err) {
     char bytes[HEAD_BYTES];
     xp_text head = {bytes, XP_MIN(sizeof bytes, input->size)};
-    if (!xp_input_read(input, 0, bytes, head.size, err) || xp_explain_closed(file, head, err)) return NULL;
+    if (!xp_input_read(input, 0, bytes, head.size, err)) return NULL;
+    if (xp_explain_closed(file, head, err)) return NULL;
     for (size_t i = 0; head.size && i < XP_COUNT(formats); i++)
         if (formats[i]->recognises(head) && (!formats[i]->confirms || formats[i]->confirms(input))) return formats[i];
     explain_unknown(head, err);

@@ -22,8 +22,8 @@ static bool add_continuations(xp_run *run, xp_input *input, const xp_trace_file 
 }
 
 static bool note_damage(xp_run *run, const xp_trace_file *file, bool cut_short, uint64_t skipped) {
-    return xp_add_problem(run, XP_WARNING, file->name, cut_short, "its gzip stream is cut off or damaged") &&
-           xp_add_problem(run, XP_WARNING, file->name, skipped > 0,
+    if (!xp_add_problem(run, XP_WARNING, file->name, cut_short, "its gzip stream is cut off or damaged")) return false;
+    return xp_add_problem(run, XP_WARNING, file->name, skipped > 0,
                           "%" PRIu64 " bytes are damaged or cut off, and their records are left out", skipped);
 }
 

@@ -63,9 +63,10 @@ bool xp_fit_clock(xp_clock_fit *fit, const xp_collective_call *calls, size_t cou
     int64_t shift = out->corrected ? -out->offset : 0;
     for (size_t i = 0; ok && i < count; i++) {
         const xp_collective_call *call = &calls[i];
-        if (xp_ends_together(call->type) && xp_map_get(&fit->known_ids, call->key) == XP_NONE)
-            ok = xp_map_put(&fit->known_ids, call->key, (uint32_t)fit->known.count) &&
-                 xp_vec_push(&fit->known, (xp_span){call->span.start + shift, call->span.end + shift});
+        if (xp_ends_together(call->type) && xp_map_get(&fit->known_ids, call->key) == XP_NONE) {
+            ok = xp_map_put(&fit->known_ids, call->key, (uint32_t)fit->known.count);
+            if (ok) ok = xp_vec_push(&fit->known, (xp_span){call->span.start + shift, call->span.end + shift});
+        }
     }
     if (is_first && fit->known.count) out->offset = 0;
     return ok;

@@ -49,7 +49,8 @@ bool xp_walk_effects(xp_effect_walk *self, xp_event_ref root, xp_effect_visitor 
     if (!self->run->links.count) return true;
     xp_map_free(&self->seen); /* clearing would make every walk pay for the largest */
     self->pending.count = 0;
-    bool ok = (self->twins || find_twins(self)) && visit_thread(self, root, visit, context);
+    bool ok = self->twins || find_twins(self);
+    if (ok) ok = visit_thread(self, root, visit, context);
     while (ok && self->pending.count)
         ok = visit_thread(self, xp_run_event(self->run, self->pending.items[--self->pending.count]), visit, context);
     return ok;

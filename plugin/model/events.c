@@ -11,12 +11,11 @@ static bool resize(void *column, size_t capacity, size_t item_size) {
 
 bool xp_events_reserve(xp_events *events, size_t capacity) {
     if (capacity <= events->capacity) return true;
-    if (capacity > XP_MAX_TRACK_EVENTS || !resize(&events->start, capacity, sizeof *events->start) ||
-        !resize(&events->duration, capacity, sizeof *events->duration) ||
-        !resize(&events->symbol, capacity, sizeof *events->symbol) ||
-        !resize(&events->nesting, capacity, sizeof *events->nesting) ||
-        !resize(&events->origin, capacity, sizeof *events->origin))
-        return false;
+    if (capacity > XP_MAX_TRACK_EVENTS || !resize(&events->start, capacity, sizeof *events->start)) return false;
+    if (!resize(&events->duration, capacity, sizeof *events->duration)) return false;
+    if (!resize(&events->symbol, capacity, sizeof *events->symbol)) return false;
+    if (!resize(&events->nesting, capacity, sizeof *events->nesting)) return false;
+    if (!resize(&events->origin, capacity, sizeof *events->origin)) return false;
     events->capacity = (uint32_t)capacity;
     return true;
 }

@@ -10,8 +10,10 @@ bool xp_list_programs(const xp_run *run, xp_programs *out) {
     for (size_t f = 0; f < run->files.count; f++)
         for (size_t i = 0; ok && i < run->files.items[f].program_count; i++) {
             const xp_program *program = &run->files.items[f].programs[i];
-            if (xp_map_get(&listed, (uintptr_t)program->name) == XP_NONE)
-                ok = xp_map_put(&listed, (uintptr_t)program->name, 0) && xp_vec_push(out, program);
+            if (xp_map_get(&listed, (uintptr_t)program->name) == XP_NONE) {
+                ok = xp_map_put(&listed, (uintptr_t)program->name, 0);
+                if (ok) ok = xp_vec_push(out, program);
+            }
         }
     xp_map_free(&listed);
     xp_vec_sort(out, compare_names);

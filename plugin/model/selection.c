@@ -76,11 +76,12 @@ static bool parse_time(const char *text, int64_t *time, xp_error *err) {
 
 bool xp_selection_parse(xp_selection *out, const xp_run *run, const xp_selection_text *text, xp_error *err) {
     *out = (xp_selection){.window = XP_ALL_TIME, .program = text->program};
-    return select_numbers(&out->hosts, run, run->hosts.count, host_rank, "ranks", text->ranks, err) &&
-           select_hosts(out, run, text->hosts, err) &&
-           select_numbers(&out->steps, run, run->steps.count, step_number, "steps", text->steps, err) &&
-           select_numbers(&out->tracks, run, run->tracks.count, track_id, "tracks", text->tracks, err) &&
-           parse_time(text->start_ps, &out->window.start, err) && parse_time(text->end_ps, &out->window.end, err);
+    if (!select_numbers(&out->hosts, run, run->hosts.count, host_rank, "ranks", text->ranks, err)) return false;
+    if (!select_hosts(out, run, text->hosts, err)) return false;
+    if (!select_numbers(&out->steps, run, run->steps.count, step_number, "steps", text->steps, err)) return false;
+    if (!select_numbers(&out->tracks, run, run->tracks.count, track_id, "tracks", text->tracks, err)) return false;
+    if (!parse_time(text->start_ps, &out->window.start, err)) return false;
+    return parse_time(text->end_ps, &out->window.end, err);
 }
 
 void xp_selection_free(xp_selection *selection) {

@@ -163,16 +163,18 @@ static bool read_args(xp_cursor *cursor) {
     for (cursor->row = 0; !cursor->ended; next_event(cursor)) {
         xp_table_free(&cursor->args);
         cursor->args = xp_table_new(arg_columns);
-        if (!xp_query_session_in_time(session) ||
-            !xp_event_args(session->run, event_at(cursor), keep_arg, cursor, session->err))
-            return false;
+        if (!xp_query_session_in_time(session)) return false;
+        if (!xp_event_args(session->run, event_at(cursor), keep_arg, cursor, session->err)) return false;
         if (cursor->args.failed) return xp_fail_memory(session->err);
         if (cursor->args.cells.count) break;
     }
     return true;
 }
 
-static bool first_arg(xp_cursor *cursor) { return first_event(cursor) && read_args(cursor); }
+static bool first_arg(xp_cursor *cursor) {
+    if (!first_event(cursor)) return false;
+    return read_args(cursor);
+}
 
 static bool next_arg(xp_cursor *cursor) {
     return ++cursor->row < xp_table_rows(&cursor->args) || (next_event(cursor) && read_args(cursor));

@@ -198,8 +198,8 @@ static bool run_on_ample_stack(query *self) {
     pthread_attr_t attributes;
     pthread_t thread;
     if (pthread_attr_init(&attributes)) return false;
-    bool started = !pthread_attr_setstacksize(&attributes, MIN_BYTES + BYTES_FOR_A_LETTER * strlen(self->sql)) &&
-                   !pthread_create(&thread, &attributes, run_query, self);
+    bool started = !pthread_attr_setstacksize(&attributes, MIN_BYTES + BYTES_FOR_A_LETTER * strlen(self->sql));
+    if (started) started = !pthread_create(&thread, &attributes, run_query, self);
     pthread_attr_destroy(&attributes);
     return started && !pthread_join(thread, NULL);
 }

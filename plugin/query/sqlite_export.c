@@ -31,10 +31,10 @@ static bool copy_table(sqlite3 *db, const xp_run *run, const xp_selection *selec
     for (const xp_column *column = table->columns + 1; column->name; column++) xp_buffer_puts(&values, ",?");
     xp_buffer_putc(&values, ')');
     sqlite3_stmt *insert = NULL;
-    bool ok = (!(create.failed || values.failed) || xp_fail_memory(err)) &&
-              check(db, sqlite3_exec(db, xp_buffer_string(&create), NULL, NULL, NULL), err) &&
-              check(db, sqlite3_prepare_v2(db, xp_buffer_string(&values), -1, &insert, NULL), err) &&
-              xp_read_table(run, selection, (xp_table_options){0}, table, insert_rows, insert, err);
+    bool ok = !(create.failed || values.failed) || xp_fail_memory(err);
+    if (ok) ok = check(db, sqlite3_exec(db, xp_buffer_string(&create), NULL, NULL, NULL), err);
+    if (ok) ok = check(db, sqlite3_prepare_v2(db, xp_buffer_string(&values), -1, &insert, NULL), err);
+    if (ok) ok = xp_read_table(run, selection, (xp_table_options){0}, table, insert_rows, insert, err);
     sqlite3_finalize(insert);
     xp_buffer_free(&create);
     xp_buffer_free(&values);
@@ -44,8 +44,8 @@ static bool copy_table(sqlite3 *db, const xp_run *run, const xp_selection *selec
 bool xp_write_database(const xp_run *run, const xp_selection *selection, const char *path, xp_error *err) {
     sqlite3 *db = NULL;
     int status = sqlite3_open_v2(path, &db, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE, NULL);
-    bool ok = check(db, status, err) &&
-              check(db, sqlite3_exec(db, "PRAGMA journal_mode = OFF; BEGIN", NULL, NULL, NULL), err);
+    bool ok = check(db, status, err);
+    if (ok) ok = check(db, sqlite3_exec(db, "PRAGMA journal_mode = OFF; BEGIN", NULL, NULL, NULL), err);
     const xp_analysis *table;
     for (size_t i = 0; ok && (table = xp_table_at(i)); i++) ok = copy_table(db, run, selection, table, err);
     ok = ok && check(db,

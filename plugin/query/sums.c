@@ -111,8 +111,10 @@ static const char *replace_aggregate(xp_text function, const char **sql) {
     const char *rest = *sql;
     xp_text opening = next_token(&rest), argument = next_token(&rest), closing = next_token(&rest);
     for (size_t i = 0; is(opening, "(") && is(closing, ")") && i < XP_COUNT(aggregates); i++)
-        if (is(function, aggregates[i].function) && is(argument, aggregates[i].argument))
-            return *sql = rest, aggregates[i].replacement;
+        if (is(function, aggregates[i].function) && is(argument, aggregates[i].argument)) {
+            *sql = rest;
+            return aggregates[i].replacement;
+        }
     return NULL;
 }
 
@@ -133,8 +135,8 @@ const xp_analysis *xp_rewrite_sums(const char *sql, xp_buffer *out) {
         if (replacement) sums = true, wants_self |= strstr(replacement, "xp_self") != NULL;
         else if (token.size && !is_harmless(token, following)) return NULL;
         if (is(token, "from")) {
-            if (!is(next_token(&sql), "events") || !is_among(next_token(&(const char *){sql}), after_table))
-                return NULL;
+            if (!is(next_token(&sql), "events")) return NULL;
+            if (!is_among(next_token(&(const char *){sql}), after_table)) return NULL;
             replacement = "FROM " TABLE " AS events";
             tables_read++;
         }

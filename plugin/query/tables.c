@@ -44,7 +44,8 @@ bool xp_read_table(const xp_run *run, const xp_selection *selection, xp_table_op
         return xp_query(run, selection, sql, (xp_query_options){0}, sink, context, err);
     }
     xp_table rows;
-    bool ok = xp_analyse_with(table, run, selection, options, &rows, err) && sink(context, &rows, err);
+    bool ok = xp_analyse_with(table, run, selection, options, &rows, err);
+    if (ok) ok = sink(context, &rows, err);
     xp_table_free(&rows);
     return ok;
 }
@@ -103,7 +104,8 @@ static const xp_table *table_of(xp_query_session *session, const xp_analysis *an
                    ? table
                    : NULL;
     free(table);
-    return xp_fail_memory(session->err), NULL;
+    xp_fail_memory(session->err);
+    return NULL;
 }
 
 static bool first_row(xp_cursor *cursor) {

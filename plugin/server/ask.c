@@ -97,9 +97,13 @@ bool xp_answer_ask(xp_request *request, xp_error *err) {
     const char *question = xp_parameter(request, "question");
     xp_model_answer answer = {0};
     xp_buffer source = {0};
-    if (!question) return xp_json_bool(out, can_ask()), true;
-    bool ok = read_chosen_source(request, &source, err) && xp_page_open(request, err) &&
-              xp_ask(request->run, &request->selection, question, xp_buffer_text(&source), &answer, err);
+    if (!question) {
+        xp_json_bool(out, can_ask());
+        return true;
+    }
+    bool ok = read_chosen_source(request, &source, err);
+    if (ok) ok = xp_page_open(request, err);
+    if (ok) ok = xp_ask(request->run, &request->selection, question, xp_buffer_text(&source), &answer, err);
     xp_json_open(out, '{');
     xp_json_member(out, "model", string, answer.model);
     xp_json_member(out, "text", string, answer.text);

@@ -24,7 +24,10 @@ int xp_listen_tcp(const char *host, uint16_t port, xp_error *err) {
     snprintf(service, sizeof service, "%u", port);
     struct addrinfo *found;
     int status = getaddrinfo(host, service, &(struct addrinfo){.ai_socktype = SOCK_STREAM}, &found);
-    if (status) return xp_fail(err, XP_INVALID, "cannot listen on %s: %s", host, gai_strerror(status)), -1;
+    if (status) {
+        xp_error_set(err, XP_INVALID, "cannot listen on %s: %s", host, gai_strerror(status));
+        return -1;
+    }
     int fd = listen_at(found->ai_addr, found->ai_addrlen);
     if (fd < 0 && errno == EADDRINUSE) xp_error_set(err, XP_IO, "port %u is in use; choose another with --port", port);
     else if (fd < 0) xp_error_set_errno(err, "cannot listen on %s, port %u", host, port);
@@ -34,8 +37,10 @@ int xp_listen_tcp(const char *host, uint16_t port, xp_error *err) {
 
 int xp_listen_unix(const char *path, xp_error *err) {
     struct sockaddr_un address = {.sun_family = AF_UNIX};
-    if (strlen(path) >= sizeof address.sun_path)
-        return xp_fail(err, XP_INVALID, "%s is too long for a socket", path), -1;
+    if (strlen(path) >= sizeof address.sun_path) {
+        xp_error_set(err, XP_INVALID, "%s is too long for a socket", path);
+        return -1;
+    }
     memcpy(address.sun_path, path, strlen(path));
     struct stat status;
     if (lstat(path, &status) == 0 && S_ISSOCK(status.st_mode)) unlink(path); /* left by a server that died */

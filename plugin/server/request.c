@@ -34,7 +34,8 @@ bool xp_has_hung_up(const xp_request *request) {
 
 bool xp_request_open(xp_request *request, const xp_selection_text *part, xp_error *err) {
     const char *name;
-    return xp_required(request, "run", &name, err) && xp_request_open_run(request, name, part, err);
+    if (!xp_required(request, "run", &name, err)) return false;
+    return xp_request_open_run(request, name, part, err);
 }
 
 bool xp_request_open_run(xp_request *request, const char *name, const xp_selection_text *part, xp_error *err) {

@@ -40,7 +40,10 @@ bool xp_disk_cache_get(uint64_t key, xp_buffer *out) {
     uint64_t seal;
     if (locate(key, path) && xp_read_small_file(AT_FDCWD, path, MAX_BYTES_OF_ONE, out) && out->size > sizeof seal) {
         memcpy(&seal, out->data + (out->size -= sizeof seal), sizeof seal);
-        if (seal == seal_of(key, out)) return utimensat(AT_FDCWD, path, NULL, 0), true;
+        if (seal == seal_of(key, out)) {
+            utimensat(AT_FDCWD, path, NULL, 0);
+            return true;
+        }
     }
     xp_buffer_free(out);
     return false;
@@ -95,7 +98,8 @@ static bool make_room(size_t size) {
 void xp_disk_cache_put(uint64_t key, xp_buffer *answer) {
     char path[PATH_MAX];
     uint64_t seal = 0;
-    if (answer->failed || !locate(key, path) || !make_room(answer->size + sizeof seal)) return;
+    if (answer->failed || !locate(key, path)) return;
+    if (!make_room(answer->size + sizeof seal)) return;
     seal = seal_of(key, answer);
     xp_buffer_append(answer, &seal, sizeof seal);
     if (answer->failed) return;

@@ -59,7 +59,8 @@ static bool check_reached(const xp_catalog *catalog, xp_error *err) {
 
 bool xp_logdir_list(xp_logdir *logdir, xp_catalog *out, xp_error *err) {
     list_stores(logdir, false, out);
-    return (scan(logdir, out) || xp_fail_memory(err)) && check_reached(out, err);
+    if (!scan(logdir, out)) return xp_fail_memory(err);
+    return check_reached(out, err);
 }
 
 static bool refresh(const xp_logdir *logdir, const char *name, xp_catalog *out) {
@@ -72,7 +73,8 @@ static bool find_listed(xp_logdir *logdir, const char *name, xp_catalog *out) {
     bool ok = refresh(logdir, name, out);
     if (ok && !out->runs.count) {
         xp_catalog_free(&logdir->catalog);
-        ok = scan(logdir, &logdir->catalog) && refresh(logdir, name, out);
+        ok = scan(logdir, &logdir->catalog);
+        if (ok) ok = refresh(logdir, name, out);
     }
     pthread_mutex_unlock(&logdir->catalog_lock);
     return ok;

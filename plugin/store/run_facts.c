@@ -42,8 +42,8 @@ static void write_step_time(xp_buffer *out, const xp_table *summary) {
 
 static bool describe(xp_buffer *out, const xp_run *run, uint64_t key, xp_error *err) {
     xp_table summary = {0}, devices = {0};
-    bool ok = xp_analyse(&xp_summary, run, XP_EVERYTHING, &summary, err) &&
-              xp_analyse(&xp_devices, run, XP_EVERYTHING, &devices, err);
+    bool ok = xp_analyse(&xp_summary, run, XP_EVERYTHING, &summary, err);
+    if (ok) ok = xp_analyse(&xp_devices, run, XP_EVERYTHING, &devices, err);
     if (ok) {
         xp_json_open(out, '{');
         xp_json_member(out, "hosts", open, '[');
@@ -107,7 +107,10 @@ static bool find_out(xp_buffer *facts, xp_logdir *logdir, const xp_run_listing *
                      double timeout_seconds, xp_error *err) {
     xp_cached_run *loaded = xp_run_cache_borrow(xp_logdir_run_cache(logdir), run);
     const char *reason = loaded ? NULL : reason_to_wait(run);
-    if (reason && !force) return write_reason(facts, "unread", reason), true;
+    if (reason && !force) {
+        write_reason(facts, "unread", reason);
+        return true;
+    }
     if (reason)
         loaded = xp_logdir_acquire(logdir, run->name, (xp_load_options){timeout_seconds, .is_for_page = true}, err);
     bool ok = loaded ? xp_cached_run_wait(loaded, timeout_seconds, err) &&

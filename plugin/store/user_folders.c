@@ -49,7 +49,10 @@ static bool read_to_end(int file, size_t max, xp_buffer *out) {
     size_t total = 0;
     for (ssize_t got; (got = read(file, block, sizeof block));) {
         if (got < 0) return false;
-        if ((total += (size_t)got) > max) return errno = EFBIG, false;
+        if ((total += (size_t)got) > max) {
+            errno = EFBIG;
+            return false;
+        }
         xp_buffer_append(out, block, (size_t)got);
     }
     return !out->failed || (errno = ENOMEM, false);
@@ -71,10 +74,15 @@ static bool write_all(int file, xp_text rest) {
 
 bool xp_replace_file(xp_home home, const char *path, xp_text contents) {
     char draft[PATH_MAX];
-    if (snprintf(draft, sizeof draft, "%s.XXXXXX", path) >= PATH_MAX) return errno = ENAMETOOLONG, false;
+    if (snprintf(draft, sizeof draft, "%s.XXXXXX", path) >= PATH_MAX) {
+        errno = ENAMETOOLONG;
+        return false;
+    }
     int file = xp_make_parents(draft) ? mkostemp(draft, O_CLOEXEC) : -1;
     if (file < 0) return false;
-    bool ok = write_all(file, contents) && (home == XP_CACHE || fsync(file) == 0) && rename(draft, path) == 0;
+    bool ok = write_all(file, contents);
+    if (ok && home != XP_CACHE) ok = fsync(file) == 0;
+    if (ok) ok = rename(draft, path) == 0;
     int cause = errno;
     if (!ok) unlink(draft);
     close(file);

@@ -90,9 +90,8 @@ static bool add_event(deriver *self, const uint32_t *path, uint32_t i) {
         if (depth < self->row->lanes.count) next.start = XP_MAX(next.start, xp_event_end(spans, self->last[depth]));
         if (next.start > next.end) break; /* inside the span before, which it overlaps */
         self->last[depth] = spans->count;
-        if (!xp_events_append(spans, next, path[depth], i) ||
-            !xp_lanes_place(&self->row->lanes, depth, self->last[depth]))
-            return false;
+        if (!xp_events_append(spans, next, path[depth], i)) return false;
+        if (!xp_lanes_place(&self->row->lanes, depth, self->last[depth])) return false;
         spans->origin[self->last[depth]].step = step;
     }
     self->open_depth = depth;
@@ -121,7 +120,8 @@ static bool derive_steps(const xp_run *run, xp_row *row) {
     for (uint32_t i = 0, id = host->first_step; i < host->step_count; i++, id++) {
         const xp_step *step = &run->steps.items[id];
         xp_symbol symbol = {step->name, step->name, XP_NONE, .kind = XP_KIND_STEP};
-        if (!xp_vec_push(&out->symbols, symbol) || !xp_events_append(&out->events, step->span, i, id)) return false;
+        if (!xp_vec_push(&out->symbols, symbol)) return false;
+        if (!xp_events_append(&out->events, step->span, i, id)) return false;
         out->events.origin[i].step = id;
     }
     return xp_lanes_pack(&row->lanes, &out->events);

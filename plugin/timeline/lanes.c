@@ -45,7 +45,8 @@ static bool pack_event(packer *self, uint32_t i) {
         if (++lane == first + NEARBY_LANES && (lane = crowded_lane(self, span)) == XP_NONE) return false;
     if (lane == self->ends.count && !xp_vec_push(&self->ends, 0)) return false;
     self->ends.items[lane] = span.end;
-    return xp_lanes_place(self->lanes, lane, i) && xp_vec_push(&self->ancestors, (ancestor){i, lane});
+    if (!xp_lanes_place(self->lanes, lane, i)) return false;
+    return xp_vec_push(&self->ancestors, (ancestor){i, lane});
 }
 
 bool xp_lanes_pack(xp_lanes *lanes, const xp_events *events) {
@@ -144,8 +145,8 @@ bool xp_find_lane_marks(const xp_lane *lane, const xp_events *events, xp_span wi
         end = position_at(lane, events, first + 1, start + XP_MIN(rest_of_bucket, window.end - start));
         /* Only a bucket's last event can be as long as the bucket. */
         size_t short_end = events->duration[ids[end - 1]] >= width ? end - 1 : end;
-        if (!add_mark(lane, events, first, short_end, out) || !add_mark(lane, events, short_end, end, out))
-            return false;
+        if (!add_mark(lane, events, first, short_end, out)) return false;
+        if (!add_mark(lane, events, short_end, end, out)) return false;
     }
     return true;
 }

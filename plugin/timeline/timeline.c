@@ -184,15 +184,18 @@ static bool build(planner *self, xp_error *err) {
     measure_symbols(run, self->of_symbol);
     for (size_t i = 0; i < run->tracks.count; i++) self->plans[i].track = run->tracks.items[i];
     qsort(self->plans, run->tracks.count, sizeof *self->plans, compare_sizes);
-    bool ok = xp_parallel(run->tracks.count, plan_track, self, err) &&
-              (add_rows(self->timeline, self->plans) || xp_fail_memory(err));
+    bool ok = xp_parallel(run->tracks.count, plan_track, self, err);
+    if (ok) ok = add_rows(self->timeline, self->plans) || xp_fail_memory(err);
     for (size_t i = 0; i < run->tracks.count; i++) xp_lanes_free(&self->plans[i].lanes);
     return ok;
 }
 
 xp_timeline *xp_timeline_new(const xp_run *run, xp_error *err) {
     xp_timeline *timeline = malloc(sizeof *timeline);
-    if (!timeline) return xp_fail_memory(err), NULL;
+    if (!timeline) {
+        xp_fail_memory(err);
+        return NULL;
+    }
     *timeline = (xp_timeline){.run = run,
                               .row_of_track = calloc(run->tracks.count + 1, sizeof *timeline->row_of_track),
                               .memory = calloc(run->allocators.count + 1, sizeof *timeline->memory),
@@ -224,8 +227,10 @@ void xp_timeline_free(xp_timeline *timeline) {
 }
 
 const xp_row *xp_timeline_row(xp_timeline *timeline, int64_t id, xp_error *err) {
-    if (id < 0 || (size_t)id >= timeline->rows.count)
-        return xp_fail(err, XP_NOT_FOUND, "there is no row %" PRId64, id), NULL;
+    if (id < 0 || (size_t)id >= timeline->rows.count) {
+        xp_error_set(err, XP_NOT_FOUND, "there is no row %" PRId64, id);
+        return NULL;
+    }
     xp_row *row = &timeline->rows.items[id];
     if (row->type < XP_ROW_MODULES) return row;
     pthread_mutex_lock(&row->deriving);

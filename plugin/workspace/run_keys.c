@@ -107,7 +107,8 @@ static bool may_belong_to_newer_run(const xp_settings *settings, const xp_root *
 static void record_entry(const xp_settings *settings, const xp_root *root, xp_catalog *trashed) {
     char real_root[PATH_MAX], place[PATH_MAX];
     xp_run_listing *run = trashed->runs.items;
-    if (!realpath(root->path, real_root) || !join(place, real_root, run->folder)) return;
+    if (!realpath(root->path, real_root)) return;
+    if (!join(place, real_root, run->folder)) return;
     if (may_belong_to_newer_run(settings, root, run->folder)) return;
     run->place = xp_arena_text(&trashed->arena, xp_text_of(place));
     xp_run_keys keys = {0};

@@ -84,7 +84,8 @@ bool xp_settings_read(const char *file, xp_settings *settings, xp_error *err) {
     char path[PATH_MAX];
     xp_buffer json = {0};
     *settings = (xp_settings){0};
-    bool ok = locate(file, path, err) && load(path, &json, settings, err);
+    bool ok = locate(file, path, err);
+    if (ok) ok = load(path, &json, settings, err);
     struct stat status;
     if (ok && stat(path, &status) == 0) settings->modified = status.st_mtime;
     xp_buffer_free(&json);
@@ -165,7 +166,8 @@ static bool rewrite(const char *path, xp_setting change, xp_buffer *before, xp_e
 /* The lock is a file of its own, since the settings' is replaced. */
 bool xp_settings_change(const char *file, xp_setting change, xp_buffer *before, xp_error *err) {
     char path[PATH_MAX], lock_path[PATH_MAX];
-    if (!locate(file, path, err) || !xp_home_path(XP_DATA, "settings.lock", lock_path, err)) return false;
+    if (!locate(file, path, err)) return false;
+    if (!xp_home_path(XP_DATA, "settings.lock", lock_path, err)) return false;
     int lock = xp_make_parents(lock_path) ? open(lock_path, O_RDWR | O_CREAT | O_CLOEXEC, 0600) : -1;
     bool ok = lock >= 0 && flock(lock, LOCK_EX) == 0
                   ? rewrite(path, change, before, err)

@@ -55,8 +55,14 @@ static void remove_entry(folders at, const char *entry) {
 static bool move_here(int from, int to, const char *name) {
     struct stat status;
     if (fstatat(from, name, &status, AT_SYMLINK_NOFOLLOW)) return false;
-    if (S_ISDIR(status.st_mode)) return errno = EISDIR, false;
-    if (fstatat(to, name, &status, AT_SYMLINK_NOFOLLOW) == 0) return errno = EEXIST, false;
+    if (S_ISDIR(status.st_mode)) {
+        errno = EISDIR;
+        return false;
+    }
+    if (fstatat(to, name, &status, AT_SYMLINK_NOFOLLOW) == 0) {
+        errno = EEXIST;
+        return false;
+    }
     return renameat(from, name, to, name) == 0;
 }
 
@@ -68,7 +74,10 @@ static bool move_file(int from, int to, const char *path, ptrdiff_t kept) {
     snprintf(name, sizeof name, "%.*s", (int)(slash - path), path);
     struct stat status;
     int source = enter(from, name);
-    if (source < 0 || fstat(source, &status)) return leave(source), false;
+    if (source < 0 || fstat(source, &status)) {
+        leave(source);
+        return false;
+    }
     bool is_new = mkdirat(to, name, (status.st_mode & 0777) | 0700) == 0;
     int target = is_new || errno == EEXIST ? enter(to, name) : -1;
     bool ok = target >= 0 && move_file(source, target, slash + 1, kept - (slash + 1 - path));
@@ -134,8 +143,10 @@ static bool make_entry(folders *at, const xp_run_listing *run, char entry[static
         if (errno != EEXIST) return false;
         snprintf(entry + length, NAME_MAX - length, "_%u", number);
     }
-    return (at->entry = enter(at->trash, entry)) >= 0 && write_name(at->entry, run->name) &&
-           (at->files = make_and_enter(at->entry, "files", 0700)) >= 0;
+    at->entry = enter(at->trash, entry);
+    if (at->entry < 0) return false;
+    if (!write_name(at->entry, run->name)) return false;
+    return (at->files = make_and_enter(at->entry, "files", 0700)) >= 0;
 }
 
 /* A job may still need its own folders, so only one that a profiler made for this run goes with it. */
@@ -149,7 +160,8 @@ static ptrdiff_t folders_to_keep(const xp_run_listing *run) {
 bool xp_trash_put(const xp_run_listing *run, xp_trash_receipt *receipt, xp_error *err) {
     char root[PATH_MAX], *entry = receipt->entry;
     xp_contents contents;
-    bool ok = xp_contents_list(&contents, run, err) && check_movable(run, &contents, root, err);
+    bool ok = xp_contents_list(&contents, run, err);
+    if (ok) ok = check_movable(run, &contents, root, err);
     if (ok) {
         pthread_mutex_lock(&moving);
         folders at = enter_trash(run->root, NULL);
@@ -254,8 +266,9 @@ static bool add_entry(xp_trash *trash, const xp_root *root, int parent, const ch
     if (opened >= 0 && gather(opened, "files", "", &contents, &run.size) &&
         xp_read_small_file(opened, "name", PATH_MAX, &name) && fstatat(opened, "name", &status, 0) == 0) {
         run.deleted = status.st_mtime;
-        ok = (run.entry = xp_arena_text(&trash->arena, xp_text_of(entry))) &&
-             (run.name = xp_arena_text(&trash->arena, xp_buffer_text(&name))) && xp_vec_push(&trash->runs, run);
+        ok = (run.entry = xp_arena_text(&trash->arena, xp_text_of(entry)));
+        if (ok) ok = (run.name = xp_arena_text(&trash->arena, xp_buffer_text(&name)));
+        if (ok) ok = xp_vec_push(&trash->runs, run);
     }
     leave(opened);
     xp_buffer_free(&name);

@@ -63,7 +63,8 @@ static bool refuse_for_room(xp_error *err) {
 /* Deletes removed runs, the earliest first, until `size` fits; but none unless it then would. */
 static void make_room(xp_uploads *uploads, int64_t size) {
     char trash_path[PATH_MAX], path[PATH_MAX];
-    if (!join(trash_path, uploads->path, XP_TRASH) || size > uploads->room + measure(trash_path)) return;
+    if (!join(trash_path, uploads->path, XP_TRASH)) return;
+    if (size > uploads->room + measure(trash_path)) return;
     xp_trash trash = {0};
     xp_error ignored;
     xp_trash_list(&trash, &uploads->root, 1, &ignored);
@@ -139,7 +140,8 @@ bool xp_upload_finish(xp_uploads *uploads, const char *id, const char *title, ch
 
 bool xp_upload_abandon(xp_uploads *uploads, const char *id, xp_error *err) {
     char drop[PATH_MAX];
-    return find_unfinished(uploads, id, drop, err) && remove_tree(drop, err);
+    if (!find_unfinished(uploads, id, drop, err)) return false;
+    return remove_tree(drop, err);
 }
 
 bool xp_upload_holds(const char *folder_name, const xp_run_listing *run) {

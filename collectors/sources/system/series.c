@@ -78,7 +78,8 @@ static bool add_rates(const sampling *job, const counter *self) {
         if (amount >= 0 && per > 0) { /* a total falls when, say, a network interface goes away */
             double rate = scale * (double)amount / (double)per;
             bool is_last = to == job->last && !job->goes_on;
-            if (!add_sample(job, self, from, rate) || (is_last && !add_sample(job, self, to, rate))) return false;
+            if (!add_sample(job, self, from, rate)) return false;
+            if (is_last && !add_sample(job, self, to, rate)) return false;
         }
         from = to;
     }

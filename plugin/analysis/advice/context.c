@@ -104,10 +104,10 @@ bool xp_advice_context_open(xp_advice_context *self, const xp_run *run, const xp
     if (!choose_host(self)) return false;
     if (!self->steps.count) return true;
     bool runs_on = run->steps.items[self->steps.first + self->steps.count - 1].run_on > 0;
-    if (!xp_dag_of_steps(&self->graph, run, self->steps) ||
-        !xp_dag_find_path(&self->graph, self->graph.window, runs_on && !self->steps.is_partial, &self->path) ||
-        !(self->overheads = calloc(self->graph.nodes.count + 1, 1)))
+    if (!xp_dag_of_steps(&self->graph, run, self->steps)) return false;
+    if (!xp_dag_find_path(&self->graph, self->graph.window, runs_on && !self->steps.is_partial, &self->path))
         return false;
+    if (!(self->overheads = calloc(self->graph.nodes.count + 1, 1))) return false;
     find_overheads(self);
     self->wait_share = wait_share_of(self);
     for (size_t i = 0; i < run->tracks.count; i++)

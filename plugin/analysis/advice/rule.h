@@ -91,7 +91,9 @@ static inline bool xp_has_trait(const xp_dag *graph, const xp_dag_node *node, xp
 static inline bool xp_runs_op_by_op(const xp_advice_context *self) { return self->dispatches >= 30; }
 static inline bool xp_breaks_graphs(const xp_advice_context *self) { return self->graphs >= 3; }
 static inline bool xp_has_tiny_ops(const xp_advice_context *self) {
-    return !xp_runs_op_by_op(self) && !xp_breaks_graphs(self) && self->tiny_ops >= 30 && 2 * self->tiny_ops > self->ops;
+    if (xp_runs_op_by_op(self)) return false;
+    if (xp_breaks_graphs(self)) return false;
+    return self->tiny_ops >= 30 && 2 * self->tiny_ops > self->ops;
 }
 /* A change that speeds that time up. */
 double xp_less_overhead(const xp_change *change, const xp_dag *graph, const xp_dag_node *node);

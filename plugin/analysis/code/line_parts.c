@@ -139,8 +139,9 @@ static int compare_parts(const void *left, const void *right) {
 bool xp_find_line_parts(const xp_run *run, const xp_selection *selection, xp_line_parts *out) {
     *out = (xp_line_parts){0};
     collector self = {run, selection, .out = out};
-    bool ok = xp_find_sites(run, &out->sites) && add_ops(&self) &&
-              xp_visit_tensors(run, selection, &out->sites, add_tensor, &self);
+    bool ok = xp_find_sites(run, &out->sites);
+    if (ok) ok = add_ops(&self);
+    if (ok) ok = xp_visit_tensors(run, selection, &out->sites, add_tensor, &self);
     for (size_t t = 0; ok && t < run->tracks.count; t++)
         ok = !xp_selects_track(selection, run->tracks.items[t]) || add_python(&self, &run->tracks.items[t]->events);
     xp_vec_sort(&out->all, compare_parts);

@@ -25,7 +25,8 @@ static bool add_event(tally *self, const xp_track *track, uint32_t i, open_op *a
         xp_site_time first = {&self->sites->all.items[site], symbol, &self->run->ops.items[symbol->op],
                               .longest = span};
         added->share = (uint32_t)self->out->count;
-        if (!xp_map_put(&self->ids, key, added->share) || !xp_vec_push(self->out, first)) return false;
+        if (!xp_map_put(&self->ids, key, added->share)) return false;
+        if (!xp_vec_push(self->out, first)) return false;
     }
     xp_site_time *share = &self->out->items[added->share];
     share->count += 1 + (int64_t)symbol->repeats;

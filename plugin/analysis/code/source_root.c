@@ -36,9 +36,9 @@ static int open_beneath(const char *folder, char *path) {
 /* -1 for all that may not be read. */
 static int open_source(const xp_source_root *root, xp_text path) {
     char top[PATH_MAX], whole[PATH_MAX], real[PATH_MAX];
-    if (!root->path || !is_source(path) || !realpath(root->path, top) ||
-        snprintf(whole, sizeof whole, "%s/%.*s", top, XP_TEXT_ARG(path)) >= (int)sizeof whole || !realpath(whole, real))
-        return -1;
+    if (!root->path || !is_source(path) || !realpath(root->path, top)) return -1;
+    if (snprintf(whole, sizeof whole, "%s/%.*s", top, XP_TEXT_ARG(path)) >= (int)sizeof whole) return -1;
+    if (!realpath(whole, real)) return -1;
     size_t size = top[1] ? strlen(top) : 0;
     if (strncmp(real, top, size) != 0 || real[size] != '/' || !is_source(xp_text_of(real + size + 1))) return -1;
     struct stat status;
@@ -65,8 +65,9 @@ static bool names_folder(const char *folder, const struct dirent *entry) {
     char path[PATH_MAX];
     struct stat status;
     if (entry->d_type != DT_UNKNOWN) return entry->d_type == DT_DIR;
-    return snprintf(path, sizeof path, "%s%s", folder, entry->d_name) < PATH_MAX && lstat(path, &status) == 0 &&
-           S_ISDIR(status.st_mode);
+    if (snprintf(path, sizeof path, "%s%s", folder, entry->d_name) >= PATH_MAX) return false;
+    if (lstat(path, &status) != 0) return false;
+    return S_ISDIR(status.st_mode);
 }
 
 /* The nearest first, since a root may be as large as a home folder. */

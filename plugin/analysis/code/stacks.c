@@ -22,7 +22,8 @@ typedef struct {
 static sum *sum_for(sums *self, uint64_t key, sum empty) {
     uint32_t id = xp_map_get(&self->ids, key);
     if (id != XP_NONE) return &self->all.items[id];
-    bool ok = xp_map_put(&self->ids, key, (uint32_t)self->all.count) && xp_vec_push(&self->all, empty);
+    bool ok = xp_map_put(&self->ids, key, (uint32_t)self->all.count);
+    if (ok) ok = xp_vec_push(&self->all, empty);
     return ok ? xp_vec_last(&self->all) : NULL;
 }
 

@@ -126,7 +126,8 @@ static bool list_pieces(void *out, const workspace *found, uint32_t step) {
 
 static bool run_path(const xp_run *run, const xp_selection *selection, xp_table *out, xp_error *err) {
     plan paths = {.run = run};
-    bool ok = make_plan(&paths, selection) && visit_paths(&paths, list_pieces, out);
+    bool ok = make_plan(&paths, selection);
+    if (ok) ok = visit_paths(&paths, list_pieces, out);
     free_plan(&paths);
     return ok || xp_fail_memory(err);
 }
@@ -158,8 +159,10 @@ typedef struct {
 static inline bool add_time(tally *self, op_time more) {
     uint64_t key = (uintptr_t)more.name << 8 | (uint64_t)more.cause << 1 | more.on_device;
     uint32_t index = xp_map_get(&self->index_of_key, key);
-    if (index == XP_NONE)
-        return xp_map_put(&self->index_of_key, key, (uint32_t)self->ops.count) && xp_vec_push(&self->ops, more);
+    if (index == XP_NONE) {
+        if (!xp_map_put(&self->index_of_key, key, (uint32_t)self->ops.count)) return false;
+        return xp_vec_push(&self->ops, more);
+    }
     op_time *op = &self->ops.items[index];
     op->time += more.time;
     if (more.first_step < op->first_step) op->first_step = more.first_step, op->first_start = more.first_start;
@@ -200,8 +203,8 @@ static void list_ops(const tally *all, xp_table *out) {
 
 static bool run_ops(const xp_run *run, const xp_selection *selection, xp_table *out, xp_error *err) {
     counts self = {.paths.run = run};
-    bool ok = make_plan(&self.paths, selection) &&
-              xp_parallel(XP_MIN(self.paths.batches.count, MAX_COUNTERS), count_batches, &self, &(xp_error){0});
+    bool ok = make_plan(&self.paths, selection);
+    if (ok) ok = xp_parallel(XP_MIN(self.paths.batches.count, MAX_COUNTERS), count_batches, &self, &(xp_error){0});
     for (const tally *more = self.tallies + 1; more < self.tallies + MAX_COUNTERS; more++)
         for (size_t i = 0; ok && i < more->ops.count; i++) ok = add_time(self.tallies, more->ops.items[i]);
     if (ok) list_ops(self.tallies, out);

@@ -75,9 +75,9 @@ static bool fill_lanes(builder *self) {
         span.end = XP_MIN(span.end, graph->window.end);
         if (span.start >= span.end) continue;
         xp_dag_node node = {span, id, symbol, XP_NONE, cause_of_work(run->symbols.items[symbol].kind), .is_work = true};
-        ok = xp_map_put(&last_in_lane, lane, (uint32_t)graph->work.count) &&
-             xp_vec_push(&self->by_end, (xp_pair){(uint64_t)span.end, graph->work.count}) &&
-             xp_vec_push(&graph->work, (xp_dag_work){node, previous, .launcher = XP_NONE, .holder = XP_NONE});
+        ok = xp_map_put(&last_in_lane, lane, (uint32_t)graph->work.count);
+        if (ok) ok = xp_vec_push(&self->by_end, (xp_pair){(uint64_t)span.end, graph->work.count});
+        if (ok) ok = xp_vec_push(&graph->work, (xp_dag_work){node, previous, .launcher = XP_NONE, .holder = XP_NONE});
     }
     xp_map_free(&last_in_lane);
     xp_sort_pairs(self->by_end.items, self->by_end.count);
@@ -197,7 +197,8 @@ bool xp_dag_build(xp_dag *graph, const xp_run *run, xp_span window, uint32_t las
     bool ok = xp_merge_threads(graph);
     for (size_t i = 0; ok && i < run->tracks.count; i++)
         ok = run->tracks.items[i]->host != graph->host || find_work(&self, run->tracks.items[i]);
-    ok = ok && fill_lanes(&self) && (!graph->work.count || find_waits(&self));
+    if (ok) ok = fill_lanes(&self);
+    if (ok && graph->work.count) ok = find_waits(&self);
     if (ok) link_work(&self);
     free(self.found.items);
     free(self.ends.items);

@@ -140,7 +140,8 @@ static bool sweep(merger *self) {
     while (self->by_start.count) {
         size_t index = self->by_start.items[0].value;
         cursor *at = &self->cursors.items[index];
-        if (!cover(self, now, at->start) || !xp_vec_push(&self->open[at->current.rank], at->current)) return false;
+        if (!cover(self, now, at->start)) return false;
+        if (!xp_vec_push(&self->open[at->current.rank], at->current)) return false;
         now = at->start;
         if (advance(self, at)) xp_heap_replace_first(&self->by_start, (xp_pair){(uint64_t)at->start, index});
         else xp_heap_pop(&self->by_start);

@@ -150,9 +150,10 @@ static bool rank_ops(const trial *self, xp_pairs *ops) {
         const char *name = xp_dag_name(&self->graph, piece->node);
         if (!name || piece->is_delay) continue;
         uint32_t index = xp_map_get(&index_of_name, (uintptr_t)name);
-        if (index == XP_NONE)
-            ok = xp_map_put(&index_of_name, (uintptr_t)name, index = (uint32_t)ops->count) &&
-                 xp_vec_push(ops, (xp_pair){UINT64_MAX, piece->node->symbol});
+        if (index == XP_NONE) {
+            ok = xp_map_put(&index_of_name, (uintptr_t)name, index = (uint32_t)ops->count);
+            if (ok) ok = xp_vec_push(ops, (xp_pair){UINT64_MAX, piece->node->symbol});
+        }
         if (ok) ops->items[index].key -= (uint64_t)(piece->span.end - piece->span.start);
     }
     xp_sort_pairs(ops->items, ops->count);
@@ -192,7 +193,8 @@ static bool try_changes(trial *self, const char *asked, xp_table *out) {
     add_change(self, "none", "", (xp_change){0});
     if (is_asked) add_speedup(self, name, factor);
     else add_causes(self);
-    if (!(is_asked || add_longest_ops(self)) || !xp_parallel(self->count, replay, self, &(xp_error){0})) return false;
+    if (!is_asked && !add_longest_ops(self)) return false;
+    if (!xp_parallel(self->count, replay, self, &(xp_error){0})) return false;
     for (size_t i = is_asked; i < self->count; i++)
         if (!isnan(self->attempts[i].length)) add_row(out, self, &self->attempts[i]);
     return true;
@@ -205,7 +207,8 @@ static bool run_what_if(const xp_run *run, const xp_selection *selection, xp_tab
         trial self = {0};
         ok = !xp_selects_host(selection, host) || xp_find_typical_steps(run, selection, host, &self.steps);
         if (!ok || !self.steps.count) continue;
-        ok = xp_dag_of_steps(&self.graph, run, self.steps) && try_changes(&self, options.faster, out);
+        ok = xp_dag_of_steps(&self.graph, run, self.steps);
+        if (ok) ok = try_changes(&self, options.faster, out);
         xp_dag_free(&self.graph);
     }
     return ok || xp_fail_memory(err);

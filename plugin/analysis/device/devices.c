@@ -66,9 +66,8 @@ static bool measure(device_times *sum, const xp_run *run, const xp_selection *se
     xp_breakdown parts[] = {{.span = span_of(run, selection, device, steps, xp_kind_is_work)},
                             {.span = span_of(run, selection, device, steps, computes_or_communicates)}};
     int64_t communication, kernel_length = parts[1].span.end - parts[1].span.start;
-    if (!xp_break_down(run, run->devices.items[device].host, device, parts, XP_COUNT(parts)) ||
-        !collective_time(run, device, parts[0].span, &communication))
-        return false;
+    if (!xp_break_down(run, run->devices.items[device].host, device, parts, XP_COUNT(parts))) return false;
+    if (!collective_time(run, device, parts[0].span, &communication)) return false;
     sum->length += parts[0].span.end - parts[0].span.start;
     for (size_t cause = 0; cause < XP_CAUSE_COUNT; cause++) sum->time[cause] += parts[0].time[cause];
     sum->communication += communication;

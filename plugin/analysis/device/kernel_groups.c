@@ -20,9 +20,10 @@ bool xp_group_kernels(const xp_run *run, const xp_selection *selection,
         if (!symbol->is_kernel || !times[i].count) continue;
         uint64_t key = key_of(run, symbol);
         uint32_t id = xp_map_get(&ids, key);
-        if (id >= out->groups.count)
-            ok = xp_map_put(&ids, key, id = (uint32_t)out->groups.count) &&
-                 xp_vec_push(&out->groups, (xp_kernel_group){.symbol = symbol});
+        if (id >= out->groups.count) {
+            ok = xp_map_put(&ids, key, id = (uint32_t)out->groups.count);
+            if (ok) ok = xp_vec_push(&out->groups, (xp_kernel_group){.symbol = symbol});
+        }
         if (ok) add_symbol(&out->groups.items[id], run, symbol, &times[i]);
         out->total += times[i].total;
     }

@@ -67,9 +67,10 @@ static bool group(rows *out, const xp_run *run, const xp_device_cost *costs, con
         const xp_op *op = xp_launching_op(run, costs[i].symbol);
         uint64_t key = op ? xp_hash_pair((uintptr_t)xp_op_name(op), (uintptr_t)op->expression) : 0;
         uint32_t id = xp_map_get(&ids, key);
-        if (id >= out->count)
-            ok = xp_map_put(&ids, key, id = (uint32_t)out->count) &&
-                 xp_vec_push(out, (row){op, .flops = NAN, .moved_bytes = NAN});
+        if (id >= out->count) {
+            ok = xp_map_put(&ids, key, id = (uint32_t)out->count);
+            if (ok) ok = xp_vec_push(out, (row){op, .flops = NAN, .moved_bytes = NAN});
+        }
         if (ok) add_cost(&out->items[id], &costs[i], device);
     }
     xp_map_free(&ids);

@@ -36,8 +36,8 @@ static bool add_launch(stream *sum, xp_span launch, int64_t start) {
     sum->delay += delay;
     sum->longest_delay = XP_MAX(sum->longest_delay, delay);
     /* Two clocks can put work before its launch. */
-    return xp_vec_push(&sum->launches, (xp_pair){(uint64_t)XP_MIN(launch.start, start), 0}) &&
-           xp_vec_push(&sum->starts, start);
+    if (!xp_vec_push(&sum->launches, (xp_pair){(uint64_t)XP_MIN(launch.start, start), 0})) return false;
+    return xp_vec_push(&sum->starts, start);
 }
 
 static bool measure(stream *sum, const xp_run *run, const xp_selection *selection, xp_track *track) {

@@ -27,9 +27,10 @@ bool xp_sum_unit_uses(const xp_run *run, const xp_selection *selection, bool by_
         uint32_t id = xp_map_get(&ids, key);
         for (size_t i = 0; ok && i < unit->uses.count; i++) {
             if (!selects(run, selection, host, &unit->uses.items[i])) continue;
-            if (id >= out->count)
-                ok = xp_map_put(&ids, key, id = (uint32_t)out->count) &&
-                     xp_vec_push(out, (xp_unit_use){unit, .min = NAN, .max = NAN});
+            if (id >= out->count) {
+                ok = xp_map_put(&ids, key, id = (uint32_t)out->count);
+                if (ok) ok = xp_vec_push(out, (xp_unit_use){unit, .min = NAN, .max = NAN});
+            }
             if (ok) add_use(&out->items[id], &unit->uses.items[i]);
         }
     }

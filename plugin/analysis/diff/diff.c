@@ -192,7 +192,8 @@ static const xp_column step_columns[] = {
 static bool compare_steps(xp_comparison *out, const xp_digest *base, const xp_digest *new, double allowed_percent) {
     step_times before = {0}, after = {0};
     xp_buffer verdict = {0};
-    bool ok = measure(&before, base) && measure(&after, new);
+    bool ok = measure(&before, base);
+    if (ok) ok = measure(&after, new);
     if (ok) {
         out->is_regression = after.mean.mean > before.mean.mean * (1 + allowed_percent / 100) &&
                              is_slower(&after, &before, 1 + allowed_percent / 100);
@@ -220,7 +221,8 @@ bool xp_compare(xp_comparison *out, const xp_digest *base, const xp_digest *new,
     if (has_ops) compare_causes(&out->causes, base, new);
     else out->causes.note = out->items.note = "In one of the runs, no step that is compared had its ops recorded.";
     compare_memory(&out->memory, base, new);
-    bool ok = (!has_ops || compare_items(&out->items, base, new)) && compare_steps(out, base, new, allowed_percent);
+    bool ok = !has_ops || compare_items(&out->items, base, new);
+    if (ok) ok = compare_steps(out, base, new, allowed_percent);
     return (ok && !out->step.failed && !out->causes.failed && !out->items.failed && !out->memory.failed) ||
            xp_fail_memory(err);
 }

@@ -23,8 +23,8 @@ static bool find_steady_steps(digester *self, uint32_t host, size_t *row) {
     bool ok = true;
     for (uint32_t step = owner->first_step; ok && step < owner->first_step + owner->step_count; step++) {
         if (!xp_selects_step(self->selection, step)) continue;
-        ok = xp_vec_push(&own, (steady_step){step, *row}) &&
-             xp_vec_push(&durations, xp_table_number(&self->steps, *row, "duration_us"));
+        ok = xp_vec_push(&own, (steady_step){step, *row});
+        if (ok) ok = xp_vec_push(&durations, xp_table_number(&self->steps, *row, "duration_us"));
         self->digest->is_inferred |= self->run->steps.items[step].inferred;
         ++*row;
     }
@@ -36,8 +36,9 @@ static bool find_steady_steps(digester *self, uint32_t host, size_t *row) {
     self->digest->warm_up_count += first;
     for (size_t i = first; ok && i < own.count; i++) {
         size_t at = own.items[i].row;
-        ok = xp_vec_push(&self->digest->step_us, xp_table_number(&self->steps, at, "duration_us")) &&
-             (xp_table_cell(&self->steps, at, "outside_window").integer || xp_vec_push(&self->with_ops, own.items[i]));
+        ok = xp_vec_push(&self->digest->step_us, xp_table_number(&self->steps, at, "duration_us"));
+        if (ok && !xp_table_cell(&self->steps, at, "outside_window").integer)
+            ok = xp_vec_push(&self->with_ops, own.items[i]);
     }
     free(own.items);
     free(durations.items);
@@ -93,16 +94,17 @@ static bool add_batch(digester *self, size_t batch, bool *flags, xp_error *err) 
     xp_selection part = *self->selection;
     part.steps = flags;
     if (!self->run->ops.count) return add_items(self, XP_ITEM_EVENT, &part, batch, count, err);
-    return add_items(self, XP_ITEM_OP, &part, batch, count, err) &&
-           add_items(self, XP_ITEM_KERNEL, &part, batch, count, err);
+    if (!add_items(self, XP_ITEM_OP, &part, batch, count, err)) return false;
+    return add_items(self, XP_ITEM_KERNEL, &part, batch, count, err);
 }
 
 bool xp_digest_run(xp_digest *digest, const xp_run *run, const xp_selection *selection, xp_error *err) {
     *digest = (xp_digest){0};
     digester self = {digest, run, .selection = selection};
     bool *flags = calloc(run->steps.count + 1, sizeof *flags);
-    bool ok = (flags || xp_fail_memory(err)) && xp_analyse(&xp_steps, run, selection, &self.steps, err) &&
-              xp_analyse(&xp_memory, run, selection, &digest->memory, err);
+    bool ok = flags || xp_fail_memory(err);
+    if (ok) ok = xp_analyse(&xp_steps, run, selection, &self.steps, err);
+    if (ok) ok = xp_analyse(&xp_memory, run, selection, &digest->memory, err);
     size_t row = 0;
     for (uint32_t host = 0; ok && host < run->hosts.count; host++)
         ok = !xp_selects_host(selection, host) || find_steady_steps(&self, host, &row) || xp_fail_memory(err);

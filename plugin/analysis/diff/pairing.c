@@ -66,7 +66,8 @@ static bool pair_family(const member *base, const member *first_new, const membe
 
 bool xp_pair_items(const xp_digest *base, const xp_digest *new, xp_item_pairs *out) {
     member_list members = {0};
-    bool ok = add_members(&members, base, false) && add_members(&members, new, true);
+    bool ok = add_members(&members, base, false);
+    if (ok) ok = add_members(&members, new, true);
     xp_vec_sort(&members, by_family_run_and_name);
     for (size_t first = 0, end; ok && first < members.count; first = end) {
         size_t first_new = first;

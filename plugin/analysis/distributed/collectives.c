@@ -123,7 +123,10 @@ static bool add_batch(batches *self, batch more) {
                               (uint64_t)more.ranks};
     uint64_t key = xp_text_hash((xp_text){(const char *)words, sizeof words});
     uint32_t id = xp_map_get(&self->ids, key);
-    if (id == XP_NONE) return xp_map_put(&self->ids, key, (uint32_t)self->all.count) && xp_vec_push(&self->all, more);
+    if (id == XP_NONE) {
+        if (!xp_map_put(&self->ids, key, (uint32_t)self->all.count)) return false;
+        return xp_vec_push(&self->all, more);
+    }
     batch *sum = &self->all.items[id];
     sum->count += more.count;
     sum->transfer += more.transfer;
@@ -138,9 +141,10 @@ static bool add_exchanges(batches *self, xp_matching *matching, uint32_t host) {
         xp_collective_call call = record->calls.items[i].call;
         if (call.key || !xp_selects_call(matching, record, &call)) continue;
         call.group_size = 2;
-        ok = (!call.group || (call.group = xp_strings_add(&matching->groups, xp_text_of(call.group)))) &&
-             add_batch(self,
-                       batch_of(matching->run, &(xp_matched_collective){.last = call, .last_host = host, .ranks = 1}));
+        ok = !call.group || (call.group = xp_strings_add(&matching->groups, xp_text_of(call.group)));
+        if (ok)
+            ok = add_batch(
+                self, batch_of(matching->run, &(xp_matched_collective){.last = call, .last_host = host, .ranks = 1}));
     }
     return ok;
 }

@@ -29,9 +29,10 @@ static bool add_piece(routes *self, uint32_t host, xp_hop hop, int64_t time) {
     uint64_t key = xp_hash_pair(xp_hash_pair(host, xp_text_hash(xp_text_of(hop.link))),
                                 xp_hash_pair((uint64_t)hop.from, (uint64_t)hop.to));
     uint32_t id = xp_map_get(&self->ids, key);
-    if (id == XP_NONE)
-        return xp_map_put(&self->ids, key, (uint32_t)self->all.count) &&
-               xp_vec_push(&self->all, (route){host, hop, 1, time});
+    if (id == XP_NONE) {
+        if (!xp_map_put(&self->ids, key, (uint32_t)self->all.count)) return false;
+        return xp_vec_push(&self->all, (route){host, hop, 1, time});
+    }
     route *sum = &self->all.items[id];
     sum->count++;
     sum->time += time;

@@ -51,8 +51,8 @@ bool xp_time_programs(xp_program_times *out, const xp_run *run, const xp_selecti
     for (size_t i = 0; ok && i < run->ops.count; i++) {
         const xp_op *op = &run->ops.items[i];
         if (!op->program || !op->instruction || !totals[i].executions) continue;
-        ok = add_time(out, key_of(op->program, op->instruction), &totals[i]) &&
-             add_time(out, key_of(op->program, NULL), &totals[i]);
+        ok = add_time(out, key_of(op->program, op->instruction), &totals[i]);
+        if (ok) ok = add_time(out, key_of(op->program, NULL), &totals[i]);
     }
     free(totals);
     return ok;
@@ -96,8 +96,8 @@ bool xp_find_neighbours(xp_neighbourhood *out, const xp_graph *graph, uint32_t f
         const xp_instruction *member = &graph->instructions.items[out->members.items[i]];
         uint32_t distance = out->distances[out->members.items[i]];
         if (distance > width) break;
-        ok = reach_all(out, member->operands, distance + 1, is_whole || !i) &&
-             reach_all(out, member->users, distance + 1, is_whole || !i);
+        ok = reach_all(out, member->operands, distance + 1, is_whole || !i);
+        if (ok) ok = reach_all(out, member->users, distance + 1, is_whole || !i);
     }
     const xp_computation *computation = &graph->computations.items[graph->instructions.items[focus].computation];
     for (uint32_t i = 0; ok && is_whole && i < computation->count; i++) ok = reach(out, computation->first + i, width);

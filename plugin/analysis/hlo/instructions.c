@@ -44,7 +44,8 @@ static bool add_instructions(void *context, const xp_program *program, const xp_
 
 static bool run_instructions(const xp_run *run, const xp_selection *selection, xp_table *out, xp_error *err) {
     lister self = {.out = out};
-    bool ok = xp_time_programs(&self.times, run, selection) && xp_visit_graphs(run, selection, add_instructions, &self);
+    bool ok = xp_time_programs(&self.times, run, selection);
+    if (ok) ok = xp_visit_graphs(run, selection, add_instructions, &self);
     xp_program_times_free(&self.times);
     return ok || xp_fail_memory(err);
 }

@@ -29,7 +29,8 @@ static bool add_program(void *context, const xp_program *program, const xp_graph
 
 static bool run_programs(const xp_run *run, const xp_selection *selection, xp_table *out, xp_error *err) {
     lister self = {.out = out};
-    bool ok = xp_time_programs(&self.times, run, selection) && xp_visit_graphs(run, selection, add_program, &self);
+    bool ok = xp_time_programs(&self.times, run, selection);
+    if (ok) ok = xp_visit_graphs(run, selection, add_program, &self);
     xp_table_sort(out, "self_us");
     xp_program_times_free(&self.times);
     return ok || xp_fail_memory(err);

@@ -102,8 +102,8 @@ static bool add_call(finder *self, xp_event_ref event, uint32_t outer) {
         *(around->first_inner == XP_NONE ? &around->first_inner : &self->calls.items[around->last_inner].next) = id;
         around->last_inner = id;
     }
-    return xp_vec_push(&self->calls, added) &&
-           (symbol->stage.path || xp_map_put(&self->call_of_event, xp_event_id(event), id));
+    if (!xp_vec_push(&self->calls, added)) return false;
+    return symbol->stage.path || xp_map_put(&self->call_of_event, xp_event_id(event), id);
 }
 
 static bool read_track(finder *self, xp_track *track) {

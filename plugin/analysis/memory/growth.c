@@ -162,7 +162,8 @@ static bool list_growth(const xp_run *run, const xp_selection *selection, xp_tab
     levels found = {0};
     bool ok = self.trends, leaks = false;
     for (size_t a = 0; ok && a < run->allocators.count; a++) {
-        ok = find_levels(run, selection, &run->allocators.items[a], &found) && find_trend(&found, &self.trends[a]);
+        ok = find_levels(run, selection, &run->allocators.items[a], &found);
+        if (ok) ok = find_trend(&found, &self.trends[a]);
         leaks |= self.trends[a].leaks;
     }
     ok = ok && (!leaks || (xp_find_sites(run, &sites) && xp_visit_tensors(run, selection, &sites, add_tensor, &self)));

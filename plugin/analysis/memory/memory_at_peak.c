@@ -35,7 +35,10 @@ static bool find_live(const xp_allocator *allocator, const xp_allocation *peak, 
         uint64_t key = xp_text_hash((xp_text){(const char *)words, sizeof words});
         uint32_t id = xp_map_get(&group_ids, key);
         if (id != XP_NONE) live->items[id] = (group){record, live->items[id].count + 1};
-        else ok = xp_map_put(&group_ids, key, (uint32_t)live->count) && xp_vec_push(live, (group){record, 1});
+        else {
+            ok = xp_map_put(&group_ids, key, (uint32_t)live->count);
+            if (ok) ok = xp_vec_push(live, (group){record, 1});
+        }
     }
     xp_map_free(&addresses);
     xp_map_free(&group_ids);

@@ -171,10 +171,13 @@ static bool run_hierarchy(const xp_run *run, const xp_selection *selection, xp_t
     xp_sites sites;
     xp_site_times shares = {0};
     tree self = {0};
-    bool ok = xp_find_sites(run, &sites) && xp_find_site_times(run, selection, &sites, &shares);
+    bool ok = xp_find_sites(run, &sites);
+    if (ok) ok = xp_find_site_times(run, selection, &sites, &shares);
     for (int root = 0; ok && root < ROOTS; root++) ok = xp_vec_push(&self.nodes, new_node(xp_text_of(""), XP_NONE));
     for (size_t i = 0; ok && i < shares.count; i++) add_share(&self, &shares.items[i]);
-    ok = ok && !self.failed && xp_visit_tensors(run, selection, &sites, add_tensor, &self) && order_children(&self);
+    ok = ok && !self.failed;
+    if (ok) ok = xp_visit_tensors(run, selection, &sites, add_tensor, &self);
+    if (ok) ok = order_children(&self);
     for (uint32_t root = ROOTS; ok && root--;) {
         lister list = {self.nodes.items, root, .out = out};
         list_children(&list, root, xp_null(), 0);

@@ -74,9 +74,9 @@ static void add_group(xp_table *out, const xp_request_times *times, group *self)
 }
 
 static bool add_request(group *self, const xp_request_time *time, size_t index) {
-    return xp_vec_push(&self->latencies, (xp_pair){(uint64_t)time->latency, index}) &&
-           (time->first_token == XP_UNKNOWN ||
-            xp_vec_push(&self->first_tokens, (xp_pair){(uint64_t)time->first_token, index}));
+    if (!xp_vec_push(&self->latencies, (xp_pair){(uint64_t)time->latency, index})) return false;
+    return time->first_token == XP_UNKNOWN ||
+           xp_vec_push(&self->first_tokens, (xp_pair){(uint64_t)time->first_token, index});
 }
 
 /* The first group has all requests. */
@@ -86,16 +86,18 @@ static bool form_groups(const xp_run *run, const xp_request_times *times, group_
     for (size_t i = 0; ok && i < times->requests.count; i++) {
         const xp_request_time *time = &times->requests.items[i];
         const char *model = time->request->model;
-        if (model && xp_map_get(&ids, (uintptr_t)model) == XP_NONE)
-            ok = xp_map_put(&ids, (uintptr_t)model, (uint32_t)groups->count) &&
-                 xp_vec_push(groups, (group){.model = model});
-        ok = ok && add_request(groups->items, time, i) &&
-             (!model || add_request(&groups->items[xp_map_get(&ids, (uintptr_t)model)], time, i));
+        if (model && xp_map_get(&ids, (uintptr_t)model) == XP_NONE) {
+            ok = xp_map_put(&ids, (uintptr_t)model, (uint32_t)groups->count);
+            if (ok) ok = xp_vec_push(groups, (group){.model = model});
+        }
+        if (ok) ok = add_request(groups->items, time, i);
+        if (ok && model) ok = add_request(&groups->items[xp_map_get(&ids, (uintptr_t)model)], time, i);
     }
     for (size_t i = 0; ok && i < times->token_gaps.count; i++) {
         xp_pair gap = times->token_gaps.items[i];
         uint32_t id = xp_map_get(&ids, (uintptr_t)run->serving.requests.items[gap.value].model);
-        ok = xp_vec_push(&groups->items[0].gaps, gap) && (id == XP_NONE || xp_vec_push(&groups->items[id].gaps, gap));
+        ok = xp_vec_push(&groups->items[0].gaps, gap);
+        if (ok && id != XP_NONE) ok = xp_vec_push(&groups->items[id].gaps, gap);
     }
     xp_map_free(&ids);
     return ok;
@@ -104,7 +106,8 @@ static bool form_groups(const xp_run *run, const xp_request_times *times, group_
 static bool run_latency(const xp_run *run, const xp_selection *selection, xp_table *out, xp_error *err) {
     xp_request_times times = {0};
     group_list groups = {0};
-    bool ok = xp_time_requests(run, selection, &times) && (!times.requests.count || form_groups(run, &times, &groups));
+    bool ok = xp_time_requests(run, selection, &times);
+    if (ok && times.requests.count) ok = form_groups(run, &times, &groups);
     for (size_t i = 0; i < groups.count; i++) {
         group *next = &groups.items[i];
         if (ok && (!i || next->latencies.count < times.requests.count)) add_group(out, &times, next);

@@ -62,9 +62,9 @@ static void add_device_work(timer *self, uint32_t event) {
     if (list == XP_NONE) {
         size_t first = self->caused.count;
         list = (uint32_t)self->lists.count;
-        bool ok = xp_walk_effects(&self->walk, xp_run_event(self->run, event), note_effect, self) &&
-                  xp_vec_push(&self->lists, (xp_pair){first, self->caused.count}) &&
-                  xp_map_put(&self->list_of_event, event, list);
+        bool ok = xp_walk_effects(&self->walk, xp_run_event(self->run, event), note_effect, self);
+        if (ok) ok = xp_vec_push(&self->lists, (xp_pair){first, self->caused.count});
+        if (ok) ok = xp_map_put(&self->list_of_event, event, list);
         if ((self->failed |= !ok)) return;
     }
     for (size_t i = self->lists.items[list].key; i < self->lists.items[list].value; i++)

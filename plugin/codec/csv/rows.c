@@ -27,7 +27,10 @@ static inline int take(csv_rows *self) {
     return unit;
 }
 
-static bool take_if(csv_rows *self, int wanted) { return peek(self) == wanted && take(self) != END; }
+static bool take_if(csv_rows *self, int wanted) {
+    if (peek(self) != wanted) return false;
+    return take(self) != END;
+}
 
 static inline void keep(csv_rows *self, int unit) {
     if (unit < 0x80 || self->table->encoding == CSV_UTF8) {

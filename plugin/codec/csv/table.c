@@ -163,7 +163,11 @@ bool csv_input_has_columns(const xp_input *input, const char *const *required) {
 
 csv_table *csv_open(xp_input *input, const char *const *required, xp_error *err) {
     csv_table *self = calloc(1, sizeof *self);
-    if (!self) return xp_input_close(input), xp_fail_memory(err), NULL;
+    if (!self) {
+        xp_input_close(input);
+        xp_fail_memory(err);
+        return NULL;
+    }
     self->input = *input;
     if (find_header(self, required, err) && find_decimal_marks(self, err)) return self;
     csv_close(self);

@@ -100,10 +100,15 @@ static char choose_mark(csv_rows *rows, int column, const numeral *number, bool 
 static bool read_numeral(csv_rows *rows, int column, bool is_whole, numeral *out) {
     xp_text text = csv_text(rows, column);
     if (!text.size) return false;
-    if (!tidy(text, out)) return rows->not_numbers++, false;
+    if (!tidy(text, out)) {
+        rows->not_numbers++;
+        return false;
+    }
     bool reads_both_ways = strpbrk(out->text, ".,") && reads_with(out, '.') && reads_with(out, ',');
-    if (!respell(out, reads_both_ways ? choose_mark(rows, column, out, is_whole) : '.'))
-        return rows->not_numbers++, false;
+    if (!respell(out, reads_both_ways ? choose_mark(rows, column, out, is_whole) : '.')) {
+        rows->not_numbers++;
+        return false;
+    }
     rows->rounded += is_rounded(out);
     return true;
 }
@@ -131,7 +136,8 @@ static int64_t scale_of(csv_rows *rows, int column, const char *usual, const uni
     for (size_t i = 0; i < count; i++)
         for (xp_text names = xp_text_of(units[i].names); names.size;)
             if (xp_text_is(xp_text_cut(&names, ' '), *stated ? stated : usual)) return units[i].scale;
-    return rows->not_numbers++, 0;
+    rows->not_numbers++;
+    return 0;
 }
 
 int64_t csv_bytes(csv_rows *rows, int column, const char *usual_unit) {
@@ -150,7 +156,10 @@ bool csv_microseconds(csv_rows *rows, int column, const char *usual_unit, json_d
     numeral number;
     json_decimal value;
     if (!read_numeral(rows, column, false, &number)) return false;
-    if (!json_to_decimal(xp_text_of(number.text), &value)) return rows->not_numbers++, false;
+    if (!json_to_decimal(xp_text_of(number.text), &value)) {
+        rows->not_numbers++;
+        return false;
+    }
     rows->dates += value.whole >= sixteen_digits;
     rows->exact_dates += value.whole >= sixteen_digits && (value.millionths || value.whole % 10);
     int64_t scale = scale_of(rows, column, usual_unit, nanoseconds, XP_COUNT(nanoseconds));

@@ -85,7 +85,10 @@ static bool next_entry(json_scanner *self, bool in_array) {
         byte == ',' ? commas++ : strays++;
     self->fresh = false;
     self->in_array = in_array;
-    if (byte == JSON_EOF) return self->repairs.count[JSON_CUT_OFF] = 1, false;
+    if (byte == JSON_EOF) {
+        self->repairs.count[JSON_CUT_OFF] = 1;
+        return false;
+    }
     bool closes = byte == (in_array ? ']' : '}');
     bool misplaced = in_array ? byte == '}' : byte == ']' || byte == '{' || byte == '[';
     if (strays || misplaced || commas != (closes ? 0 : wanted)) repair(self, JSON_PUNCTUATION);

@@ -118,7 +118,10 @@ static extent find_extent(json_scanner *self, bool is_key) {
 
 static xp_text unescape(json_scanner *self, size_t end) {
     char *start = xp_arena_alloc(&self->unescaped, end, 1), *out = start;
-    if (!start) return xp_fail_memory(&self->failure), xp_text_of("");
+    if (!start) {
+        xp_fail_memory(&self->failure);
+        return xp_text_of("");
+    }
     for (size_t at = 1, length, low_length; at < end; at += length) {
         int32_t code = escape_at(self, at, &length);
         if (code < 0) {

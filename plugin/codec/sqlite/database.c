@@ -20,7 +20,10 @@ struct sqlite_database {
 /* Of the query that this thread is running: several share a connection and its one progress handler. */
 static _Thread_local int64_t deadline;
 
-static int is_overdue(void *unused) { return (void)unused, (int64_t)xp_seconds() > deadline; }
+static int is_overdue(void *unused) {
+    (void)unused;
+    return (int64_t)xp_seconds() > deadline;
+}
 
 static int64_t set_deadline(const sqlite_database *self) {
     return deadline = (int64_t)xp_seconds() + TIMEOUT_SECONDS + (int64_t)(self->input.size / BYTES_A_SECOND);
@@ -65,12 +68,18 @@ bool sqlite_input_has_table(const xp_input *input, const char *table) {
 static bool has_pending_changes(const char *path) {
     char log[PATH_MAX];
     struct stat status;
-    return snprintf(log, sizeof log, "%s-wal", path) < PATH_MAX && lstat(log, &status) == 0 && status.st_size;
+    if (snprintf(log, sizeof log, "%s-wal", path) >= PATH_MAX) return false;
+    if (lstat(log, &status) != 0) return false;
+    return status.st_size;
 }
 
 sqlite_database *sqlite_connect(xp_input *input, xp_error *err) {
     sqlite_database *self = calloc(1, sizeof *self);
-    if (!self) return xp_input_close(input), xp_fail_memory(err), NULL;
+    if (!self) {
+        xp_input_close(input);
+        xp_fail_memory(err);
+        return NULL;
+    }
     self->input = *input;
     int status = connect_to(self);
     if (status == SQLITE_OK) return self;

@@ -46,9 +46,8 @@ bool sqlite_names_load(sqlite_names *names, sqlite_rows *rows) {
         const char *text = sqlite_text(rows, 1);
         if (id == XP_UNKNOWN || !text) continue;
         text = xp_strings_add(&names->pool, xp_text_of(text));
-        if (!text || !xp_vec_push(&names->texts, text) ||
-            !xp_map_put(&names->indexes, (uint64_t)id, (uint32_t)names->texts.count - 1))
-            return false;
+        if (!text || !xp_vec_push(&names->texts, text)) return false;
+        if (!xp_map_put(&names->indexes, (uint64_t)id, (uint32_t)names->texts.count - 1)) return false;
     }
     return true;
 }

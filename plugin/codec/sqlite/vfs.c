@@ -25,13 +25,23 @@ static int tell_size(sqlite3_file *file, sqlite3_int64 *size) {
     return SQLITE_OK;
 }
 
-static int close_file(sqlite3_file *file) { return (void)file, SQLITE_OK; }
-static int lock_file(sqlite3_file *file, int level) { return (void)file, (void)level, SQLITE_OK; }
+static int close_file(sqlite3_file *file) {
+    (void)file;
+    return SQLITE_OK;
+}
+static int lock_file(sqlite3_file *file, int level) {
+    (void)file, (void)level;
+    return SQLITE_OK;
+}
 static int control_file(sqlite3_file *file, int what, void *with) {
-    return (void)file, (void)what, (void)with, SQLITE_NOTFOUND;
+    (void)file, (void)what, (void)with;
+    return SQLITE_NOTFOUND;
 }
 /* SQLite then takes no lock and looks for no journal. */
-static int describe_file(sqlite3_file *file) { return (void)file, SQLITE_IOCAP_IMMUTABLE; }
+static int describe_file(sqlite3_file *file) {
+    (void)file;
+    return SQLITE_IOCAP_IMMUTABLE;
+}
 
 static int open_file(sqlite3_vfs *vfs, const char *name, sqlite3_file *file, int flags, int *granted) {
     static const sqlite3_io_methods methods = {.iVersion = 1,
@@ -52,7 +62,8 @@ static int open_file(sqlite3_vfs *vfs, const char *name, sqlite3_file *file, int
 }
 
 static int keep_name(sqlite3_vfs *vfs, const char *name, int size, char *full) {
-    return (void)vfs, snprintf(full, (size_t)size, "%s", name) < size ? SQLITE_OK : SQLITE_CANTOPEN;
+    (void)vfs;
+    return snprintf(full, (size_t)size, "%s", name) < size ? SQLITE_OK : SQLITE_CANTOPEN;
 }
 
 bool sqlite_vfs_register(sqlite_vfs *vfs, const xp_input *input) {

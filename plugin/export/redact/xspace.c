@@ -169,7 +169,8 @@ static bool clean_plane(cleaner *self, xspace_extent extent) {
     xp_map_clear(&self->name_ids);
     for (xspace_field f; xspace_next_field(&first, &f);) {
         if (f.tag != XP_TAG(XPlane_stat_metadata, BYTES)) continue;
-        if (!hold(self, f.bytes, &bytes) || !note_stat_name(self, bytes)) return false;
+        if (!hold(self, f.bytes, &bytes)) return false;
+        if (!note_stat_name(self, bytes)) return false;
     }
     if (!check_end(&first)) return false;
     for (xspace_field f; xspace_next_field(&second, &f);)

@@ -63,19 +63,19 @@ static bool note_other_iterations(ascend_reader *self, const xp_trace_file *fold
 static bool read_parts(ascend_reader *self, const xp_trace_file *folder) {
     xp_run *run = self->run;
     size_t before = self->first_file;
-    if (!read_all(self, folder, ASCEND_FACTS, ascend_read_facts) ||
-        !read_all(self, folder, ASCEND_TIMELINE, ascend_read_timeline) ||
-        (run->files.count > before && !note_other_iterations(self, folder)))
-        return false;
+    if (!read_all(self, folder, ASCEND_FACTS, ascend_read_facts)) return false;
+    if (!read_all(self, folder, ASCEND_TIMELINE, ascend_read_timeline)) return false;
+    if (run->files.count > before && !note_other_iterations(self, folder)) return false;
     if (run->files.count == before) {
         if (!read_all(self, folder, ASCEND_DATABASE, ascend_read_database)) return false;
         if (run->files.count > before) return true; /* it has all that the tables do */
         if (!read_all(self, folder, ASCEND_LAYER, ascend_read_timeline)) return false;
     }
-    return ascend_merge_timelines(self) && read_all(self, folder, ASCEND_TASKS, ascend_read_tasks) &&
-           read_all(self, folder, ASCEND_CORES, ascend_read_cores) &&
-           read_all(self, folder, ASCEND_ALLOCATIONS, ascend_read_allocations) &&
-           read_all(self, folder, ASCEND_MEMORY_TOTALS, ascend_read_memory_totals);
+    if (!ascend_merge_timelines(self)) return false;
+    if (!read_all(self, folder, ASCEND_TASKS, ascend_read_tasks)) return false;
+    if (!read_all(self, folder, ASCEND_CORES, ascend_read_cores)) return false;
+    if (!read_all(self, folder, ASCEND_ALLOCATIONS, ascend_read_allocations)) return false;
+    return read_all(self, folder, ASCEND_MEMORY_TOTALS, ascend_read_memory_totals);
 }
 
 static bool is_only_raw(const xp_trace_file *folder) {

@@ -150,8 +150,8 @@ static bool read_args(void *stored, const xp_track *track, uint64_t source, xp_a
     ascend_origin table = (ascend_origin)(source >> ROW_BITS);
     arg_filter filter = {stored, visit, context, .task = XP_UNKNOWN};
     if (table == ASCEND_NO_TABLE) return true;
-    if (!sqlite_check_unchanged(filter.stored->database, err) ||
-        !visit_row(&filter, event_tables[table], "rowid", (int64_t)(source & ((UINT64_C(1) << ROW_BITS) - 1)), err))
+    if (!sqlite_check_unchanged(filter.stored->database, err)) return false;
+    if (!visit_row(&filter, event_tables[table], "rowid", (int64_t)(source & ((UINT64_C(1) << ROW_BITS) - 1)), err))
         return false;
     filter.is_extra = true;
     return table != ASCEND_TASK || filter.task == XP_UNKNOWN ||
@@ -177,10 +177,13 @@ bool ascend_read_database(void *reader, xp_input *input, const xp_trace_file *pa
     }
     stored->database = database;
     ascend_database self = {database, .strings = &stored->strings};
-    bool ok = ascend_begin(&self.out, reader, part, (xp_file){.reader = stored, read_args, close_stored}) &&
-              ascend_load_names(&self, "STRING_IDS", &stored->strings) && load_facts(&self) &&
-              ascend_load_tasks(&self) && ascend_load_calls(&self) && ascend_load_samples(&self) &&
-              report_other_tables(&self);
+    bool ok = ascend_begin(&self.out, reader, part, (xp_file){.reader = stored, read_args, close_stored});
+    if (ok) ok = ascend_load_names(&self, "STRING_IDS", &stored->strings);
+    if (ok) ok = load_facts(&self);
+    if (ok) ok = ascend_load_tasks(&self);
+    if (ok) ok = ascend_load_calls(&self);
+    if (ok) ok = ascend_load_samples(&self);
+    if (ok) ok = report_other_tables(&self);
     xp_map_free(&self.task_connections);
     return (ascend_end(&self.out) && ok) || xp_fail_memory(err);
 }

@@ -64,11 +64,13 @@ static bool load_ops(ascend_database *self, const sqlite_names *types) {
         xp_track *track = thread_of(self, "Python", &rows);
         xp_symbol symbol = ascend_symbol(self->out.run, ascend_row_text(self, &rows, NAME));
         const char *type = type_of(types, &rows);
-        ok = track && symbol.name && name_op(self->out.run, type, &symbol) &&
-             ascend_add_event(&self->out, track, span, &symbol,
-                              ascend_source(ASCEND_PYTORCH_API, sqlite_rowid(&rows))) &&
-             connect_op(self, &lists, track, xp_text_of(symbol.name), strcmp(type, "queue") == 0,
-                        sqlite_integer(&rows, CONNECTION));
+        ok = track && symbol.name && name_op(self->out.run, type, &symbol);
+        if (ok)
+            ok = ascend_add_event(&self->out, track, span, &symbol,
+                                  ascend_source(ASCEND_PYTORCH_API, sqlite_rowid(&rows)));
+        if (ok)
+            ok = connect_op(self, &lists, track, xp_text_of(symbol.name), strcmp(type, "queue") == 0,
+                            sqlite_integer(&rows, CONNECTION));
         self->has_steps |= symbol.kind == XP_KIND_STEP;
     }
     free(lists.members.items);
@@ -99,8 +101,8 @@ static bool load_runtime_calls(ascend_database *self, const sqlite_names *types)
         xp_symbol symbol = {name, name, .op = XP_NONE};
         if (name) ascend_name_runtime_call(&symbol);
         ok = track &&
-             ascend_add_event(&self->out, track, span, &symbol, ascend_source(ASCEND_CANN_API, sqlite_rowid(&rows))) &&
-             ascend_connect(self, track, ASCEND_BY_RUNTIME, sqlite_integer(&rows, CONNECTION), XP_NOTE_CAUSE);
+             ascend_add_event(&self->out, track, span, &symbol, ascend_source(ASCEND_CANN_API, sqlite_rowid(&rows)));
+        if (ok) ok = ascend_connect(self, track, ASCEND_BY_RUNTIME, sqlite_integer(&rows, CONNECTION), XP_NOTE_CAUSE);
     }
     return ascend_finish(self, &rows, ok);
 }
@@ -116,8 +118,8 @@ static bool load_marks(ascend_database *self) {
         xp_symbol symbol = ascend_symbol(self->out.run, ascend_row_text(self, &rows, NAME));
         symbol.kind = XP_KIND_SCOPE;
         ok = track &&
-             ascend_add_event(&self->out, track, span, &symbol, ascend_source(ASCEND_MSTX, sqlite_rowid(&rows))) &&
-             ascend_connect(self, track, ASCEND_BY_RUNTIME, sqlite_integer(&rows, CONNECTION), XP_NOTE_CAUSE);
+             ascend_add_event(&self->out, track, span, &symbol, ascend_source(ASCEND_MSTX, sqlite_rowid(&rows)));
+        if (ok) ok = ascend_connect(self, track, ASCEND_BY_RUNTIME, sqlite_integer(&rows, CONNECTION), XP_NOTE_CAUSE);
     }
     return ascend_finish(self, &rows, ok);
 }
@@ -134,8 +136,11 @@ static bool load_steps(ascend_database *self) {
 
 bool ascend_load_calls(ascend_database *self) {
     sqlite_names types = {0};
-    bool ok = ascend_load_names(self, "ENUM_API_TYPE", &types) && load_ops(self, &types) &&
-              load_runtime_calls(self, &types) && load_marks(self) && (self->has_steps || load_steps(self));
+    bool ok = ascend_load_names(self, "ENUM_API_TYPE", &types);
+    if (ok) ok = load_ops(self, &types);
+    if (ok) ok = load_runtime_calls(self, &types);
+    if (ok) ok = load_marks(self);
+    if (ok && !self->has_steps) ok = load_steps(self);
     sqlite_names_free(&types);
     return ok;
 }

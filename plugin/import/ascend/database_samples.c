@@ -79,8 +79,8 @@ static bool load_cores(ascend_database *self, bool over_time) {
                         .core = ascend_name_core(run, is_vector, sqlite_integer(&rows, CORE))};
         ok = unit.device != XP_NONE && unit.core &&
              ascend_name_unit(run, over_time ? xp_text_of("core_ratio") : ascend_row_text(self, &rows, METRIC),
-                              &unit.name) &&
-             (!unit.name || xp_add_use(run, unit, use));
+                              &unit.name);
+        if (ok && unit.name) ok = xp_add_use(run, unit, use);
     }
     return ascend_finish(self, &rows, ok);
 }
@@ -118,5 +118,7 @@ static bool load_allocations(ascend_database *self) {
 bool ascend_load_samples(ascend_database *self) {
     bool ok = true;
     for (size_t i = 0; ok && i < XP_COUNT(series); i++) ok = load_series(self, &series[i]);
-    return ok && load_cores(self, true) && load_cores(self, false) && load_allocations(self);
+    if (!ok || !load_cores(self, true)) return false;
+    if (!load_cores(self, false)) return false;
+    return load_allocations(self);
 }

@@ -19,7 +19,8 @@ typedef struct {
 
 static bool remember(loader *self, int64_t id, task known) {
     known.device = XP_NONE;
-    return xp_map_put(&self->ids, (uint64_t)id, (uint32_t)self->tasks.count) && xp_vec_push(&self->tasks, known);
+    if (!xp_map_put(&self->ids, (uint64_t)id, (uint32_t)self->tasks.count)) return false;
+    return xp_vec_push(&self->tasks, known);
 }
 
 static task *find(const loader *self, int64_t id) {
@@ -35,10 +36,9 @@ static bool load_kernels(loader *self) {
     bool ok = true;
     while (ok && sqlite_next(&rows)) {
         task kernel = {.symbol = ascend_symbol(run, ascend_row_text(self->in, &rows, NAME))};
-        ok = kernel.symbol.name &&
-             ascend_name_task(run, ascend_row_text(self->in, &rows, CORE), ascend_row_text(self->in, &rows, TYPE),
-                              &kernel.symbol) &&
-             remember(self, sqlite_integer(&rows, ID), kernel);
+        ok = kernel.symbol.name && ascend_name_task(run, ascend_row_text(self->in, &rows, CORE),
+                                                    ascend_row_text(self->in, &rows, TYPE), &kernel.symbol);
+        if (ok) ok = remember(self, sqlite_integer(&rows, ID), kernel);
     }
     return ascend_finish(self->in, &rows, ok);
 }
@@ -58,9 +58,9 @@ static bool load_transfers(loader *self) {
 }
 
 static bool await_call(ascend_database *in, xp_track *track, int64_t connection) {
-    return xp_map_put(&in->task_connections, (uint64_t)connection, 0) &&
-           ascend_connect(in, track, ASCEND_BY_RUNTIME, connection, XP_NOTE_EFFECT) &&
-           ascend_connect(in, track, ASCEND_BY_FRAMEWORK, connection, XP_NOTE_EFFECT);
+    if (!xp_map_put(&in->task_connections, (uint64_t)connection, 0)) return false;
+    if (!ascend_connect(in, track, ASCEND_BY_RUNTIME, connection, XP_NOTE_EFFECT)) return false;
+    return ascend_connect(in, track, ASCEND_BY_FRAMEWORK, connection, XP_NOTE_EFFECT);
 }
 
 enum { TASK_ID = 2, TASK_DEVICE, TASK_STREAM, TASK_TYPE, TASK_CONNECTION };
@@ -105,9 +105,9 @@ static bool load_collectives(ascend_database *in) {
         xp_track *track = device == XP_NONE ? NULL : ascend_track(out, device, "HCCL", "Communication", XP_UNKNOWN);
         xp_symbol symbol = ascend_symbol(out->run, ascend_row_text(in, &rows, NAME));
         ok = track && symbol.name &&
-             ascend_name_kernel(out->run, XP_KIND_COLLECTIVE, ascend_row_text(in, &rows, TYPE), &symbol) &&
-             ascend_add_event(out, track, span, &symbol, ascend_source(ASCEND_COLLECTIVE, sqlite_rowid(&rows))) &&
-             await_call(in, track, sqlite_integer(&rows, CONNECTION));
+             ascend_name_kernel(out->run, XP_KIND_COLLECTIVE, ascend_row_text(in, &rows, TYPE), &symbol);
+        if (ok) ok = ascend_add_event(out, track, span, &symbol, ascend_source(ASCEND_COLLECTIVE, sqlite_rowid(&rows)));
+        if (ok) ok = await_call(in, track, sqlite_integer(&rows, CONNECTION));
     }
     return ascend_finish(in, &rows, ok);
 }
@@ -126,16 +126,22 @@ static bool load_metrics(loader *self, bool is_first_pass) {
         xp_unit unit = {out->file, known->device, .op = known->symbol.op};
         xp_use use = {known->span.start, known->span.end - known->span.start, sqlite_real(&rows, VALUE)};
         if (is_first_pass) *is_idle |= xp_text_ends(metric, "total_time") && use.fraction == 0;
-        else if (!*is_idle)
-            ok = ascend_name_unit(out->run, metric, &unit.name) && (!unit.name || xp_add_use(out->run, unit, use));
+        else if (!*is_idle) {
+            ok = ascend_name_unit(out->run, metric, &unit.name);
+            if (ok && unit.name) ok = xp_add_use(out->run, unit, use);
+        }
     }
     return ascend_finish(self->in, &rows, ok);
 }
 
 bool ascend_load_tasks(ascend_database *self) {
     loader tasks = {.in = self};
-    bool ok = load_transfers(&tasks) && load_kernels(&tasks) && load_tasks(&tasks) && load_collectives(self) &&
-              load_metrics(&tasks, true) && load_metrics(&tasks, false);
+    bool ok = load_transfers(&tasks);
+    if (ok) ok = load_kernels(&tasks);
+    if (ok) ok = load_tasks(&tasks);
+    if (ok) ok = load_collectives(self);
+    if (ok) ok = load_metrics(&tasks, true);
+    if (ok) ok = load_metrics(&tasks, false);
     xp_map_free(&tasks.ids);
     free(tasks.tasks.items);
     return ok;

@@ -33,8 +33,8 @@ static bool read_args(void *reader, const xp_track *track, uint64_t source, xp_a
                       xp_error *err) {
     const joined *self = reader;
     const xp_pair *row = find(&self->rows, source);
-    return self->timeline.read_args(self->timeline.reader, track, source, visit, context, err) &&
-           (!row || csv_visit_row(self->table, row->value, relay_other_args, &(relay){visit, context}, err));
+    if (!self->timeline.read_args(self->timeline.reader, track, source, visit, context, err)) return false;
+    return !row || csv_visit_row(self->table, row->value, relay_other_args, &(relay){visit, context}, err);
 }
 
 static void close_joined(void *reader) {

@@ -51,10 +51,12 @@ static bool read_totals(ascend_table *self) {
                                 .unit = "bytes", .only_if_used = of_modules};
         xp_text name = csv_text(&self->in, component);
         if (now.time == XP_UNKNOWN) self->out.untimed++;
-        else
-            ok = add_total(self, series, name, "allocated", now.time, now.allocated_bytes) &&
-                 add_total(self, series, name, of_modules ? "module" : "reserved", now.time,
-                           csv_bytes(&self->in, reserved, "mb"));
+        else {
+            ok = add_total(self, series, name, "allocated", now.time, now.allocated_bytes);
+            if (ok)
+                ok = add_total(self, series, name, of_modules ? "module" : "reserved", now.time,
+                               csv_bytes(&self->in, reserved, "mb"));
+        }
     }
     return ok;
 }

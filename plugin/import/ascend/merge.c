@@ -49,7 +49,8 @@ static bool move_events(xp_track *from, xp_track *to) {
     xp_track_notes *notes = from->notes;
     for (size_t i = 0; i < notes->notes.count; i++) notes->notes.items[i].index += to->events.count;
     for (size_t i = 0; i < notes->markers.count; i++) notes->markers.items[i].index += to->events.count;
-    bool ok = xp_vec_take(&to->notes->notes, &notes->notes) && xp_vec_take(&to->notes->markers, &notes->markers);
+    bool ok = xp_vec_take(&to->notes->notes, &notes->notes);
+    if (ok) ok = xp_vec_take(&to->notes->markers, &notes->markers);
     for (uint32_t i = 0; ok && i < events->count; i++)
         ok = xp_events_append(&to->events, xp_event_span(events, i), events->symbol[i], events->origin[i].source);
     xp_events_free(events);
@@ -89,7 +90,10 @@ bool ascend_merge_timelines(const ascend_reader *reader) {
     if (run->files.count < reader->first_file + 2) return true;
     xp_file *first = &run->files.items[reader->first_file];
     pieces *all = calloc(1, sizeof *all);
-    if (!all || !xp_vec_push(all, (piece){*first, 0})) return free(all), false;
+    if (!all || !xp_vec_push(all, (piece){*first, 0})) {
+        free(all);
+        return false;
+    }
     first->reader = all;
     first->read_args = read_args;
     first->close = close_pieces;

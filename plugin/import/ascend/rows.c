@@ -54,8 +54,9 @@ xp_symbol ascend_symbol(xp_run *run, xp_text name) {
 
 bool ascend_add_event(ascend_rows *rows, xp_track *track, xp_span span, const xp_symbol *symbol, uint64_t source) {
     uint32_t id = xp_add_symbol(rows->run, symbol);
-    return track && id != XP_NONE && xp_events_append(&track->events, span, id, source) &&
-           (symbol->kind != XP_KIND_STEP || ascend_mark_step(rows->reader, track, track->events.count - 1));
+    if (!track || id == XP_NONE) return false;
+    if (!xp_events_append(&track->events, span, id, source)) return false;
+    return symbol->kind != XP_KIND_STEP || ascend_mark_step(rows->reader, track, track->events.count - 1);
 }
 
 bool ascend_add_step(ascend_rows *rows, uint32_t device, int64_t number, xp_span span, uint64_t source) {
@@ -90,7 +91,10 @@ static bool add_record(ascend_rows *rows, uint32_t allocator, xp_allocation reco
 
 bool ascend_add_block(ascend_rows *rows, const ascend_block *block) {
     xp_run *run = rows->run;
-    if (block->allocation.time == XP_UNKNOWN && block->release.time == XP_UNKNOWN) return rows->untimed++, true;
+    if (block->allocation.time == XP_UNKNOWN && block->release.time == XP_UNKNOWN) {
+        rows->untimed++;
+        return true;
+    }
     if (block->device == XP_NONE) return false;
     const char *name = xp_intern_format(run, "%s%s", run->devices.items[block->device].name,
                                         block->is_workspace ? " workspace (GE)" : "");

@@ -51,8 +51,8 @@ static bool read_args(void *reader, const xp_track *track, uint64_t source, xp_a
                   {"first_token_us", xp_real(own->first_token_us)}};
     for (size_t i = 0; !self->of_batches && i < XP_COUNT(stated); i++)
         if (stated[i].value.type != XP_NULL) visit(context, stated[i].key, stated[i].value);
-    return (!self->of_batches || visit_ids(own->ids, visit, context) || xp_fail_memory(err)) &&
-           csv_visit_row(self->table, own->offset, visit, context, err);
+    if (self->of_batches && !visit_ids(own->ids, visit, context)) return xp_fail_memory(err);
+    return csv_visit_row(self->table, own->offset, visit, context, err);
 }
 
 static void close_sheet(void *reader) {
@@ -108,8 +108,8 @@ static bool read_rows(sheet *self, ascend_table *table) {
         xp_symbol symbol = symbol_of(table->out.run, self, csv_text(in, name));
         xp_track *track = ascend_track(&table->out, XP_NONE, "Service", self->of_batches ? "Batches" : "Requests",
                                        csv_integer(in, card));
-        if (!ascend_add_event(&table->out, track, span, &symbol, self->rows.count) || !xp_vec_push(&self->rows, added))
-            return false;
+        if (!ascend_add_event(&table->out, track, span, &symbol, self->rows.count)) return false;
+        if (!xp_vec_push(&self->rows, added)) return false;
     }
     return true;
 }
@@ -122,11 +122,14 @@ static bool read_sheet(void *reader, xp_input *input, const xp_trace_file *part,
                                   err);
     if (!columns) return false;
     sheet *self = calloc(1, sizeof *self);
-    if (!self) return csv_close(columns), xp_fail_memory(err);
+    if (!self) {
+        csv_close(columns);
+        return xp_fail_memory(err);
+    }
     *self = (sheet){columns, .of_batches = of_batches};
     ascend_table table = {part, columns, .in = csv_select(columns)};
-    bool ok = ascend_begin(&table.out, reader, part, (xp_file){.reader = self, read_args, close_sheet}) &&
-              read_rows(self, &table);
+    bool ok = ascend_begin(&table.out, reader, part, (xp_file){.reader = self, read_args, close_sheet});
+    if (ok) ok = read_rows(self, &table);
     ok = (ascend_end(&table.out) && ok) || xp_fail_memory(err);
     if (table.out.file == XP_NONE) return false; /* and the sheet is closed */
     return csv_finish(&table.in, table.out.run, part->name, err) && ok;

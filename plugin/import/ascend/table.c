@@ -13,7 +13,8 @@ bool ascend_read_table(ascend_reader *reader, xp_input *input, const xp_trace_fi
     csv_table *table = csv_open(input, required, err);
     if (!table) return false;
     ascend_table self = {part, table, .in = csv_select(table)};
-    bool ok = ascend_begin(&self.out, reader, part, (xp_file){.reader = table, read_args, close_table}) && read(&self);
+    bool ok = ascend_begin(&self.out, reader, part, (xp_file){.reader = table, read_args, close_table});
+    if (ok) ok = read(&self);
     ok = (ascend_end(&self.out) && ok) || xp_fail_memory(err);
     if (self.out.file == XP_NONE) return false; /* and the table is closed */
     return csv_finish(&self.in, reader->run, part->name, err) && ok;

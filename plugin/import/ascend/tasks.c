@@ -25,9 +25,9 @@ static bool find_metrics(const ascend_table *self, metrics *out) {
         bool is_cube = strcmp(heading->key, "cubeutilization") == 0;
         metric found = {NULL, i, csv_column(self->table, strncmp(heading->key, "aiv", 3) ? "aicore_time" : "aiv_time"),
                         is_cube ? 100 : 1};
-        if (!ascend_name_unit(self->out.run, xp_text_of(is_cube ? "cube_ratio" : heading->title), &found.unit) ||
-            (found.unit && !xp_vec_push(out, found)))
+        if (!ascend_name_unit(self->out.run, xp_text_of(is_cube ? "cube_ratio" : heading->title), &found.unit))
             return false;
+        if (found.unit && !xp_vec_push(out, found)) return false;
     }
     return true;
 }
@@ -63,9 +63,10 @@ static bool extend_step(task_reader *self, uint32_t device, xp_span span) {
     uint64_t key = xp_hash_pair(device, (uint64_t)number);
     uint32_t id = xp_map_get(&self->step_ids, key);
     if (number < 0) return true;
-    if (id >= self->steps.count)
-        return xp_map_put(&self->step_ids, key, (uint32_t)self->steps.count) &&
-               xp_vec_push(&self->steps, (step){device, number, span});
+    if (id >= self->steps.count) {
+        if (!xp_map_put(&self->step_ids, key, (uint32_t)self->steps.count)) return false;
+        return xp_vec_push(&self->steps, (step){device, number, span});
+    }
     xp_span *known = &self->steps.items[id].span;
     *known = (xp_span){XP_MIN(known->start, span.start), XP_MAX(known->end, span.end)};
     return true;
@@ -87,15 +88,19 @@ static bool read_task(task_reader *self) {
     csv_rows *in = &self->table->in;
     ascend_rows *out = &self->table->out;
     xp_span span;
-    if (!read_span(self, &span)) return out->untimed++, true;
+    if (!read_span(self, &span)) {
+        out->untimed++;
+        return true;
+    }
     const char *core = csv_text(in, self->core).data;
     bool is_collective = strcasecmp(core, "HCCL") == 0 || strcasecmp(core, "COMMUNICATION") == 0;
     uint32_t device = ascend_table_device(self->table, self->device);
     xp_symbol symbol = ascend_symbol(out->run, csv_text(in, self->name));
     if (device == XP_NONE || !symbol.name ||
         !ascend_name_kernel(out->run, is_collective ? XP_KIND_COLLECTIVE : XP_KIND_COMPUTE, csv_text(in, self->type),
-                            &symbol) ||
-        !add_uses(self->table, &self->metrics, (xp_unit){out->file, device, .op = symbol.op},
+                            &symbol))
+        return false;
+    if (!add_uses(self->table, &self->metrics, (xp_unit){out->file, device, .op = symbol.op},
                   (xp_use){span.start, .duration = span.end - span.start}))
         return false;
     if (out->reader->has_tasks)
@@ -105,7 +110,8 @@ static bool read_task(task_reader *self) {
     xp_track *track =
         is_collective ? ascend_track(out, device, "HCCL", "Communication", XP_UNKNOWN)
                       : ascend_track(out, device, "Ascend Hardware", stream == XP_UNKNOWN ? "Tasks" : "Stream", stream);
-    return ascend_add_event(out, track, span, &symbol, in->offset) && extend_step(self, device, span);
+    if (!ascend_add_event(out, track, span, &symbol, in->offset)) return false;
+    return extend_step(self, device, span);
 }
 
 static bool read_tasks(ascend_table *table) {
@@ -133,8 +139,8 @@ static bool read_tasks(ascend_table *table) {
 
 bool ascend_read_tasks(void *reader, xp_input *input, const xp_trace_file *part, xp_error *err) {
     ascend_reader *self = reader;
-    bool ok = ascend_read_table(self, input, part, required, read_tasks, err) &&
-              (ascend_add_details(self) || xp_fail_memory(err));
+    bool ok = ascend_read_table(self, input, part, required, read_tasks, err);
+    if (ok) ok = ascend_add_details(self) || xp_fail_memory(err);
     free(self->task_rows.items);
     self->task_rows = (xp_pairs){0};
     return ok;

@@ -113,8 +113,9 @@ static bool convert_unit(xp_run *run, xp_counter *counter) {
         if (!xp_text_ends(name, units[u].suffix)) continue;
         double scale = is_fraction(counter) ? 100 : units[u].scale;
         for (size_t i = 0; i < counter->samples.count; i++) counter->samples.items[i].value *= scale;
-        return (counter->name = xp_intern(run, xp_text_head(name, name.size - argument.size - strlen(": ")))) &&
-               (counter->unit = xp_intern(run, xp_text_of(units[u].unit)));
+        if (!(counter->name = xp_intern(run, xp_text_head(name, name.size - argument.size - strlen(": ")))))
+            return false;
+        return (counter->unit = xp_intern(run, xp_text_of(units[u].unit)));
     }
     return true;
 }

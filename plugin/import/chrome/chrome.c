@@ -42,7 +42,10 @@ static bool is_derived(xp_text thread, xp_row_type *stores) {
                 {"Launch Stats", XP_ROW_EVENTS},
                 {"XLA TraceMe", XP_ROW_EVENTS}};
     for (size_t i = 0; i < XP_COUNT(rows); i++)
-        if (xp_text_starts(thread, rows[i].name)) return *stores = rows[i].stores, true;
+        if (xp_text_starts(thread, rows[i].name)) {
+            *stores = rows[i].stores;
+            return true;
+        }
     return false;
 }
 
@@ -158,8 +161,8 @@ static bool add_note(chrome_trace *trace, const chrome_added *added, uint32_t sp
 
 static bool note(chrome_trace *trace, const chrome_added *added) {
     if (added->role == MARKER) return add_marker(trace, added);
-    return add_note(trace, added, GROUP_KEYS, added->numbers[GROUP], XP_NOTE_MEMBER) &&
-           add_note(trace, added, CORRELATION_KEYS, added->numbers[CORRELATION],
+    if (!add_note(trace, added, GROUP_KEYS, added->numbers[GROUP], XP_NOTE_MEMBER)) return false;
+    return add_note(trace, added, CORRELATION_KEYS, added->numbers[CORRELATION],
                     added->track->device == XP_NONE ? XP_NOTE_CAUSE : XP_NOTE_EFFECT);
 }
 

@@ -38,12 +38,15 @@ static bool bind_point(chrome_reader *reader, sweep *thread, const chrome_flow_p
     if (track && !advance(thread, &track->events, point->time)) return false;
     uint32_t index = thread->open.count ? *xp_vec_last(&thread->open) : XP_NONE;
     if (track && point->binds_to_next) index = xp_events_from(&track->events, point->time);
-    if (!track || index >= track->events.count) return ++*unbound, true;
+    if (!track || index >= track->events.count) {
+        ++*unbound;
+        return true;
+    }
     xp_note effect = {chrome_key(&reader->trace, FLOW_KEYS + hop, point->key), index, XP_NOTE_EFFECT};
     xp_note cause = {chrome_key(&reader->trace, FLOW_KEYS + hop + (point->phase == 't'), point->key), index,
                      XP_NOTE_CAUSE};
-    return (point->phase == 's' || xp_vec_push(&track->notes->notes, effect)) &&
-           (point->phase == 'f' || xp_vec_push(&track->notes->notes, cause));
+    if (point->phase != 's' && !xp_vec_push(&track->notes->notes, effect)) return false;
+    return point->phase == 'f' || xp_vec_push(&track->notes->notes, cause);
 }
 
 bool chrome_bind_flows(chrome_reader *reader) {

@@ -280,8 +280,10 @@ static inline bool place(placer *self, const class *of, const chrome_record *rec
         return xp_add_problem(self->trace->run, XP_INFO, self->trace->source->name, 1,
                               "events of phase \"%c\" are not shown", of->phase);
     if (is_stray_zero(self, of, record) ||
-        !time_of(self->trace, (json_decimal){record->microseconds, record->picoseconds}, &span.start))
-        return self->untimed++, true;
+        !time_of(self->trace, (json_decimal){record->microseconds, record->picoseconds}, &span.start)) {
+        self->untimed++;
+        return true;
+    }
     bool measured = of->action == SLICE && record->extra >= 0 && record->extra <= XP_TIME_LIMIT - span.start;
     span.end = span.start + (measured ? record->extra : 0);
     self->unmeasured += of->action == SLICE && !measured;
@@ -291,9 +293,9 @@ static inline bool place(placer *self, const class *of, const chrome_record *rec
     if (of->action == FLOW)
         return xp_vec_push(&self->reader->flow_points, (chrome_flow_point){pairing_key(of, record), span.start,
                                                                            of->thread, of->phase, of->binds_to_next});
-    return xp_events_append(&of->track->events, span, of->symbol, record->source) &&
-           (of->action != BEGIN || add_edge(self, of, record, span.start)) &&
-           (!of->role || note(self, of, record, numbers));
+    if (!xp_events_append(&of->track->events, span, of->symbol, record->source)) return false;
+    if (of->action == BEGIN && !add_edge(self, of, record, span.start)) return false;
+    return !of->role || note(self, of, record, numbers);
 }
 
 static bool place_chunk(placer *self, chrome_chunk *chunk) {
@@ -313,15 +315,19 @@ static bool finish(placer *self) {
     xp_sort_pairs(self->reader->file->ends.items, self->reader->file->ends.count);
     xp_run *run = self->trace->run;
     const char *file = self->trace->source->name;
-    return xp_add_problem(run, XP_WARNING, file, self->non_events, "entries that are not events are left out") &&
-           xp_add_problem(run, XP_WARNING, file, self->untimed,
-                          "events with no time, or one weeks from the others', are left out") &&
-           xp_add_problem(run, XP_WARNING, file, self->unmeasured,
-                          "slices with a missing, negative or impossible duration are shown as instants") &&
-           xp_add_problem(run, XP_WARNING, file, self->unbegun, "ends of slices that never began are left out") &&
-           xp_add_problem(run, XP_WARNING, file, self->unended,
-                          "slices that never end are shown up to the trace's end") &&
-           xp_add_problem(run, XP_WARNING, file, self->valueless, "counter values that are not numbers are left out");
+    if (!xp_add_problem(run, XP_WARNING, file, self->non_events, "entries that are not events are left out"))
+        return false;
+    if (!xp_add_problem(run, XP_WARNING, file, self->untimed,
+                        "events with no time, or one weeks from the others', are left out"))
+        return false;
+    if (!xp_add_problem(run, XP_WARNING, file, self->unmeasured,
+                        "slices with a missing, negative or impossible duration are shown as instants"))
+        return false;
+    if (!xp_add_problem(run, XP_WARNING, file, self->unbegun, "ends of slices that never began are left out"))
+        return false;
+    if (!xp_add_problem(run, XP_WARNING, file, self->unended, "slices that never end are shown up to the trace's end"))
+        return false;
+    return xp_add_problem(run, XP_WARNING, file, self->valueless, "counter values that are not numbers are left out");
 }
 
 bool chrome_place_events(chrome_reader *reader) {

@@ -79,11 +79,13 @@ static bool begin(chrome_reader *self) {
 static bool build(chrome_reader *self, xp_error *err) {
     chrome_trace *trace = &self->trace;
     xp_loading_begin_stage("placing events", self->chunks.count);
-    if (!begin(self) || !chrome_read_metadata(self) || !chrome_place_events(self)) return xp_fail_memory(err);
-    return xp_sort_tracks_from(trace->run, trace->first_track, err) &&
-           ((chrome_bind_flows(self) && (!self->dialect->end || self->dialect->end(trace)) &&
-             json_report(trace->run, trace->source->name, &self->repairs)) ||
-            xp_fail_memory(err));
+    if (!begin(self)) return xp_fail_memory(err);
+    if (!chrome_read_metadata(self)) return xp_fail_memory(err);
+    if (!chrome_place_events(self)) return xp_fail_memory(err);
+    if (!xp_sort_tracks_from(trace->run, trace->first_track, err)) return false;
+    return (chrome_bind_flows(self) && (!self->dialect->end || self->dialect->end(trace)) &&
+            json_report(trace->run, trace->source->name, &self->repairs)) ||
+           xp_fail_memory(err);
 }
 
 bool chrome_starts_trace(xp_text head) {
@@ -108,7 +110,9 @@ bool chrome_read(xp_run *run, xp_input *input, const xp_trace_file *file, const 
                           dialect,
                           kept,
                           .parser = chrome_parser_open(&kept->input)};
-    bool ok = read_document(&self, err) && build(&self, err) && xp_input_check_unchanged(&kept->input, err);
+    bool ok = read_document(&self, err);
+    if (ok) ok = build(&self, err);
+    if (ok) ok = xp_input_check_unchanged(&kept->input, err);
     ok &= chrome_parser_close(&self.parser, err);
     for (size_t i = 0; i < self.chunks.count; i++) chrome_chunk_clear(&self.chunks.items[i]);
     for (size_t i = 0; i < XP_MAX_WORKERS; i++) free(self.class_hashes[i].items);

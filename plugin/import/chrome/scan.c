@@ -189,8 +189,8 @@ static bool cut_chunks(chrome_reader *reader, uint64_t start, xp_error *err) {
         if (!xp_vec_push(&reader->chunks, (chrome_chunk){.start = start, .limit = next})) return xp_fail_memory(err);
         start = next;
     }
-    return (xp_vec_push(&reader->chunks, (chrome_chunk){.start = start, .limit = UINT64_MAX}) || xp_fail_memory(err)) &&
-           xp_loading_reserve(events * (XP_BYTES_TO_LOAD_AN_EVENT + sizeof(chrome_record)), err);
+    if (!xp_vec_push(&reader->chunks, (chrome_chunk){.start = start, .limit = UINT64_MAX})) return xp_fail_memory(err);
+    return xp_loading_reserve(events * (XP_BYTES_TO_LOAD_AN_EVENT + sizeof(chrome_record)), err);
 }
 
 void chrome_chunk_clear(chrome_chunk *chunk) {
@@ -229,7 +229,8 @@ bool chrome_scan(chrome_reader *reader, json_scanner *json, xp_error *err) {
     if (!cut_chunks(reader, json_offset(json), err)) return false;
     xp_loading_begin_stage("decoding events", reader->file->input.size);
     self.chunks = reader->chunks.items;
-    bool ok = xp_parallel(reader->chunks.count, scan_chunk, &self, err) && join_chunks(&self, err);
+    bool ok = xp_parallel(reader->chunks.count, scan_chunk, &self, err);
+    if (ok) ok = join_chunks(&self, err);
     for (size_t i = 0; i < XP_MAX_WORKERS; i++) {
         if (!self.workers[i]) continue;
         ok &= json_scanner_close(&self.workers[i]->json, err);

@@ -274,8 +274,10 @@ static int by_start(const void *left, const void *right) {
 
 static bool add_call(xp_member *member, xp_map *ids, xp_collective_call call) {
     uint32_t id = call.key ? xp_map_get(ids, call.key) : XP_NONE;
-    if (id == XP_NONE)
-        return xp_map_put(ids, call.key, (uint32_t)member->calls.count) && xp_vec_push(&member->calls, call);
+    if (id == XP_NONE) {
+        if (!xp_map_put(ids, call.key, (uint32_t)member->calls.count)) return false;
+        return xp_vec_push(&member->calls, call);
+    }
     xp_collective_call *other = &member->calls.items[id];
     if (call.span.end - call.span.start < other->span.end - other->span.start) *other = call;
     return true;

@@ -102,7 +102,11 @@ static bool describe_op(xp_run *run, xp_op *op) {
     xp_text name = xp_text_of(op->name ? op->name : ""), type = xp_text_of(op->type ? op->type : "");
     op->own_name = op->name;
     if (starts_any(type, WORDS("ResourceApply", "ResourceSparseApply", "Apply"))) op->pass = XP_UPDATE;
-    if (xp_text_is(type, "layer")) return op->layer = op->name, op->own_name = NULL, true;
+    if (xp_text_is(type, "layer")) {
+        op->layer = op->name;
+        op->own_name = NULL;
+        return true;
+    }
     /* An eager op's type is its name, and a slash in that is no scope. */
     if (!xp_text_has(name, "/") || op->type == op->name) return true;
     xp_buffer path = {0};
@@ -110,8 +114,8 @@ static bool describe_op(xp_run *run, xp_op *op) {
     xp_text own = read_scopes(name, &path, &pass);
     if (xp_text_has(own, "transpose(jvp(")) pass = XP_BACKWARD; /* several ops made one */
     if (pass) op->pass = (uint8_t)pass;
-    bool ok = !path.failed && (!own.size || (op->own_name = xp_intern(run, own))) &&
-              (!path.size || (op->layer = xp_intern(run, xp_buffer_text(&path))));
+    bool ok = !path.failed && (!own.size || (op->own_name = xp_intern(run, own)));
+    if (ok && path.size) ok = (op->layer = xp_intern(run, xp_buffer_text(&path)));
     xp_buffer_free(&path);
     return ok;
 }
@@ -154,7 +158,10 @@ static bool describe_symbol(xp_run *run, xp_symbol *symbol) {
     static const char module[] = "nn.Module: ";
     xp_text name = xp_text_of(symbol->name), label = xp_text_of(symbol->label);
     if (symbol->stack || symbol->detached || symbol->kind == XP_KIND_STEP) return true;
-    if (symbol->kind == XP_KIND_PYTHON) return describe_call(symbol), true;
+    if (symbol->kind == XP_KIND_PYTHON) {
+        describe_call(symbol);
+        return true;
+    }
     if (xp_text_starts(name, module)) {
         symbol->pass = XP_FORWARD;
         return (symbol->layer = xp_intern(run, xp_text_from(name, strlen(module))));

@@ -281,7 +281,8 @@ static bool join_batch(finder *self, xp_event_ref cause, xp_event_ref effect) {
     if (request->size == XP_UNKNOWN) request->size = self->facts.request.size;
     if (!request->model) request->model = batch->model;
     batch->request_count++;
-    return add_part(self, self->walked, cause, XP_QUEUED) && add_part(self, self->walked, effect, XP_BATCH);
+    if (!add_part(self, self->walked, cause, XP_QUEUED)) return false;
+    return add_part(self, self->walked, effect, XP_BATCH);
 }
 
 static bool visit_effect(void *context, xp_event_ref cause, xp_event_ref effect) {
@@ -334,8 +335,11 @@ static bool each_track(finder *self, bool (*read)(finder *self, xp_track *track)
 bool xp_find_requests(xp_run *run, xp_error *err) {
     if (!describe_symbols(run)) return true;
     finder self = {run, &run->serving, {.run = run}, .walk = {.run = run}, .err = err};
-    bool ok = each_track(&self, list_requests) && index_requests(&self) && each_track(&self, note_batch_names) &&
-              each_track(&self, list_parts) && follow_links(&self);
+    bool ok = each_track(&self, list_requests);
+    if (ok) ok = index_requests(&self);
+    if (ok) ok = each_track(&self, note_batch_names);
+    if (ok) ok = each_track(&self, list_parts);
+    if (ok) ok = follow_links(&self);
     if (ok) hand_out_parts(&run->serving);
     free((void *)self.facts.ids.items);
     free(self.by_id.items);

@@ -83,7 +83,10 @@ static xp_text spell_engine(xp_text name) {
 
 bool neuron_read_instruction(neuron_reader *self, const neuron_row *row, neuron_place place) {
     xp_text engine = spell_engine(row->at[NEURON_ENGINE].text), opcode = row->at[NEURON_NAME].text;
-    if (!opcode.size) return self->unnamed++, true; /* as is a row of totals that a spreadsheet added */
+    if (!opcode.size) {
+        self->unnamed++;
+        return true;
+    } /* as is a row of totals that a spreadsheet added */
     char title[64];
     snprintf(title, sizeof title, "Core: %.*s", XP_TEXT_ARG(engine)); /* which sorts before the many DMA tracks */
     xp_track *track = neuron_track(self, &place, XP_UNKNOWN, xp_text_of(title), XP_UNKNOWN);
@@ -149,8 +152,9 @@ bool neuron_read_collective_step(neuron_reader *self, const neuron_row *row, neu
 
 bool neuron_read_execution(neuron_reader *self, const neuron_row *row, neuron_place place) {
     xp_track *track = neuron_track(self, &place, XP_UNKNOWN, xp_text_of("Executions"), XP_UNKNOWN);
-    return add_plain(self, row, track, place.span, or_else(row->at[NEURON_NAME].text, "execution"), XP_KIND_STEP) &&
-           xp_vec_push(&track->notes->markers,
+    if (!add_plain(self, row, track, place.span, or_else(row->at[NEURON_NAME].text, "execution"), XP_KIND_STEP))
+        return false;
+    return xp_vec_push(&track->notes->markers,
                        (xp_marker){track->events.count - 1, .number = row->at[NEURON_EXECUTION].integer});
 }
 
@@ -165,7 +169,7 @@ bool neuron_read_throttle(neuron_reader *self, const neuron_row *row, neuron_pla
 bool neuron_read_error(neuron_reader *self, const neuron_row *row, neuron_place place) {
     xp_text name = or_else(row->at[NEURON_NAME].text, "(unnamed)");
     xp_track *track = neuron_track(self, &place, XP_UNKNOWN, xp_text_of("Notifications"), XP_UNKNOWN);
-    return add_plain(self, row, track, place.span, name, XP_KIND_HOST) &&
-           xp_add_problem(self->run, XP_WARNING, self->name, xp_text_is(row->at[NEURON_TYPE].text, "Errors"),
+    if (!add_plain(self, row, track, place.span, name, XP_KIND_HOST)) return false;
+    return xp_add_problem(self->run, XP_WARNING, self->name, xp_text_is(row->at[NEURON_TYPE].text, "Errors"),
                           "the device reported an error: %.*s", XP_TEXT_ARG(name));
 }

@@ -161,7 +161,11 @@ static bool read_row(parser *self, const neuron_table *table) {
     neuron_clear(&row);
     row.source = json_offset(json);
     json_value value = json_read(json);
-    if (value.type != JSON_OBJECT) return json_skip(json, value), self->not_rows++, true;
+    if (value.type != JSON_OBJECT) {
+        json_skip(json, value);
+        self->not_rows++;
+        return true;
+    }
     uint8_t ranks[NEURON_FIELD_COUNT];
     memset(ranks, RANKS, sizeof ranks);
     for (xp_text key; json_member(json, &key);) {
@@ -206,7 +210,10 @@ static bool read_tables(parser *self) {
 
 static bool read_profile(xp_run *run, xp_input *input, const xp_trace_file *file, xp_error *err) {
     xp_input *kept = malloc(sizeof *kept);
-    if (!kept) return xp_input_close(input), xp_fail_memory(err);
+    if (!kept) {
+        xp_input_close(input);
+        return xp_fail_memory(err);
+    }
     *kept = *input;
     parser self = {0};
     if (!neuron_start(&self.reader, run, file, (xp_file){.reader = kept, .read_args = read_args, .close = close_input}))
@@ -216,8 +223,9 @@ static bool read_profile(xp_run *run, xp_input *input, const xp_trace_file *file
                   xp_add_problem(run, XP_WARNING, file->name, self.not_rows, "rows that are no objects are left out");
     xp_map_free(&self.fields);
     xp_buffer_free(&self.flows);
-    return json_scanner_close(&self.json, err) && (fitted || xp_fail_memory(err)) &&
-           xp_input_check_unchanged(kept, err);
+    if (!json_scanner_close(&self.json, err)) return false;
+    if (!fitted) return xp_fail_memory(err);
+    return xp_input_check_unchanged(kept, err);
 }
 
 const xp_format xp_neuron_json_format = {(const char *const[]){NULL}, claims, read_profile, .claims = claims,

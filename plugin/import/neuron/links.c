@@ -22,8 +22,8 @@ bool neuron_join_flows(neuron_reader *self, xp_text ids, uint64_t scope, xp_even
 
 static bool add_link(const neuron_reader *self, uint64_t number, xp_event_ref from, xp_event_ref to) {
     uint64_t key = xp_hash_pair(self->files[NEURON_DEVICE_CLOCK], number);
-    return xp_vec_push(&from.track->notes->notes, (xp_note){key, from.index, XP_NOTE_CAUSE}) &&
-           xp_vec_push(&to.track->notes->notes, (xp_note){key, to.index, XP_NOTE_EFFECT});
+    if (!xp_vec_push(&from.track->notes->notes, (xp_note){key, from.index, XP_NOTE_CAUSE})) return false;
+    return xp_vec_push(&to.track->notes->notes, (xp_note){key, to.index, XP_NOTE_EFFECT});
 }
 
 /* The device's clock is only roughly the host's, so a flow ends on the device whatever the times say. */

@@ -37,7 +37,10 @@ static bool find_span(neuron_reader *self, const neuron_row *row, neuron_clock c
             duration = row->at[NEURON_DURATION].integer;
     xp_sum length = duration != XP_UNKNOWN ? duration : end != XP_UNKNOWN ? (xp_sum)end - start : 0;
     if (clock == NEURON_WALL_CLOCK) start -= self->run->files.items[self->files[clock]].epoch_ns;
-    if (start <= -limit || start >= limit) return self->untimed++, false;
+    if (start <= -limit || start >= limit) {
+        self->untimed++;
+        return false;
+    }
     if (length < 0 || start + length >= limit) self->backwards++, length = 0;
     *span = (xp_span){start * 1000, (int64_t)(start + length) * 1000};
     return true;
@@ -103,17 +106,20 @@ bool neuron_add_event(neuron_reader *self, const neuron_row *row, xp_track *trac
 }
 
 static bool report_faults(const neuron_reader *self) {
-    return xp_add_problem(self->run, XP_WARNING, self->name, self->untimed,
-                          "rows with no possible time are left out") &&
-           xp_add_problem(self->run, XP_WARNING, self->name, self->unnamed,
-                          "instructions with no opcode are left out") &&
-           xp_add_problem(self->run, XP_WARNING, self->name, self->backwards,
-                          "events with a negative or impossible duration are shown as instants") &&
-           xp_add_problem(self->run, XP_INFO, self->name, self->has_semaphores, "semaphore updates are not shown");
+    if (!xp_add_problem(self->run, XP_WARNING, self->name, self->untimed, "rows with no possible time are left out"))
+        return false;
+    if (!xp_add_problem(self->run, XP_WARNING, self->name, self->unnamed, "instructions with no opcode are left out"))
+        return false;
+    if (!xp_add_problem(self->run, XP_WARNING, self->name, self->backwards,
+                        "events with a negative or impossible duration are shown as instants"))
+        return false;
+    return xp_add_problem(self->run, XP_INFO, self->name, self->has_semaphores, "semaphore updates are not shown");
 }
 
 bool neuron_finish(neuron_reader *self, bool ok) {
-    ok = ok && neuron_add_links(self) && neuron_add_facts(self) && report_faults(self);
+    if (ok) ok = neuron_add_links(self);
+    if (ok) ok = neuron_add_facts(self);
+    if (ok) ok = report_faults(self);
     xp_map_free(&self->tracks);
     xp_map_free(&self->counters);
     xp_map_free(&self->symbols);

@@ -22,8 +22,8 @@ static bool add_sample(neuron_reader *self, neuron_place place, const char *name
 }
 
 bool neuron_read_dma_rate(neuron_reader *self, const neuron_row *row, neuron_place place) {
-    return add_sample(self, place, "DMA throughput", "bytes_per_second", row->at[NEURON_VALUE].real) &&
-           add_sample(self, place, "HBM throughput", "bytes_per_second", row->at[NEURON_HBM_RATE].real);
+    if (!add_sample(self, place, "DMA throughput", "bytes_per_second", row->at[NEURON_VALUE].real)) return false;
+    return add_sample(self, place, "HBM throughput", "bytes_per_second", row->at[NEURON_HBM_RATE].real);
 }
 
 bool neuron_read_hbm_rate(neuron_reader *self, const neuron_row *row, neuron_place place) {

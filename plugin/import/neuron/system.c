@@ -56,6 +56,6 @@ bool neuron_read_system_event(neuron_reader *self, const neuron_row *row, neuron
     xp_marker step = {event.index, .name = xp_symbol_at(self->run, &track->events, event.index)->name};
     bool is_step = xp_text_starts(name, "ProfilerStep#") && xp_text_to_i64(xp_text_after_last(name, "#"), &step.number);
     step.key = xp_text_hash(name); /* each process of an instance marks the same step */
-    return (!is_step || xp_vec_push(&track->notes->markers, step)) &&
-           neuron_join_flows(self, row->at[NEURON_FLOWS].text, xp_hash_pair(place.host, (uint64_t)process), event);
+    if (is_step && !xp_vec_push(&track->notes->markers, step)) return false;
+    return neuron_join_flows(self, row->at[NEURON_FLOWS].text, xp_hash_pair(place.host, (uint64_t)process), event);
 }

@@ -90,10 +90,12 @@ static bool open_parts(gatherer *self, const neuron_table *table) {
     const xp_trace_file *folder = self->folder;
     for (const xp_trace_file *part = folder->parts; part < folder->parts + folder->part_count; part++) {
         if (part->refusal || table_at(part->place) != table || is_excerpt(folder, part)) continue;
-        if (!table->read) return self->reader.has_semaphores = true, true;
-        if (!xp_vec_push(&self->parts, part) ||
-            !xp_vec_push(&self->inputs, (xp_table_file){.is_parquet = is_parquet(part->place)}))
-            return false;
+        if (!table->read) {
+            self->reader.has_semaphores = true;
+            return true;
+        }
+        if (!xp_vec_push(&self->parts, part)) return false;
+        if (!xp_vec_push(&self->inputs, (xp_table_file){.is_parquet = is_parquet(part->place)})) return false;
         xp_table_file *opened = xp_vec_last(&self->inputs);
         if (xp_input_open(&opened->input, part->path, &opened->failure) &&
             !xp_add_problem(self->reader.run, XP_WARNING, part->name, opened->input.cut_short,
@@ -113,7 +115,10 @@ static bool read_part(gatherer *self, const xp_trace_file *part, xp_table_file *
         return (!xp_lacks_memory(&opened->failure) &&
                 xp_add_problem(self->reader.run, XP_ERROR, part->name, 1, "%s", opened->failure.message)) ||
                xp_fail_memory(err);
-    if (!xp_vec_push(self->files, file)) return csv_close(file), xp_fail_memory(err);
+    if (!xp_vec_push(self->files, file)) {
+        csv_close(file);
+        return xp_fail_memory(err);
+    }
     uint64_t base = self->size;
     self->size += file->input.size;
     return read_rows(&self->reader, table, file, base, part->name, err) || xp_context(err, "%s", part->name);

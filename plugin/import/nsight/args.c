@@ -72,13 +72,16 @@ static bool load_names(nsight_reader *self, sqlite_names *names, const char *tab
 
 bool nsight_add_file(nsight_reader *self) {
     nsight_export *export = calloc(1, sizeof *export);
-    if (!export) return sqlite_close(self->database), false;
+    if (!export) {
+        sqlite_close(self->database);
+        return false;
+    }
     export->database = self->database;
     self->strings = &export->strings;
     self->file_id = xp_add_file(self->run, (xp_file){xp_intern_path(self->run, self->file->name), self->epoch_ns,
                                                      export, read_args, .close = close_export});
-    bool ok = self->file_id != XP_NONE && load_names(self, &export->strings, "StringIds", SQL_COLUMNS("id", "value")) &&
-              load_names(self, &self->process_names, "PROCESSES", SQL_COLUMNS("globalPid", "name"));
+    bool ok = self->file_id != XP_NONE && load_names(self, &export->strings, "StringIds", SQL_COLUMNS("id", "value"));
+    if (ok) ok = load_names(self, &self->process_names, "PROCESSES", SQL_COLUMNS("globalPid", "name"));
     for (size_t i = 0; ok && i < XP_COUNT(enumerations); i++)
         ok = load_names(self, &export->labels[i], enumerations[i].table, SQL_COLUMNS("id", "label"));
     return ok;

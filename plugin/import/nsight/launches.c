@@ -48,7 +48,10 @@ bool nsight_find_launches(nsight_reader *self, xp_track *thread) {
         open_range *outer = open.count ? xp_vec_last(&open) : NULL, range;
         if (self->run->ops.items[symbol->op].category == self->call_category)
             ok = !outer || find_launch(self, outer, &launches[i]);
-        else ok = enter(self, events, i, outer ? outer->scope : NULL, &range) && xp_vec_push(&open, range);
+        else {
+            ok = enter(self, events, i, outer ? outer->scope : NULL, &range);
+            if (ok) ok = xp_vec_push(&open, range);
+        }
     }
     for (size_t i = 0; ok && i < thread->notes->notes.count; i++) {
         xp_note note = thread->notes->notes.items[i];

@@ -20,7 +20,10 @@ static bool add_record(nsight_reader *self, const sqlite_rows *rows) {
                             .fragmentation = NAN,
                             .is_free = sqlite_integer(rows, OPERATION) == DEALLOCATION,
                             .source = (uint64_t)sqlite_rowid(rows)};
-    if (!nsight_time(self, rows, TIME, &record.time)) return self->untimed++, true;
+    if (!nsight_time(self, rows, TIME, &record.time)) {
+        self->untimed++;
+        return true;
+    }
     const char *name = sqlite_integer(rows, MEMORY_KIND) == PINNED
                            ? xp_intern(run, xp_text_of("Pinned host memory"))
                            : xp_intern_format(run, "GPU %" PRId64, XP_MAX(sqlite_integer(rows, DEVICE), 0));

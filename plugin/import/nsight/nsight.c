@@ -113,12 +113,15 @@ static bool report_unread_tables(nsight_reader *self) {
 static bool report_faults(const nsight_reader *self) {
     xp_run *run = self->run;
     const char *file = self->file->name;
-    return xp_add_problem(run, XP_WARNING, file, self->untimed, "events with no possible time are left out") &&
-           xp_add_problem(run, XP_WARNING, file, self->backwards,
-                          "events that end before they start, or at an impossible time, are shown as instants") &&
-           xp_add_problem(run, XP_INFO, file, self->unended,
-                          "NVTX ranges that had not ended are shown up to the host's last event") &&
-           xp_add_problem(run, XP_INFO, file, self->graphs,
+    if (!xp_add_problem(run, XP_WARNING, file, self->untimed, "events with no possible time are left out"))
+        return false;
+    if (!xp_add_problem(run, XP_WARNING, file, self->backwards,
+                        "events that end before they start, or at an impossible time, are shown as instants"))
+        return false;
+    if (!xp_add_problem(run, XP_INFO, file, self->unended,
+                        "NVTX ranges that had not ended are shown up to the host's last event"))
+        return false;
+    return xp_add_problem(run, XP_INFO, file, self->graphs,
                           "CUDA graphs were traced whole; for their kernels, record with --cuda-graph-trace=node");
 }
 
@@ -128,9 +131,15 @@ static bool read_export(xp_run *run, xp_input *input, const xp_trace_file *file,
     if (!self.database) return false;
     run->hidden_count += sqlite_count_stored_secrets(self.database);
     self.epoch_ns = session_start(&self);
-    bool ok = nsight_add_file(&self) && (self.call_category = xp_intern(run, xp_text_of("runtime call"))) &&
-              nsight_add_hosts(&self) && add_version(&self) && read_events(&self, err) && report_diagnostics(&self) &&
-              report_unread_tables(&self) && report_faults(&self) && !self.lookup_failed;
+    bool ok = nsight_add_file(&self);
+    if (ok) ok = (self.call_category = xp_intern(run, xp_text_of("runtime call")));
+    if (ok) ok = nsight_add_hosts(&self);
+    if (ok) ok = add_version(&self);
+    if (ok) ok = read_events(&self, err);
+    if (ok) ok = report_diagnostics(&self);
+    if (ok) ok = report_unread_tables(&self);
+    if (ok) ok = report_faults(&self);
+    if (ok) ok = !self.lookup_failed;
     sqlite_names_free(&self.process_names);
     sqlite_names_free(&self.thread_names);
     sqlite_names_free(&self.domain_names);

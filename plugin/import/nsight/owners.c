@@ -11,8 +11,10 @@ static bool find_gpu_processes(nsight_reader *self, xp_pairs *processes) {
         sqlite_rows rows = sqlite_select(self->database, table->name, SQL_COLUMNS("globalPid"));
         while (ok && sqlite_next(&rows)) {
             uint64_t process = (uint64_t)nsight_process_of(sqlite_integer(&rows, 0));
-            if (xp_map_get(&self->hosts, process) == XP_NONE)
-                ok = xp_map_put(&self->hosts, process, 0) && xp_vec_push(processes, (xp_pair){process, 0});
+            if (xp_map_get(&self->hosts, process) == XP_NONE) {
+                ok = xp_map_put(&self->hosts, process, 0);
+                if (ok) ok = xp_vec_push(processes, (xp_pair){process, 0});
+            }
         }
         nsight_end_lookup(self, &rows);
     }

@@ -35,8 +35,8 @@ static int64_t domain_key(const sqlite_rows *rows) {
 
 static bool add_name(sqlite_names *names, int64_t id, const char *text) {
     text = xp_strings_add(&names->pool, xp_text_of(text));
-    return text && xp_vec_push(&names->texts, text) &&
-           xp_map_put(&names->indexes, (uint64_t)id, (uint32_t)names->texts.count - 1);
+    if (!text || !xp_vec_push(&names->texts, text)) return false;
+    return xp_map_put(&names->indexes, (uint64_t)id, (uint32_t)names->texts.count - 1);
 }
 
 bool nsight_read_range_names(nsight_reader *self, const nsight_table *table) {
@@ -92,7 +92,9 @@ static xp_marker marker_of(xp_text name) {
 static bool names_input(xp_text name) {
     if (xp_text_starts(name, "enumerate(Data") || xp_text_starts(name, "IteratorGetNext")) return true;
     if (take_word(&name, WORDS("data"))) return take_word(&name, WORDS("loader", "loading", "load")) && !name.size;
-    return take_word(&name, WORDS("load", "get", "next")) && take_word(&name, WORDS("data", "batch")) && !name.size;
+    if (!take_word(&name, WORDS("load", "get", "next"))) return false;
+    if (!take_word(&name, WORDS("data", "batch"))) return false;
+    return !name.size;
 }
 
 static xp_kind kind_of(xp_text name) {

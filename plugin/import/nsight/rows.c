@@ -14,7 +14,10 @@ bool nsight_add_event(nsight_reader *self, const nsight_table *table, const sqli
                       uint32_t symbol) {
     if (!track || symbol == XP_NONE) return false;
     xp_span span;
-    if (!nsight_time(self, rows, NSIGHT_START, &span.start)) return self->untimed++, true;
+    if (!nsight_time(self, rows, NSIGHT_START, &span.start)) {
+        self->untimed++;
+        return true;
+    }
     if (!nsight_time(self, rows, NSIGHT_END, &span.end) || span.end < span.start) {
         self->backwards += sqlite_integer(rows, NSIGHT_END) != XP_UNKNOWN;
         span.end = span.start;

@@ -69,8 +69,9 @@ static const char *path_to(attributor *self, const char *outer, const char *laye
 static bool add_variant(attributor *self, uint64_t key, const xp_op *op, uint32_t *symbol) {
     xp_symbol variant = self->run->symbols.items[*symbol];
     variant.dispatch = op->program || variant.dispatch == XP_DISPATCH_GRAPH ? XP_DISPATCH_GRAPH : XP_DISPATCH_EAGER;
-    return (variant.op = xp_add_op(self->run, op)) != XP_NONE &&
-           (*symbol = xp_add_symbol(self->run, &variant)) != XP_NONE && xp_map_put(&self->variants, key, *symbol);
+    if ((variant.op = xp_add_op(self->run, op)) == XP_NONE) return false;
+    if ((*symbol = xp_add_symbol(self->run, &variant)) == XP_NONE) return false;
+    return xp_map_put(&self->variants, key, *symbol);
 }
 
 static inline bool place_op(attributor *self, xp_span span, uint32_t *symbol) {
@@ -80,7 +81,10 @@ static inline bool place_op(attributor *self, xp_span span, uint32_t *symbol) {
     uint64_t key = xp_hash((uintptr_t)scope * 0x9e3779b97f4a7c15U + *symbol) ^
                    xp_hash(~((uintptr_t)program * 0xbf58476d1ce4e5b9U + (uintptr_t)source));
     uint32_t known = xp_map_get(&self->variants, key);
-    if (known != XP_NONE) return *symbol = known, true;
+    if (known != XP_NONE) {
+        *symbol = known;
+        return true;
+    }
     xp_op op = self->run->ops.items[self->run->symbols.items[*symbol].op];
     op.program = program;
     if (!op.scope) op.scope = scope;
@@ -92,11 +96,15 @@ static inline bool place_op(attributor *self, xp_span span, uint32_t *symbol) {
 static bool describe_output(attributor *self, uint32_t op, xp_allocation *record) {
     uint64_t key = xp_hash_pair(op, (uint64_t)record->bytes);
     uint32_t id = xp_map_get(&self->outputs, key);
-    if (id != XP_NONE)
-        return record->shape = self->texts.items[id], record->data_type = self->texts.items[id + 1], true;
-    return pytorch_guess_output(self->run, &self->run->ops.items[op], record) &&
-           xp_map_put(&self->outputs, key, (uint32_t)self->texts.count) && xp_vec_push(&self->texts, record->shape) &&
-           xp_vec_push(&self->texts, record->data_type);
+    if (id != XP_NONE) {
+        record->shape = self->texts.items[id];
+        record->data_type = self->texts.items[id + 1];
+        return true;
+    }
+    if (!pytorch_guess_output(self->run, &self->run->ops.items[op], record)) return false;
+    if (!xp_map_put(&self->outputs, key, (uint32_t)self->texts.count)) return false;
+    if (!xp_vec_push(&self->texts, record->shape)) return false;
+    return xp_vec_push(&self->texts, record->data_type);
 }
 
 static bool place_allocation(attributor *self, xp_span span, uint64_t source) {
@@ -203,7 +211,10 @@ static bool place_work(attributor *self, launcher *by, xp_events *events, uint32
     uint64_t key = xp_hash_pair((uint64_t)by->op << 16 | turn << 8 | is_longest,
                                 (uint64_t)(within ? within->op : XP_NONE) << 32 | *symbol);
     uint32_t known = xp_map_get(&self->variants, key);
-    if (known != XP_NONE) return *symbol = known, true;
+    if (known != XP_NONE) {
+        *symbol = known;
+        return true;
+    }
     const xp_op *on_host = &self->run->ops.items[by->op];
     xp_op op = self->run->ops.items[self->run->symbols.items[*symbol].op];
     op.name = on_host->name;

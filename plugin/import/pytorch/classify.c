@@ -130,10 +130,11 @@ static bool classify_op(xp_run *run, const chrome_event *event, const rule *rule
     xp_op op = {symbol->label, symbol->label, .flops = XP_UNKNOWN, .moved_bytes = XP_UNKNOWN};
     op.category = xp_intern(run, family_of(event->name, match));
     xp_text source = source_of(event);
-    return op.category && (!source.size || (op.source = xp_intern(run, source))) &&
-           pytorch_describe_shapes(run, event, &op) &&
-           take_hierarchy(run, chrome_arg_text(event, "Module Hierarchy"), &op) &&
-           (symbol->op = xp_add_op(run, &op)) != XP_NONE;
+    if (!op.category) return false;
+    if (source.size && !(op.source = xp_intern(run, source))) return false;
+    if (!pytorch_describe_shapes(run, event, &op)) return false;
+    if (!take_hierarchy(run, chrome_arg_text(event, "Module Hierarchy"), &op)) return false;
+    return (symbol->op = xp_add_op(run, &op)) != XP_NONE;
 }
 
 static bool classify_python(xp_run *run, const chrome_event *event, chrome_meaning *meaning) {
@@ -184,15 +185,22 @@ static bool describe_launch(xp_run *run, const chrome_event *event, xp_symbol *s
 static bool classify_on_device(chrome_trace *trace, const chrome_event *event, category of, chrome_meaning *meaning) {
     xp_symbol *symbol = &meaning->symbol;
     if (!move_to_device(trace, event, &meaning->track)) return false;
-    if (of == DEVICE_RANGE) return symbol->kind = XP_KIND_SCOPE, true;
+    if (of == DEVICE_RANGE) {
+        symbol->kind = XP_KIND_SCOPE;
+        return true;
+    }
     symbol->detached = true;
     meaning->role = of == DEVICE_WAIT ? PYTORCH_WAIT : PYTORCH_WORK;
-    if (of == DEVICE_WAIT) return symbol->kind = XP_KIND_SYNC, true;
+    if (of == DEVICE_WAIT) {
+        symbol->kind = XP_KIND_SYNC;
+        return true;
+    }
     bool is_collective = xp_is_communication_kernel(event->name);
     symbol->is_kernel = of == KERNEL;
     symbol->kind = of == TRANSFER ? XP_KIND_COPY : is_collective ? XP_KIND_COLLECTIVE : XP_KIND_COMPUTE;
     xp_op op = {.instruction = symbol->label, .flops = XP_UNKNOWN, .moved_bytes = XP_UNKNOWN, .on_device = true};
-    return describe_launch(trace->run, event, symbol) && (symbol->op = xp_add_op(trace->run, &op)) != XP_NONE;
+    if (!describe_launch(trace->run, event, symbol)) return false;
+    return (symbol->op = xp_add_op(trace->run, &op)) != XP_NONE;
 }
 
 static bool classify_slice(chrome_trace *trace, const chrome_event *event, chrome_meaning *meaning) {
@@ -229,9 +237,10 @@ bool pytorch_classify(chrome_trace *trace, const chrome_event *event, chrome_mea
     /* These flows only draw what the events' own numbers say. */
     static const char *const redundant[] = {"ac2g",      "async",  "async_cpu_to_gpu",
                                             "async_gpu", "fwdbwd", "forward_backward"};
-    if (!strchr("Cstf", event->phase))
-        return classify_slice(trace, event, meaning) &&
-               pytorch_add_symbol(trace, &meaning->symbol, (pytorch_role)meaning->role) != XP_NONE;
+    if (!strchr("Cstf", event->phase)) {
+        if (!classify_slice(trace, event, meaning)) return false;
+        return pytorch_add_symbol(trace, &meaning->symbol, (pytorch_role)meaning->role) != XP_NONE;
+    }
     for (size_t i = 0; event->phase != 'C' && i < XP_COUNT(redundant); i++)
         meaning->ignored |= xp_text_is(event->category, redundant[i]);
     return true;

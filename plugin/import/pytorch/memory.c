@@ -57,11 +57,12 @@ bool pytorch_add_allocation(chrome_trace *trace, const chrome_added *added) {
         .source = added->track->events.origin[added->index].source,
     };
     xp_allocator *allocator = &run->allocators.items[pool->allocator];
-    return xp_vec_push(&reader->allocations,
-                       (pytorch_allocation){record.source, pool->allocator, (uint32_t)allocator->records.count}) &&
-           xp_vec_push(&allocator->records, record) &&
-           (numbers[PYTORCH_RESERVED] <= 0 ||
-            sample_reserved(run, pool, added->track, (xp_sample){record.time, (double)numbers[PYTORCH_RESERVED]}));
+    if (!xp_vec_push(&reader->allocations,
+                     (pytorch_allocation){record.source, pool->allocator, (uint32_t)allocator->records.count}))
+        return false;
+    if (!xp_vec_push(&allocator->records, record)) return false;
+    return numbers[PYTORCH_RESERVED] <= 0 ||
+           sample_reserved(run, pool, added->track, (xp_sample){record.time, (double)numbers[PYTORCH_RESERVED]});
 }
 
 static int compare_sources(const void *left, const void *right) {

@@ -93,8 +93,8 @@ static bool add_record(const snapshot *self, const replay *device, pickle_object
                             .fragmentation = NAN,
                             .is_free = frees,
                             .source = allocator->records.count};
-    return (frees || describe(self->run, pickle_get(from, "frames"), &record)) &&
-           xp_vec_push(&allocator->records, record);
+    if (!frees && !describe(self->run, pickle_get(from, "frames"), &record)) return false;
+    return xp_vec_push(&allocator->records, record);
 }
 
 static bool add_sample(const snapshot *self, const replay *device) {
@@ -151,7 +151,10 @@ static void move_on(snapshot *self, replay *device, pickle_object event) {
 static bool play(snapshot *self, replay *device, pickle_object event) {
     move_on(self, device, event);
     if (is(event, "action", "oom")) return add_failure(self, device, event);
-    if (change_in_reserved(event)) return device->reserved += change_in_reserved(event), add_sample(self, device);
+    if (change_in_reserved(event)) {
+        device->reserved += change_in_reserved(event);
+        return add_sample(self, device);
+    }
     if (!is_free(event) && !is(event, "action", "alloc")) return true;
     int64_t bytes = size_of(event, "size");
     device->used += is_free(event) ? -bytes : bytes;
@@ -200,9 +203,10 @@ static bool add_devices(snapshot *self) {
     if (self->origin_us) self->run->files.items[self->file].epoch_ns = self->origin_us * 1000;
     for (int64_t number = 0; number < MAX_DEVICES; number++)
         if (used[number] && !add_device(self, number)) return false;
-    return xp_add_problem(self->run, XP_WARNING, self->file_name, non_events,
-                          "memory of devices that cannot exist is left out") &&
-           xp_add_problem(self->run, XP_INFO, self->file_name, self->untimed,
+    if (!xp_add_problem(self->run, XP_WARNING, self->file_name, non_events,
+                        "memory of devices that cannot exist is left out"))
+        return false;
+    return xp_add_problem(self->run, XP_INFO, self->file_name, self->untimed,
                           "memory events with no time are shown a microsecond apart");
 }
 

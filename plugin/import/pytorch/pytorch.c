@@ -67,8 +67,8 @@ static bool add_size(chrome_trace *trace, const chrome_added *added) {
     xp_symbol symbol = trace->run->symbols.items[*id];
     xp_launch launch = *xp_symbol_launch(trace->run, &symbol);
     launch.bytes = added->numbers[PYTORCH_BYTES];
-    return xp_set_launch(trace->run, &symbol, &launch) &&
-           (*id = pytorch_add_symbol(trace, &symbol, PYTORCH_WORK)) != XP_NONE;
+    if (!xp_set_launch(trace->run, &symbol, &launch)) return false;
+    return (*id = pytorch_add_symbol(trace, &symbol, PYTORCH_WORK)) != XP_NONE;
 }
 
 static bool note(chrome_trace *trace, const chrome_added *added) {
@@ -78,15 +78,20 @@ static bool note(chrome_trace *trace, const chrome_added *added) {
     case PYTORCH_OP:
     case PYTORCH_REGION: return link_passes(trace, added);
     case PYTORCH_CALL: return add_note(trace, added, PYTORCH_CORRELATION_KEYS, correlation, XP_NOTE_CAUSE);
-    case PYTORCH_WORK:
-        return add_size(trace, added) && add_note(trace, added, PYTORCH_CORRELATION_KEYS, correlation, XP_NOTE_EFFECT);
+    case PYTORCH_WORK: {
+        if (!add_size(trace, added)) return false;
+        return add_note(trace, added, PYTORCH_CORRELATION_KEYS, correlation, XP_NOTE_EFFECT);
+    }
     case PYTORCH_WAIT: return add_note(trace, added, PYTORCH_CORRELATION_KEYS, correlation, XP_NOTE_EFFECT);
     case PYTORCH_MEMORY: return pytorch_add_allocation(trace, added);
     default: return true;
     }
 }
 
-static bool end(chrome_trace *trace) { return pytorch_attribute(trace) && pytorch_complete_allocations(trace); }
+static bool end(chrome_trace *trace) {
+    if (!pytorch_attribute(trace)) return false;
+    return pytorch_complete_allocations(trace);
+}
 
 static bool read_trace(xp_run *run, xp_input *input, const xp_trace_file *file, xp_error *err) {
     static const chrome_dialect dialect = {numbers, telling, pytorch_read_member, pytorch_begin, pytorch_classify,

@@ -103,6 +103,9 @@ bool xp_html_report(const xp_report_subject *subject, xp_buffer *out, xp_error *
     if (!has_events)
         xp_buffer_puts(out, "<p class=alert>These hosts were read as summaries, so the advice, the timeline and some "
                             "tables are left out. To have them, choose a few hosts with <code>--ranks</code>.</p>\n");
-    return ok && (!has_events || add_advice(&report)) && (!has_steps || xp_report_steps(&report)) &&
-           (!has_events || xp_report_timeline(&report)) && xp_report_tables(&report);
+    if (!ok) return false;
+    if (has_events && !add_advice(&report)) return false;
+    if (has_steps && !xp_report_steps(&report)) return false;
+    if (has_events && !xp_report_timeline(&report)) return false;
+    return xp_report_tables(&report);
 }

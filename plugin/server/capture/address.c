@@ -66,7 +66,10 @@ static int connect_to(int socket, const struct addrinfo *found) {
 int xp_address_connect(const xp_address *address, xp_error *err) {
     struct addrinfo *all;
     int unresolved = getaddrinfo(address->host, address->port, &(struct addrinfo){.ai_socktype = SOCK_STREAM}, &all);
-    if (unresolved) return xp_fail(err, XP_IO, "%s", gai_strerror(unresolved)), -1;
+    if (unresolved) {
+        xp_error_set(err, XP_IO, "%s", gai_strerror(unresolved));
+        return -1;
+    }
     int client = -1, failure = EADDRNOTAVAIL;
     for (const struct addrinfo *found = all; found && client < 0; found = found->ai_next) {
         if (!address->is_listed && !resolves_to_loopback(found)) continue;

@@ -91,9 +91,9 @@ static bool submit(nghttp2_session *session, const xp_grpc_call *call) {
                                   header(":path", call->method), header(":authority", call->authority),
                                   header("te", "trailers"),      header("content-type", "application/grpc")};
     nghttp2_settings_entry window = {NGHTTP2_SETTINGS_INITIAL_WINDOW_SIZE, WINDOW_BYTES};
-    return nghttp2_submit_settings(session, NGHTTP2_FLAG_NONE, &window, 1) == 0 &&
-           nghttp2_session_set_local_window_size(session, NGHTTP2_FLAG_NONE, 0, WINDOW_BYTES) == 0 &&
-           nghttp2_submit_request(session, NULL, headers, XP_COUNT(headers),
+    if (nghttp2_submit_settings(session, NGHTTP2_FLAG_NONE, &window, 1) != 0) return false;
+    if (nghttp2_session_set_local_window_size(session, NGHTTP2_FLAG_NONE, 0, WINDOW_BYTES) != 0) return false;
+    return nghttp2_submit_request(session, NULL, headers, XP_COUNT(headers),
                                   &(nghttp2_data_provider){.read_callback = give_request}, NULL) > 0;
 }
 
@@ -133,8 +133,9 @@ bool xp_grpc_call_over(int socket, xp_grpc_call *call, xp_error *err) {
 
     exchange self = {call, socket, .unsent = xp_buffer_text(&body)};
     nghttp2_session *session = new_session(&self);
-    bool ok = ((session && !body.failed && submit(session, call)) || xp_fail_memory(err)) &&
-              exchange_frames(session, &self, err) && check_reply(&self, err);
+    bool ok = (session && !body.failed && submit(session, call)) || xp_fail_memory(err);
+    if (ok) ok = exchange_frames(session, &self, err);
+    if (ok) ok = check_reply(&self, err);
     nghttp2_session_del(session);
     xp_buffer_free(&self.message);
     xp_buffer_free(&body);

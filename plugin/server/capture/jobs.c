@@ -60,9 +60,11 @@ static bool capture(const xp_request *request, pid_t pid, double seconds, const 
                            NULL};
     xp_options options;
     xp_control_client client = {0};
-    bool ok = xp_options_read(&options, given, err) && xp_control_client_start(&client, pid, &options, err);
+    bool ok = xp_options_read(&options, given, err);
+    if (ok) ok = xp_control_client_start(&client, pid, &options, err);
     if (ok) poll(&(struct pollfd){client.socket, POLLIN, 0}, 1, (int)(seconds * 1000));
-    ok = ok && xp_control_client_stop(&client, err) && xp_recover_partial_files(run->output.folder, err);
+    if (ok) ok = xp_control_client_stop(&client, err);
+    if (ok) ok = xp_recover_partial_files(run->output.folder, err);
     xp_buffer_free(&client.folder);
     xp_options_free(&options);
     return ok;
@@ -71,14 +73,17 @@ static bool capture(const xp_request *request, pid_t pid, double seconds, const 
 bool xp_answer_capture(xp_request *request, xp_error *err) {
     int64_t pid = 0;
     double seconds = 0;
-    if (!xp_integer_parameter(request, "pid", &pid, err) || !xp_real_parameter(request, "seconds", &seconds, err))
-        return false;
+    if (!xp_integer_parameter(request, "pid", &pid, err)) return false;
+    if (!xp_real_parameter(request, "seconds", &seconds, err)) return false;
     if (pid <= 0 || pid > INT32_MAX) return xp_fail(err, XP_INVALID, "pid should be a process id");
     if (!(seconds > 0 && seconds <= XP_LONGEST_CAPTURE_S))
         return xp_fail(err, XP_INVALID, "a capture lasts from a moment to %d seconds", XP_LONGEST_CAPTURE_S);
     xp_new_run run;
     if (!xp_new_run_make(&run, request->logdir, err)) return false;
-    if (!capture(request, (pid_t)pid, seconds, &run, err)) return rmdir(run.output.folder), false;
+    if (!capture(request, (pid_t)pid, seconds, &run, err)) {
+        rmdir(run.output.folder);
+        return false;
+    }
     xp_json_open(&request->body, '{');
     xp_new_run_write_name(&run, &request->body);
     xp_buffer_putc(&request->body, '}');

@@ -117,14 +117,16 @@ bool xp_answer_heat_map(xp_request *request, xp_error *err) {
     const char *name;
     xp_span wanted = XP_ALL_TIME;
     heat_map self = {0};
-    if (!xp_required(request, "measure", &name, err) || !xp_integer_parameter(request, "first", &wanted.start, err) ||
-        !xp_integer_parameter(request, "end", &wanted.end, err) || !xp_page_open(request, err))
-        return false;
+    if (!xp_required(request, "measure", &name, err)) return false;
+    if (!xp_integer_parameter(request, "first", &wanted.start, err)) return false;
+    if (!xp_integer_parameter(request, "end", &wanted.end, err)) return false;
+    if (!xp_page_open(request, err)) return false;
     while (self.what < MEASURES && strcmp(name, measure_names[self.what]) != 0) self.what++;
     if (self.what == MEASURES) return xp_fail(err, XP_INVALID, "there is no measure named \"%s\"", name);
     xp_matching matching;
-    bool ok = xp_match_ranks(request->run, &request->selection, self.what >= FORWARD, &matching) &&
-              lay_out(&self, request->run, &request->selection, wanted) && fill(&self, &matching);
+    bool ok = xp_match_ranks(request->run, &request->selection, self.what >= FORWARD, &matching);
+    if (ok) ok = lay_out(&self, request->run, &request->selection, wanted);
+    if (ok) ok = fill(&self, &matching);
     if (ok) write_map(&request->body, &self, request->run);
     xp_matching_free(&matching);
     free(self.hosts.items);

@@ -5,17 +5,19 @@
 bool xp_answer_compare(xp_request *request, xp_error *err) {
     const char *name;
     xp_selection_text part = {.hosts = xp_parameter(request, "hosts"), .steps = xp_parameter(request, "steps")};
-    if (!xp_required(request, "base", &name, err) || !xp_request_open(request, &part, err)) return false;
+    if (!xp_required(request, "base", &name, err)) return false;
+    if (!xp_request_open(request, &part, err)) return false;
     request->awaited_run = name;
     xp_cached_run *base =
         xp_logdir_acquire(request->logdir, name, (xp_load_options){.timeout_seconds = request->timeout_seconds}, err);
     xp_digest before = {0}, after = {0};
     xp_comparison comparison = {0};
-    bool ok = base &&
-              (xp_digest_run(&before, xp_cached_run_model(base), XP_EVERYTHING, err) || xp_context(err, "%s", name)) &&
-              (xp_digest_run(&after, request->run, &request->selection, err) ||
-               xp_context(err, "%s", xp_parameter(request, "run"))) &&
-              xp_compare(&comparison, &before, &after, 0, err);
+    bool ok =
+        base && (xp_digest_run(&before, xp_cached_run_model(base), XP_EVERYTHING, err) || xp_context(err, "%s", name));
+    if (ok)
+        ok = xp_digest_run(&after, request->run, &request->selection, err) ||
+             xp_context(err, "%s", xp_parameter(request, "run"));
+    if (ok) ok = xp_compare(&comparison, &before, &after, 0, err);
     const struct {
         const char *name;
         const xp_table *table;

@@ -95,7 +95,10 @@ static bool break_off(xp_buffer *out) {
 /* A file that has gone or changed breaks off the reply. */
 static bool send_more(void *state, xp_buffer *out) {
     download *self = state;
-    if (self->next == self->members.count) return add_zeros(out, self->is_archive ? 2 * BLOCK : 0), false;
+    if (self->next == self->members.count) {
+        add_zeros(out, self->is_archive ? 2 * BLOCK : 0);
+        return false;
+    }
     const member *current = &self->members.items[self->next];
     uint64_t size = (uint64_t)current->shared->status.st_size;
     if (self->file < 0) {

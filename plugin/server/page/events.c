@@ -22,9 +22,9 @@ static bool read_place(const xp_request *request, xp_timeline *timeline, place *
         *out = place_of(timeline, (uint32_t)id);
         return xp_timeline_row(timeline, out->row->id, err);
     }
-    if (!xp_integer_parameter(request, "row", &row, err) || !xp_integer_parameter(request, "event", &index, err) ||
-        !(out->row = xp_timeline_row(timeline, row, err)))
-        return false;
+    if (!xp_integer_parameter(request, "row", &row, err)) return false;
+    if (!xp_integer_parameter(request, "event", &index, err)) return false;
+    if (!(out->row = xp_timeline_row(timeline, row, err))) return false;
     out->index = (uint32_t)index;
     return (out->row->events && index >= 0 && index < out->row->events->count) ||
            xp_fail(err, XP_NOT_FOUND, "that row has no such event");

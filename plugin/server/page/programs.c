@@ -14,7 +14,8 @@ bool xp_answer_programs(xp_request *request, xp_error *err) {
     xp_buffer *out = &request->body;
     xp_programs programs = {0};
     xp_program_times times;
-    bool ok = xp_time_programs(&times, request->run, &request->selection) && xp_list_programs(request->run, &programs);
+    bool ok = xp_time_programs(&times, request->run, &request->selection);
+    if (ok) ok = xp_list_programs(request->run, &programs);
     xp_json_open(out, '{');
     xp_json_member(out, "note", string, programs.count ? NULL : XP_NO_PROGRAMS);
     xp_json_member(out, "programs", open, '[');
@@ -32,7 +33,8 @@ bool xp_answer_programs(xp_request *request, xp_error *err) {
 
 static const xp_program *open_program(xp_request *request, xp_error *err) {
     const char *name;
-    if (!xp_required(request, "program", &name, err) || !xp_page_open(request, err)) return NULL;
+    if (!xp_required(request, "program", &name, err)) return NULL;
+    if (!xp_page_open(request, err)) return NULL;
     const xp_program *program = xp_find_program(request->run, name);
     if (!program) xp_error_set(err, XP_NOT_FOUND, "the trace does not hold the program \"%s\"", name);
     return program;
@@ -152,8 +154,8 @@ static uint32_t default_focus(const drawing *self) {
 static bool draw(drawing *self, xp_request *request, xp_error *err) {
     const char *name = xp_parameter(request, "node");
     int64_t hops = 2;
-    if (!xp_integer_parameter(request, "width", &hops, err) || !xp_graph_read(self->program, &self->graph, err))
-        return false;
+    if (!xp_integer_parameter(request, "width", &hops, err)) return false;
+    if (!xp_graph_read(self->program, &self->graph, err)) return false;
     if (!self->graph.instructions.count)
         return xp_fail(err, XP_CORRUPT, "%s is damaged, and has no whole instruction", self->program->name);
     if (!xp_time_programs(&self->times, request->run, &request->selection)) return xp_fail_memory(err);

@@ -35,7 +35,8 @@ bool xp_answer_query(xp_request *request, xp_error *err) {
     const char *sql;
     result self = {request, .out = &request->body};
     xp_json_open(self.out, '{');
-    if (!xp_required(request, "sql", &sql, err) || !xp_page_open(request, err)) return false;
+    if (!xp_required(request, "sql", &sql, err)) return false;
+    if (!xp_page_open(request, err)) return false;
     if (!xp_query(request->run, &request->selection, sql,
                   (xp_query_options){SECONDS, MEMORY_BYTES, is_abandoned, request->table_options}, add_part, &self,
                   err) &&

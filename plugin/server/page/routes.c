@@ -16,9 +16,8 @@ bool xp_page_open(xp_request *request, xp_error *err) {
                               .program = xp_parameter(request, "program")};
     xp_load_options options = {request->timeout_seconds, true, xp_parameter(request, "load")};
     const char *name;
-    if (!xp_required(request, "run", &name, err) ||
-        !(request->loaded = xp_logdir_acquire(request->logdir, name, options, err)))
-        return false;
+    if (!xp_required(request, "run", &name, err)) return false;
+    if (!(request->loaded = xp_logdir_acquire(request->logdir, name, options, err))) return false;
     request->run = xp_cached_run_model(request->loaded);
     request->table_options = (xp_table_options){xp_parameter(request, "faster"), request->options->source_root};
     if (!xp_check_speedup(request->table_options.faster, err)) return false;

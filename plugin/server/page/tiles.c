@@ -76,10 +76,12 @@ typedef struct {
 
 static xp_timeline *open_tile(xp_request *request, tile *out, xp_error *err) {
     int64_t level = -1, index = -1;
-    if (!xp_integer_parameter(request, "level", &level, err) || !xp_integer_parameter(request, "index", &index, err))
+    if (!xp_integer_parameter(request, "level", &level, err)) return NULL;
+    if (!xp_integer_parameter(request, "index", &index, err)) return NULL;
+    if (level < 0 || level > MAX_LEVEL || index < 0 || index >= INT64_MAX / BUCKETS >> level) {
+        xp_error_set(err, XP_INVALID, "there is no tile at that level and index");
         return NULL;
-    if (level < 0 || level > MAX_LEVEL || index < 0 || index >= INT64_MAX / BUCKETS >> level)
-        return xp_fail(err, XP_INVALID, "there is no tile at that level and index"), NULL;
+    }
     *out = (tile){{index * BUCKETS << level, (index + 1) * BUCKETS << level}, INT64_C(1) << level};
     xp_timeline *timeline = xp_page_timeline(request, err);
     request->is_uncacheable = timeline && out->bucket < request->run->duration / BUCKETS / TILES_ON_A_SCREEN;
@@ -178,9 +180,11 @@ static bool write_tile(painter *self) {
 bool xp_answer_tile(xp_request *request, xp_error *err) {
     painter self = {.out = &request->body};
     const char *bands;
-    bool ok = xp_required(request, "bands", &bands, err) && read_bands(&self, xp_text_of(bands), err) &&
-              (self.timeline = open_tile(request, &self.place, err)) &&
-              xp_parallel(self.bands.count, find_marks, &self, err) && (write_tile(&self) || xp_fail_memory(err));
+    bool ok = xp_required(request, "bands", &bands, err);
+    if (ok) ok = read_bands(&self, xp_text_of(bands), err);
+    if (ok) ok = (self.timeline = open_tile(request, &self.place, err));
+    if (ok) ok = xp_parallel(self.bands.count, find_marks, &self, err);
+    if (ok) ok = write_tile(&self) || xp_fail_memory(err);
     request->content_type = XP_BINARY_TYPE;
     for (size_t i = 0; i < self.bands.count; i++) free(self.bands.items[i].marks.items);
     free(self.bands.items);

@@ -4,8 +4,8 @@
 bool xp_answer_upload_begin(xp_request *request, xp_error *err) {
     char id[XP_UPLOAD_ID_SIZE];
     int64_t size = 0;
-    if (!xp_integer_parameter(request, "size", &size, err) || !xp_upload_begin(request->uploads, size, id, err))
-        return false;
+    if (!xp_integer_parameter(request, "size", &size, err)) return false;
+    if (!xp_upload_begin(request->uploads, size, id, err)) return false;
     xp_json_string(&request->body, id);
     return true;
 }
@@ -14,15 +14,17 @@ bool xp_answer_upload_piece(xp_request *request, xp_error *err) {
     const char *id, *file;
     int64_t offset = 0;
     xp_json_raw(&request->body, "{}");
-    return xp_required(request, "id", &id, err) && xp_required(request, "file", &file, err) &&
-           xp_integer_parameter(request, "offset", &offset, err) &&
-           xp_upload_write(request->uploads, id, file, offset, request->upload, err);
+    if (!xp_required(request, "id", &id, err)) return false;
+    if (!xp_required(request, "file", &file, err)) return false;
+    if (!xp_integer_parameter(request, "offset", &offset, err)) return false;
+    return xp_upload_write(request->uploads, id, file, offset, request->upload, err);
 }
 
 bool xp_answer_upload_abandon(xp_request *request, xp_error *err) {
     const char *id;
     xp_json_raw(&request->body, "{}");
-    return xp_required(request, "id", &id, err) && xp_upload_abandon(request->uploads, id, err);
+    if (!xp_required(request, "id", &id, err)) return false;
+    return xp_upload_abandon(request->uploads, id, err);
 }
 
 /* Replies with the newest of the drop's runs that can be read. */
@@ -45,8 +47,11 @@ bool xp_answer_upload_finish(xp_request *request, xp_error *err) {
     xp_uploads *uploads = request->uploads;
     const char *id, *title;
     char folder[PATH_MAX];
-    if (!xp_required(request, "id", &id, err) || !xp_required(request, "title", &title, err)) return false;
-    if (!xp_upload_finish(uploads, id, title, folder, err))
-        return xp_upload_abandon(uploads, id, &(xp_error){0}), false;
+    if (!xp_required(request, "id", &id, err)) return false;
+    if (!xp_required(request, "title", &title, err)) return false;
+    if (!xp_upload_finish(uploads, id, title, folder, err)) {
+        xp_upload_abandon(uploads, id, &(xp_error){0});
+        return false;
+    }
     return open_drop(request, folder, err) || (xp_upload_remove(uploads, folder, &(xp_error){0}), false);
 }

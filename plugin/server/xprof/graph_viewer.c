@@ -147,7 +147,8 @@ static bool answer_about_node(drawing *self, xp_request *request, const xp_progr
     int64_t hops;
     if (!given || !xp_text_to_i64(xp_text_of(given), &hops) || hops < 0) hops = 3;
     uint32_t width = (uint32_t)XP_MIN(hops, INT32_MAX);
-    if (!xp_required(request, "node_name", &node, err) || !xp_graph_read(program, &self->graph, err)) return false;
+    if (!xp_required(request, "node_name", &node, err)) return false;
+    if (!xp_graph_read(program, &self->graph, err)) return false;
     if ((self->focus = xp_find_focus(&self->graph, node, &width)) == XP_NONE)
         return xp_fail(err, XP_NOT_FOUND, "%s has no instruction or computation named \"%s\"", program->name, node);
     request->content_type = "text/plain; charset=utf-8";

@@ -237,7 +237,8 @@ static void write_tables(xp_request *request, entry_list *requests, entry_list *
 
 bool xp_xprof_inference(xp_request *request, xp_error *err) {
     entry_list requests = {0}, batches = {0};
-    bool ok = list_batches(request, &batches) && list_requests(request, batches.count, &requests);
+    bool ok = list_batches(request, &batches);
+    if (ok) ok = list_requests(request, batches.count, &requests);
     if (!requests.count) batches.count = 0;
     xp_json_open(&request->body, '[');
     if (ok) write_tables(request, &requests, &batches);

@@ -81,7 +81,8 @@ bool xp_xprof_input(xp_request *request, xp_error *err) {
     xp_json_open(out, '[');
     xp_datatable_open(request, (const xp_column[]){{0}});
     xp_buffer_puts(out, "]}");
-    bool ok = xp_xprof_step_table(request, err) && xp_analyse(&xp_ops, request->run, &request->selection, &ops, err);
+    bool ok = xp_xprof_step_table(request, err);
+    if (ok) ok = xp_analyse(&xp_ops, request->run, &request->selection, &ops, err);
     if (ok) {
         write_ops(request, &ops);
         write_advice(request);

@@ -43,8 +43,10 @@ static bool sum_hosts(const xp_table *table, summaries *out) {
         if (strcmp(xp_table_cell(table, row, "device").text, "/device:TPU:0") != 0) continue;
         uint64_t key = xp_text_hash(xp_text_of(xp_table_cell(table, row, "name").text));
         uint32_t id = xp_map_get(&ids, key);
-        if (id >= out->count)
-            ok = xp_map_put(&ids, key, id = (uint32_t)out->count) && xp_vec_push(out, (summary){.row = row});
+        if (id >= out->count) {
+            ok = xp_map_put(&ids, key, id = (uint32_t)out->count);
+            if (ok) ok = xp_vec_push(out, (summary){.row = row});
+        }
         if (!ok) break;
         double count = xp_table_number(table, row, "count");
         out->items[id].count += count;
@@ -88,8 +90,8 @@ bool xp_xprof_megascale(xp_request *request, xp_error *err) {
         return xp_fail(err, XP_NOT_FOUND, "perfetto is not offered; Perfetto opens `xplainer export --to chrome`");
     xp_table table;
     summaries sums = {0};
-    bool ok = xp_analyse(&xp_slice_transfers, request->run, &request->selection, &table, err) &&
-              (sum_hosts(&table, &sums) || xp_fail_memory(err));
+    bool ok = xp_analyse(&xp_slice_transfers, request->run, &request->selection, &table, err);
+    if (ok) ok = sum_hosts(&table, &sums) || xp_fail_memory(err);
     xp_json_open(&request->body, '[');
     xp_datatable_open(request, columns);
     for (size_t i = 0; ok && i < sums.count; i++) write_summary(request, &table, &sums.items[i]);

@@ -57,7 +57,11 @@ static bool analyse_by_allocator(const xp_analysis *analysis, const xp_request *
     size_t count = xp_table_rows(out), width = out->column_count;
     xp_pair *order = calloc(count + 1, sizeof *order);
     xp_value *cells = calloc(out->cells.count + 1, sizeof *cells);
-    if (!order || !cells) return free(order), free(cells), xp_fail_memory(err);
+    if (!order || !cells) {
+        free(order);
+        free(cells);
+        return xp_fail_memory(err);
+    }
     for (size_t i = 0; i < count; i++) order[i] = (xp_pair){(uintptr_t)xp_table_cell(out, i, "allocator").text, i};
     xp_sort_pairs(order, count);
     for (size_t i = 0; i < count; i++)
@@ -241,10 +245,10 @@ static bool write_profile(profile *self, const xp_selection *selection, xp_error
 
 bool xp_xprof_memory(xp_request *request, xp_error *err) {
     profile self = {.out = &request->body, .run = request->run, .offset = xp_xprof_time_offset(request)};
-    bool ok = analyse_by_allocator(&xp_memory, request, &self.all.peaks, err) &&
-              analyse_by_allocator(&xp_memory_timeline, request, &self.all.timeline, err) &&
-              analyse_by_allocator(&xp_memory_at_peak, request, &self.all.live, err) &&
-              write_profile(&self, &request->selection, err);
+    bool ok = analyse_by_allocator(&xp_memory, request, &self.all.peaks, err);
+    if (ok) ok = analyse_by_allocator(&xp_memory_timeline, request, &self.all.timeline, err);
+    if (ok) ok = analyse_by_allocator(&xp_memory_at_peak, request, &self.all.live, err);
+    if (ok) ok = write_profile(&self, &request->selection, err);
     xp_table_free(&self.all.peaks);
     xp_table_free(&self.all.timeline);
     xp_table_free(&self.all.live);

@@ -311,8 +311,8 @@ bool xp_xprof_memory_viewer(xp_request *request, xp_error *err) {
     if (!program) return false;
     viewer self = {.out = &request->body};
     bool as_page = xp_parameter(request, "view_memory_allocation_timeline");
-    bool ok = xp_graph_read(program, &self.graph, err) &&
-              ((xp_plan_replay(&self.plan, &self.graph, space) && gather(&self)) || xp_fail_memory(err));
+    bool ok = xp_graph_read(program, &self.graph, err);
+    if (ok) ok = (xp_plan_replay(&self.plan, &self.graph, space) && gather(&self)) || xp_fail_memory(err);
     if (ok && as_page) request->content_type = "text/html; charset=utf-8", write_page(&self);
     else if (ok) ok = write_reply(&self) || xp_fail_memory(err);
     request->body.failed |= self.scratch.failed;

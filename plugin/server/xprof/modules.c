@@ -4,8 +4,9 @@
 bool xp_xprof_module_list(xp_request *request, xp_error *err) {
     xp_programs programs = {0};
     const char *run;
-    bool ok = xp_required(request, "run", &run, err) && xp_xprof_open(request, run, NULL, err) &&
-              (xp_list_programs(request->run, &programs) || xp_fail_memory(err));
+    bool ok = xp_required(request, "run", &run, err);
+    if (ok) ok = xp_xprof_open(request, run, NULL, err);
+    if (ok) ok = xp_list_programs(request->run, &programs) || xp_fail_memory(err);
     request->content_type = "text/plain; charset=utf-8";
     for (size_t i = 0; i < programs.count; i++)
         xp_buffer_printf(&request->body, "%s%s", i ? "," : "", programs.items[i]->name);

@@ -30,9 +30,9 @@ static bool descend(tree *self, uint32_t *at, node wanted) {
     uint32_t child = xp_map_get(&self->node_ids, key);
     if (child == XP_NONE) {
         child = (uint32_t)self->nodes.count;
-        if (!xp_vec_push(&self->nodes, wanted) || !xp_map_put(&self->node_ids, key, child) ||
-            !xp_vec_push(&self->nodes.items[*at].children, child))
-            return false;
+        if (!xp_vec_push(&self->nodes, wanted)) return false;
+        if (!xp_map_put(&self->node_ids, key, child)) return false;
+        if (!xp_vec_push(&self->nodes.items[*at].children, child)) return false;
     }
     *at = child;
     return true;
@@ -181,7 +181,8 @@ bool xp_xprof_op_profile(xp_request *request, xp_error *err) {
     for (grouping each = 0; wanted && each < GROUPINGS; each++)
         if (strcmp(wanted, groupings[each].parameter) == 0) by = each;
     tree self = {.out = &request->body};
-    bool ok = xp_gather_records(&self.all, request, false, err) && (write_profile(&self, by) || xp_fail_memory(err));
+    bool ok = xp_gather_records(&self.all, request, false, err);
+    if (ok) ok = write_profile(&self, by) || xp_fail_memory(err);
     for (size_t i = 0; i < self.nodes.count; i++) free(self.nodes.items[i].children.items);
     free(self.nodes.items);
     xp_map_free(&self.node_ids);

@@ -60,8 +60,8 @@ static const char *bound_by(const writer *self, const record *op) {
 
 static bool sum_kernels(kernel_times *out, const xp_request *request, xp_error *err) {
     xp_table shapes;
-    bool ok = xp_analyse(&xp_kernel_ops, request->run, &request->selection, &shapes, err) &&
-              (out->times = calloc(xp_table_rows(&shapes) + 1, sizeof *out->times));
+    bool ok = xp_analyse(&xp_kernel_ops, request->run, &request->selection, &shapes, err);
+    if (ok) ok = (out->times = calloc(xp_table_rows(&shapes) + 1, sizeof *out->times));
     for (uint32_t row = 0; ok && row < xp_table_rows(&shapes); row++) {
         uint64_t key = (uintptr_t)xp_table_cell(&shapes, row, "op").text;
         uint32_t id = xp_map_get(&out->ids, key);
@@ -154,7 +154,8 @@ static void write_table(xp_request *request, const xp_table *ops, const kernel_t
 bool xp_xprof_op_stats(xp_request *request, xp_error *err) {
     xp_table ops;
     kernel_times kernels = {0};
-    bool ok = xp_analyse(&xp_ops, request->run, &request->selection, &ops, err) && sum_kernels(&kernels, request, err);
+    bool ok = xp_analyse(&xp_ops, request->run, &request->selection, &ops, err);
+    if (ok) ok = sum_kernels(&kernels, request, err);
     if (ok) {
         xp_json_open(&request->body, '[');
         write_table(request, &ops, &kernels, true);

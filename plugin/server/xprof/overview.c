@@ -336,8 +336,8 @@ void xp_xprof_diagnostics(xp_request *request) {
 
 bool xp_xprof_step_table(xp_request *request, xp_error *err) {
     page self = {request, &request->body, .has_device = xp_xprof_device(request)};
-    bool ok = xp_analyse(&xp_summary, request->run, &request->selection, &self.summary, err) &&
-              xp_analyse(&xp_steps, request->run, &request->selection, &self.steps, err);
+    bool ok = xp_analyse(&xp_summary, request->run, &request->selection, &self.summary, err);
+    if (ok) ok = xp_analyse(&xp_steps, request->run, &request->selection, &self.steps, err);
     if (ok) {
         spread steps = measure_steps(&self);
         write_steps(&self, &steps);
@@ -349,11 +349,11 @@ bool xp_xprof_step_table(xp_request *request, xp_error *err) {
 
 bool xp_xprof_overview(xp_request *request, xp_error *err) {
     page self = {request, &request->body, .has_device = xp_xprof_device(request)};
-    bool ok = xp_analyse(&xp_summary, request->run, &request->selection, &self.summary, err) &&
-              xp_analyse(&xp_steps, request->run, &request->selection, &self.steps, err) &&
-              xp_analyse(&xp_ops, request->run, &request->selection, &self.ops, err) &&
-              xp_analyse(&xp_kernel_launches, request->run, &request->selection, &self.kernels, err) &&
-              xp_analyse(&xp_latency, request->run, &request->selection, &self.latency, err);
+    bool ok = xp_analyse(&xp_summary, request->run, &request->selection, &self.summary, err);
+    if (ok) ok = xp_analyse(&xp_steps, request->run, &request->selection, &self.steps, err);
+    if (ok) ok = xp_analyse(&xp_ops, request->run, &request->selection, &self.ops, err);
+    if (ok) ok = xp_analyse(&xp_kernel_launches, request->run, &request->selection, &self.kernels, err);
+    if (ok) ok = xp_analyse(&xp_latency, request->run, &request->selection, &self.latency, err);
     if (ok) {
         spread steps = measure_steps(&self);
         xp_json_open(self.out, '[');

@@ -7,7 +7,10 @@
 #define XPROF_VERSION "2.24.4"
 #define ALL_HOSTS "ALL_HOSTS"
 
-static bool always(const xp_run *run) { return (void)run, true; }
+static bool always(const xp_run *run) {
+    (void)run;
+    return true;
+}
 
 static bool has_kernels(const xp_run *run) {
     for (size_t i = 0; i < run->symbols.count; i++)
@@ -74,7 +77,8 @@ static const tool *requested_tool(const xp_request *request) {
 
 static bool open_run(xp_request *request, const char *hosts, xp_error *err) {
     const char *name;
-    return xp_required(request, "run", &name, err) && xp_xprof_open(request, name, hosts, err);
+    if (!xp_required(request, "run", &name, err)) return false;
+    return xp_xprof_open(request, name, hosts, err);
 }
 
 static int compare_names_descending(const void *left, const void *right) {
@@ -129,8 +133,8 @@ static bool write_hosts(xp_buffer *out, const xp_run *run, const tool *asked) {
 }
 
 static bool answer_hosts(xp_request *request, xp_error *err) {
-    return open_run(request, NULL, err) &&
-           (write_hosts(&request->body, request->run, requested_tool(request)) || xp_fail_memory(err));
+    if (!open_run(request, NULL, err)) return false;
+    return write_hosts(&request->body, request->run, requested_tool(request)) || xp_fail_memory(err);
 }
 
 static bool select_first_host(xp_request *request, xp_error *err) {
@@ -147,13 +151,17 @@ static bool answer_data(xp_request *request, xp_error *err) {
     const tool *asked = requested_tool(request);
     if (!asked) return xp_fail(err, XP_NOT_FOUND, "No Data");
     /* XProf answers so too when it lacks its lists of the counters that a chip could record. */
-    if (asked->answer == xp_xprof_perf_counters && xp_xprof_flag(request, "names_only"))
-        return xp_json_raw(&request->body, "[]"), true;
+    if (asked->answer == xp_xprof_perf_counters && xp_xprof_flag(request, "names_only")) {
+        xp_json_raw(&request->body, "[]");
+        return true;
+    }
     const char *hosts = xp_parameter(request, "hosts");
     if (!hosts) hosts = xp_parameter(request, "host");
     if (asked->hosts == ALL_ONLY || (hosts && strcmp(hosts, ALL_HOSTS) == 0)) hosts = NULL;
-    if (open_run(request, hosts, err))
-        return (hosts || asked->hosts != ONE_HOST || select_first_host(request, err)) && asked->answer(request, err);
+    if (open_run(request, hosts, err)) {
+        if (!hosts && asked->hosts == ONE_HOST && !select_first_host(request, err)) return false;
+        return asked->answer(request, err);
+    }
     if (request->run && !xp_lacks_memory(err)) err->code = XP_NOT_FOUND; /* it is the host that is unknown */
     return false;
 }
@@ -161,8 +169,9 @@ static bool answer_data(xp_request *request, xp_error *err) {
 static bool answer_csv(xp_request *request, xp_error *err) {
     if (!requested_tool(request)) return xp_fail(err, XP_NOT_FOUND, "No Data Found");
     request->csv.stage = XP_CSV_AWAITS_TABLE;
-    return xp_required(request, "run", &(const char *){NULL}, err) && answer_data(request, err) &&
-           xp_xprof_to_csv(request, err);
+    if (!xp_required(request, "run", &(const char *){NULL}, err)) return false;
+    if (!answer_data(request, err)) return false;
+    return xp_xprof_to_csv(request, err);
 }
 
 static bool answer_version(xp_request *request, xp_error *err) {
@@ -185,8 +194,8 @@ bool xp_xprof_generate_cache(xp_request *request, xp_error *err) {
         request->status = MHD_HTTP_METHOD_NOT_ALLOWED;
         return xp_fail(err, XP_INVALID, "this route takes only POST");
     }
-    if (!xp_required(request, "session_path", &(const char *){NULL}, err) || !xp_xprof_open(request, NULL, NULL, err))
-        return false;
+    if (!xp_required(request, "session_path", &(const char *){NULL}, err)) return false;
+    if (!xp_xprof_open(request, NULL, NULL, err)) return false;
     const char *names = xp_parameter(request, "tools");
     bool is_usable = !names;
     for (xp_text rest = xp_text_of(names ? names : ""); rest.size && !is_usable;) {

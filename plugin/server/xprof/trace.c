@@ -175,7 +175,10 @@ static void write_counter(writer *self, xp_buffer *out) {
 /* Writes some of the row; false once it is done. Thinned, each bucket of a lane gives its longest event. */
 static bool continue_row(writer *self, xp_buffer *out) {
     const xp_row *row = self->row;
-    if (row->counter) return write_counter(self, out), false;
+    if (row->counter) {
+        write_counter(self, out);
+        return false;
+    }
     if (self->bucket) {
         self->marks.count = 0;
         if (self->lane == row->lanes.count) return false;
@@ -218,7 +221,10 @@ static writer *start(xp_request *request, bool whole, xp_error *err) {
     xp_timeline *timeline = xp_cached_run_timeline(request->loaded, err);
     if (!timeline) return NULL;
     writer *self = malloc(sizeof *self);
-    if (!self) return xp_fail_memory(err), NULL;
+    if (!self) {
+        xp_fail_memory(err);
+        return NULL;
+    }
     *self =
         (writer){timeline,  &request->selection, whole, {0, request->run->duration + 1}, xp_xprof_time_offset(request),
                  .only = -1};
@@ -244,11 +250,10 @@ bool xp_xprof_trace_window(xp_request *request, xp_error *err) {
     const char *prefix = xp_parameter(request, "search_prefix");
     double start_ms = 0, end_ms = 0, resolution = 8000, only = -1;
     writer *self = start(request, false, err);
-    if (!self || !xp_real_parameter(request, "start_time_ms", &start_ms, err) ||
-        !xp_real_parameter(request, "end_time_ms", &end_ms, err) ||
-        !xp_real_parameter(request, "resolution", &resolution, err) ||
-        !xp_real_parameter(request, "unique_id", &only, err))
-        return false;
+    if (!self || !xp_real_parameter(request, "start_time_ms", &start_ms, err)) return false;
+    if (!xp_real_parameter(request, "end_time_ms", &end_ms, err)) return false;
+    if (!xp_real_parameter(request, "resolution", &resolution, err)) return false;
+    if (!xp_real_parameter(request, "unique_id", &only, err)) return false;
     if (prefix && !(self->matches = xp_match_symbols(run, prefix, XP_STARTS_WITH))) return xp_fail_memory(err);
     if (only >= 0) self->only = (int64_t)XP_MIN(only, run->event_count);
     if (!prefix && only < 0) {

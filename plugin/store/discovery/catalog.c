@@ -31,7 +31,8 @@ static void count_program(const scanner *self, xp_run_listing *run, const char *
     char path[PATH_MAX];
     struct stat status;
     xp_run_listing own = {0};
-    if (!xp_names_program(name) || !join(path, parent_path, name) || !xp_tree_status(self->tree, path, &status)) return;
+    if (!xp_names_program(name) || !join(path, parent_path, name)) return;
+    if (!xp_tree_status(self->tree, path, &status)) return;
     count_file(&own, name, &status);
     run->signature += own.signature;
 }
@@ -54,7 +55,8 @@ static void visit_entry(scanner *self, folder parent, const char *parent_path, c
     if (entry->d_name[0] == '.' || (entry->d_type == DT_REG && !host_length)) return;
     char name[PATH_MAX], path[PATH_MAX], target[PATH_MAX];
     struct stat status = {.st_mode = S_IFDIR};
-    if (!join(name, parent.path, entry->d_name) || !join(path, parent_path, entry->d_name)) return;
+    if (!join(name, parent.path, entry->d_name)) return;
+    if (!join(path, parent_path, entry->d_name)) return;
     if (entry->d_type != DT_DIR && !xp_tree_status(self->tree, path, &status)) return;
     if (S_ISDIR(status.st_mode)) {
         add_folder(self, run, name, parent.through_link);
@@ -139,8 +141,8 @@ static void visit_folder(scanner *self, folder current) {
 static bool open_root(scanner *self) {
     struct stat status;
     const char *given = self->tree ? self->tree->root : self->root->path;
-    if (!xp_tree_resolve(self->tree, given, self->real_root) || !xp_tree_status(self->tree, self->real_root, &status))
-        return false;
+    if (!xp_tree_resolve(self->tree, given, self->real_root)) return false;
+    if (!xp_tree_status(self->tree, self->real_root, &status)) return false;
     if (xp_widen_root(self) || S_ISDIR(status.st_mode)) return true;
     xp_text name = xp_text_after_last(xp_text_of(given), "/");
     size_t host_length = xp_trace_host_length(name.data);

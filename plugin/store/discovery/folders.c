@@ -30,9 +30,9 @@ static void gather_entry(gathering *self, const char *place, unsigned depth) {
     char path[PATH_MAX], name[PATH_MAX], target[PATH_MAX];
     struct stat status;
     xp_role role = role_of(self->format, self->path, place);
-    if (role == XP_FOREIGN || !join(path, self->path, place) || !join(name, self->name, place) ||
-        !xp_tree_status(self->scanner->tree, path, &status))
-        return;
+    if (role == XP_FOREIGN || !join(path, self->path, place)) return;
+    if (!join(name, self->name, place)) return;
+    if (!xp_tree_status(self->scanner->tree, path, &status)) return;
     const char *refusal = S_ISLNK(status.st_mode) ? refuse_link(self->scanner, realpath(path, target)) : NULL;
     if (S_ISLNK(status.st_mode) && !refusal && stat(target, &status)) return;
     if (S_ISDIR(status.st_mode)) {
@@ -50,7 +50,8 @@ static void gather_entry(gathering *self, const char *place, unsigned depth) {
 static void gather(gathering *self, const char *below, unsigned depth) {
     char path[PATH_MAX], place[PATH_MAX];
     xp_directory entries;
-    if (!join(path, self->path, below) || !xp_directory_open(&entries, self->scanner->tree, path)) return;
+    if (!join(path, self->path, below)) return;
+    if (!xp_directory_open(&entries, self->scanner->tree, path)) return;
     for (const struct dirent *entry; (entry = xp_directory_next(&entries));)
         if (entry->d_name[0] != '.' && join(place, below, entry->d_name)) gather_entry(self, place, depth);
     xp_directory_close(&entries);

@@ -23,8 +23,8 @@ static bool stays_here(const xp_run_listing *shard) {
 static bool map_here(const xp_map_job *job, size_t index, xp_error *err) {
     const xp_run_listing *shard = &job->shards[index];
     xp_buffer summary = {0};
-    bool ok = xp_summarise(shard->files.items, shard->files.count, job->steps, &summary, err) &&
-              xp_gather(job->gathering, index, xp_buffer_text(&summary), err);
+    bool ok = xp_summarise(shard->files.items, shard->files.count, job->steps, &summary, err);
+    if (ok) ok = xp_gather(job->gathering, index, xp_buffer_text(&summary), err);
     xp_buffer_free(&summary);
     return ok;
 }

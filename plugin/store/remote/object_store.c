@@ -234,7 +234,8 @@ static void list_again(xp_remote *remote) {
     xp_error failure = {0};
     double start = seconds_now();
     bool is_quiet = remote->listed_at;
-    bool ok = list_objects(remote, is_quiet, &tree, &failure) && judge_candidates(remote, is_quiet, &tree, &failure);
+    bool ok = list_objects(remote, is_quiet, &tree, &failure);
+    if (ok) ok = judge_candidates(remote, is_quiet, &tree, &failure);
     if (!ok) fail_at(remote->url, &failure);
     pthread_mutex_lock(&remote->lock);
     free_tree(ok ? &remote->tree : &tree);
