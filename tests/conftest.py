@@ -7,6 +7,7 @@ XPLAINER_WHEEL a wheel to install instead of `./dev wheel`'s.
 import fcntl
 import os
 import shutil
+import subprocess
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
@@ -17,7 +18,7 @@ from playwright.sync_api import Browser, Playwright, sync_playwright
 
 from fuzz import seeds
 from support import oracle
-from support.checkout import CHROMIUM, ROOT, dev
+from support.checkout import CHROMIUM, ROOT, dev, env_python
 from support.program import Xplainer
 from support.shared import SHARED
 
@@ -113,6 +114,25 @@ def installed(wheel: Path, once: Callable[..., Path]) -> Callable[..., Path]:
         return once("-".join(["env", *names]), install)
 
     return python
+
+
+@pytest.fixture(scope="session")
+def recording(once: Callable[..., Path]) -> Callable[..., tuple[Path, str]]:
+    """`recording("jax", "support/jax_programs.py", *args)` is the logdir that the job wrote, and what it printed.
+
+    The job runs once a run, in that environment, with the logdir as its first argument. Tests must not write there.
+    """
+
+    def result(environment: str, script: str, *args: str) -> tuple[Path, str]:
+        def record(folder: Path) -> Path:
+            command = [env_python(environment), ROOT / "tests" / script, folder / "logs", *args]
+            (folder / "output").write_bytes(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout)
+            return folder
+
+        folder = once("-".join([script.replace("/", "-"), *args]), record)
+        return folder / "logs", (folder / "output").read_text()
+
+    return result
 
 
 @pytest.fixture(scope="session")

@@ -51,8 +51,11 @@ audit_wheel() {
     fi
 }
 
-# Prints the wheel's path.
-build_wheel() {
+# A hash of all that the wheel is made from, with the pins of its tools.
+wheel_sources_hash() { sources . ':!tests' ':!docs' ':!plugin/vscode' | sort -z | xargs -0 sha256sum | sha256sum; }
+
+# compile_wheel HASH FOLDER
+compile_wheel() {
     local tools nvidia compiler cc libraries microhttpd libdw work name folder=$PWD/build/wheel
     install_system_packages
     tools=$(python_env tools)
@@ -64,8 +67,7 @@ build_wheel() {
     microhttpd=$(cached microhttpd "$cc $(declare -f build_microhttpd)" build_microhttpd "$cc")
     libdw=$(cached libdw "$cc $libraries $(declare -f build_libdw)" build_libdw "$cc" "$libraries")
     work=$folder/${compiler##*/} # CMake cannot change a build's compiler
-    mkdir -p "$folder" dist
-    say "Building the wheel"
+    mkdir -p "$folder" "$2"
     (
         flock 9
         rm -f "$folder"/*.whl
@@ -74,7 +76,20 @@ build_wheel() {
             -C "cmake.define.XPLAINER_CUDA=$nvidia" >&2
         audit_wheel "$tools" "$folder"/*.whl
         name=$("$tools/bin/wheel" tags --remove --platform-tag manylinux_2_28_x86_64 "$folder"/*.whl)
-        mv "$folder/$name" dist/
-        echo "$PWD/dist/$name"
+        mv "$folder/$name" "$2"
     ) 9>"$folder.lock"
+    [[ $(wheel_sources_hash) == "$1" ]] || fail "the sources changed while the wheel was being built"
+}
+
+# Prints the wheel's path. Its link is slow, so checkouts with the same sources share one.
+build_wheel() {
+    local hash folder built draft
+    hash=$(wheel_sources_hash)
+    folder=$(cached wheel "$hash" compile_wheel "$hash")
+    built=$(echo "$folder"/*.whl)
+    mkdir -p dist
+    draft=dist/.draft-$$
+    cp "$built" "$draft"
+    mv "$draft" "dist/${built##*/}"
+    echo "$PWD/dist/${built##*/}"
 }

@@ -40,6 +40,7 @@ def test_merged_tables_equal_the_whole_runs(xplainer, monkeypatch, large, flags)
     assert_same(xplainer, monkeypatch, large, MERGED, *flags)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     "case", ["recorded/torch_ddp_straggler", "public/torch_gpu_2rank", "vendor/ascend_torch_2rank"]
 )

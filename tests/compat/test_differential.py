@@ -4,7 +4,6 @@ import collections
 import functools
 import re
 import shutil
-import subprocess
 from pathlib import Path
 
 import pytest
@@ -16,11 +15,11 @@ from compat.judging import changed, judge, wrong_values_that_pass
 from compat.recorded import Recorded
 from compat.survey import survey
 from support import oracle
-from support.checkout import ROOT, env_python
+from support.checkout import ROOT
 from support.shared import cases
 
 QUICK = ("jax_gpu_gemm", "tf_jit")
-SHARED_CASES = cases("**/*.xplane.pb", but=("awkward",))
+SHARED_CASES = cases("**/*.xplane.pb", but=("awkward",), is_quick=lambda name: name in QUICK)
 FRESH = [
     ("jax", "support/jax_programs.py", ()),
     ("jax", "e2e/workloads/jax_train.py", ()),
@@ -37,7 +36,8 @@ PLANTED = {
 class Comparisons:
     """Each trace is compared once, whichever test asks first."""
 
-    def __init__(self, xplainer, tmp_path_factory):
+    def __init__(self, xplainer, recording, tmp_path_factory):
+        self.recording = recording
         self.xplainer, self.new_folder = xplainer, lambda: tmp_path_factory.mktemp("trace")
         self.counts = {}  # of fields, by trace and then by rule
 
@@ -68,9 +68,7 @@ class Comparisons:
     def fresh(self, environment, script, arguments):
         if (script, max(len(arguments), 1) - 1) in self.counts:
             return
-        folder = self.new_folder()
-        command = [env_python(environment), ROOT / "tests" / script, folder, *arguments]
-        subprocess.run(command, stdout=subprocess.DEVNULL, check=True)
+        folder, _ = self.recording(environment, script, *arguments)
         files = sorted(folder.rglob("*.xplane.pb"))
         assert len(files) == max(len(arguments), 1)
         for i, file in enumerate(files):
@@ -82,17 +80,11 @@ class Comparisons:
 
 
 @pytest.fixture(scope="module")
-def comparisons(xplainer, tmp_path_factory):
-    return Comparisons(xplainer, tmp_path_factory)
+def comparisons(xplainer, recording, tmp_path_factory):
+    return Comparisons(xplainer, recording, tmp_path_factory)
 
 
-@pytest.mark.parametrize(
-    "case",
-    [
-        case if case.id in QUICK else pytest.param(*case.values, id=case.id, marks=[*case.marks, pytest.mark.long])
-        for case in SHARED_CASES
-    ],
-)
+@pytest.mark.parametrize("case", SHARED_CASES)
 def test_shared_traces(comparisons, case):
     comparisons.shared(case)
 

@@ -1,20 +1,20 @@
 """From torch.profiler, through a real TensorBoard with the installed wheel, to the views."""
 
 import json
-import subprocess
+import shutil
 from pathlib import Path
 
 import pytest
 from playwright.sync_api import Page, expect
 
 from e2e.driver import App, amount, as_shown
-from support.checkout import ROOT, env_python
 from support.servers import tensorboard
 
 
-def test_a_live_run_is_in_the_profile_tab(installed, page: Page, tmp_path: Path) -> None:
-    command = [env_python("pytorch"), ROOT / "tests/support/torch_job.py", tmp_path / "torch", "stack"]
-    averages = json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout)
+def test_a_live_run_is_in_the_profile_tab(installed, recording, page: Page, tmp_path: Path) -> None:
+    logdir, printed = recording("pytorch", "support/torch_job.py", "stack")
+    averages = json.loads(printed)
+    shutil.copytree(logdir, tmp_path / "torch")
     with tensorboard(installed("tensorboard"), "--logdir", tmp_path) as server:
         page.goto(f"{server.url}#profile")
         app = App(page, page.frame_locator("iframe"))

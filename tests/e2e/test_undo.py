@@ -77,6 +77,7 @@ def test_a_double_click_deletes_or_restores_one_run_and_undo_outlasts_a_reload(p
     expect(app.root.get_by_role("button", name="Undo")).to_have_count(0)
 
 
+@pytest.mark.long
 def test_a_new_run_is_not_taken_for_the_deleted_one_at_its_path(page: Page, url: str, logs: Path, console_errors):
     save(url, "labels", third="batch 64")
     app = visit(page, url + "?list=1")
@@ -94,6 +95,7 @@ def test_a_new_run_is_not_taken_for_the_deleted_one_at_its_path(page: Page, url:
     expect(names(app)).to_have_text(["batch 64", "second", "first"])
 
 
+@pytest.mark.long
 def test_a_refused_restore_takes_away_the_last_news(page: Page, url: str, logs: Path, console_errors):
     app = visit(page, url + "?list=1")
     app.button("Move third to the trash").click()
@@ -105,6 +107,7 @@ def test_a_refused_restore_takes_away_the_last_news(page: Page, url: str, logs: 
     assert "api/restore" in console_errors.pop()
 
 
+@pytest.mark.long
 def test_one_dropped_run_is_removed_and_comes_back(page: Page, serve, logs: Path, tmp_path: Path):
     plant(tmp_path / "both/a", 10), plant(tmp_path / "both/b", 20)
     app = visit(page, serve(logs) + "?list=1")
@@ -153,6 +156,7 @@ def test_saved_queries_are_removed_one_at_a_time_and_replaced_only_when_asked(pa
     assert saved("queries")["a"] == "select 'from another page'"
 
 
+@pytest.mark.long
 def test_typed_sql_stays_until_it_is_run(page: Page, url: str, logs: Path):
     app = visit(page, url + "?view=query&sql=select count(*) from events")
     expect(app.root.get_by_role("cell")).to_have_text(["6"])
@@ -177,6 +181,7 @@ def test_typed_sql_stays_until_it_is_run(page: Page, url: str, logs: Path):
     expect(editor(app)).not_to_have_text(TYPED)
 
 
+@pytest.mark.long
 def test_a_typed_question_stays(page: Page, serve, url: str, logs: Path, monkeypatch):
     monkeypatch.setenv("XPLAINER_ASK_URL", url)  # any address shows the box, and nothing is sent
     app = visit(page, serve(logs))
@@ -191,6 +196,7 @@ def test_a_typed_question_stays(page: Page, serve, url: str, logs: Path, monkeyp
     expect(question).to_have_value("why so slow")
 
 
+@pytest.mark.long
 def test_colours_are_reset_one_at_a_time_and_a_refresh_keeps_the_dialog(page: Page, url: str, logs: Path, saved):
     colours = {"x1": "#102030", "x2": "#405060"}
     save(url, "name_colours", **colours)
@@ -207,6 +213,7 @@ def test_colours_are_reset_one_at_a_time_and_a_refresh_keeps_the_dialog(page: Pa
     assert saved("name_colours") == colours
 
 
+@pytest.mark.long
 def test_a_cleared_note_a_forgotten_baseline_and_a_closed_tab_come_back(page: Page, url: str):
     (
         save(url, "labels", third="tuned"),

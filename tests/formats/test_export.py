@@ -51,7 +51,10 @@ def test_a_planted_run_reads_back_the_same(xplainer, trace, tmp_path, to, sql):
     assert before and xplainer.query(export(xplainer, trace, to, tmp_path / "out"), sql) == before
 
 
-@pytest.mark.parametrize("case", cases("*", but=("awkward", "neuron_neff")))
+LARGE = ("jax_recompile", "nsys_h100_2gpu", "tf_gpu_multi_worker", "torch_resnet50_2021")
+
+
+@pytest.mark.parametrize("case", cases("*", ("awkward", "neuron_neff"), lambda name: not name.startswith(LARGE)))
 def test_shared_runs_read_back_the_same(xplainer, case, tmp_path):
     before = xplainer.output("query", case, EVENTS, "--format", "csv")
     for to in ("xplane", "chrome"):

@@ -2,12 +2,11 @@
 
 import gzip
 import json
-import subprocess
 
 import pytest
 
 from support import xspace
-from support.checkout import ROOT, env_python
+from support.hta import hta
 from support.shared import cases
 from support.trace_events import US, links, slice_event, write_trace
 
@@ -150,44 +149,45 @@ def test_only_known_metadata_is_shown(xplainer, tmp_path):
     assert "secret" not in shown
 
 
-def record(logdir, *args):
-    command = [env_python("pytorch"), ROOT / "tests/support/torch_job.py", logdir, *args]
-    return json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout)
+def record(recording, *args):
+    logdir, averages = recording("pytorch", "support/torch_job.py", *args)
+    return logdir, json.loads(averages)
 
 
-def test_a_live_run_agrees_with_key_averages(xplainer, tmp_path):
-    averages = record(tmp_path)
-    ops = {op["name"]: op for op in xplainer.table(tmp_path, "ops")}
+def test_a_live_run_agrees_with_key_averages(xplainer, recording):
+    logdir, averages = record(recording)
+    ops = {op["name"]: op for op in xplainer.table(logdir, "ops")}
     wanted = {name: row["self_us"] for name, row in averages.items() if name != "ProfilerStep*" and row["self_us"]}
     assert len(wanted) > 30
     assert {name: ops[name]["self_us"] for name in wanted} == pytest.approx(wanted, abs=0.01)
     assert [ops[name]["flops"] for name in ("aten::mm", "aten::addmm")] == [
         averages[name]["flops"] for name in ("aten::mm", "aten::addmm")
     ]
-    steps = xplainer.table(tmp_path, "steps")
+    steps = xplainer.table(logdir, "steps")
     assert [step["step"] for step in steps] == [1, 2, 3, 5, 6, 7]
     assert len({step["host"] for step in steps}) == 1
     assert all(step["input_us"] >= 20_000 for step in steps)
-    assert not xplainer.table(tmp_path, "problems")
+    assert not xplainer.table(logdir, "problems")
 
 
-def test_a_live_run_with_stacks_has_layers(xplainer, tmp_path):
+def test_a_live_run_with_stacks_has_layers(xplainer, recording):
     """Now key_averages() also lists Python calls, and takes them off the user's ranges."""
-    wanted = {name: row["self_us"] for name, row in record(tmp_path, "stack").items() if name.startswith("aten::")}
-    ops = dict(xplainer.tuples(tmp_path, "select name, self_us from ops where name like 'aten::%'"))
+    logdir, averages = record(recording, "stack")
+    wanted = {name: row["self_us"] for name, row in averages.items() if name.startswith("aten::")}
+    ops = dict(xplainer.tuples(logdir, "select name, self_us from ops where name like 'aten::%'"))
     assert ops == pytest.approx(wanted, abs=0.01)
-    scopes = xplainer.tuples(tmp_path, "select distinct scope from op_profile where name = 'aten::addmm' order by 1")
+    scopes = xplainer.tuples(logdir, "select distinct scope from op_profile where name = 'aten::addmm' order by 1")
     assert scopes == [("Sequential_0/Linear_0",), ("Sequential_0/Linear_1",)]
 
 
 @pytest.mark.long
-def test_a_live_compilation_is_the_first_steps(xplainer, tmp_path):
-    record(tmp_path, "compile")
-    first, *rest = xplainer.table(tmp_path, "steps")
+def test_a_live_compilation_is_the_first_steps(xplainer, recording):
+    logdir, _ = record(recording, "compile")
+    first, *rest = xplainer.table(logdir, "steps")
     assert first["compile_us"] > first["duration_us"] / 4
     assert [step["compile_us"] for step in rest] == [0] * 5
     assert xplainer.tuples(
-        tmp_path, "select count(*) > 0 from op_profile where name = 'aten::addmm' and program like '%Compiled%'"
+        logdir, "select count(*) > 0 from op_profile where name = 'aten::addmm' and program like '%Compiled%'"
     ) == [(1,)]
 
 
@@ -228,8 +228,7 @@ def test_kernels_and_the_split_equal_holistic_trace_analysis(xplainer, shared):
         for path in shared.glob("traces/public/torch_*/*.gz")
         if "2021" not in str(path) and "counters" not in str(path)
     ]
-    command = [env_python("hta"), ROOT / "tests/support/hta_tool.py", *paths]
-    figures = json.loads(subprocess.run(command, capture_output=True, check=True).stdout.splitlines()[-1])
+    figures = hta("hta_tool.py", *sorted(paths))
     assert len(figures) == 9
     for path, want in figures.items():
         (device,) = xplainer.table(path, "devices")

@@ -1,7 +1,6 @@
 #include "tests/fuzz/exercise.h"
 
 #include "analysis/analysis.h"
-#include "base/parallel.h"
 #include "export/export.h"
 #include "render/render.h"
 #include "store/summaries/summaries.h"
@@ -11,7 +10,6 @@
 
 #include "store/load.h"
 #include <math.h>
-#include <sched.h>
 
 static void digest(outcome *self, xp_text text) { self->digest = xp_hash(self->digest ^ xp_text_hash(text)); }
 
@@ -134,13 +132,4 @@ void exercise_tools(const char *folder) {
     }
     client_stop(server);
     xp_catalog_free(&catalog);
-}
-
-void use_one_core(void) {
-    cpu_set_t all, one;
-    CPU_ZERO(&one);
-    CPU_SET(sched_getcpu(), &one);
-    CHECK(!sched_getaffinity(0, sizeof all, &all) && !sched_setaffinity(0, sizeof one, &one));
-    CHECK(xp_worker_count() == 1); /* which it now remembers */
-    CHECK(!sched_setaffinity(0, sizeof all, &all));
 }

@@ -15,6 +15,3 @@ outcome exercise_runs(const char *folder);
 
 /* Asks a server for each of XProf's tools, on the newest run. */
 void exercise_tools(const char *folder);
-
-/* Has the program work as on one core, where all comes in one order. */
-void use_one_core(void);

@@ -5,6 +5,7 @@
 #include "base/buffer.h"
 #include "tests/fuzz/bundle.h"
 #include "tests/fuzz/exercise.h"
+#include "tests/support/one_core.h"
 
 #include <dirent.h>
 #include <errno.h>

@@ -1,6 +1,7 @@
 /* Any path and parameters, on the runs in $XPLAINER_FUZZ_LOGDIR. */
 #include "tests/fuzz/client.h"
 #include "tests/fuzz/exercise.h"
+#include "tests/support/one_core.h"
 
 #include <stdlib.h>
 

@@ -1,6 +1,7 @@
 /* Any bundle of files, through whichever readers take them. Each format has its own seeds. */
 #include "tests/fuzz/bundle.h"
 #include "tests/fuzz/exercise.h"
+#include "tests/support/one_core.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
     enum { INPUTS_TO_ONE_SERVED = 8 }; /* serving is the slow part */

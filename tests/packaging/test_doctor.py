@@ -96,6 +96,7 @@ def test_tensorflows_hook(install, tmp_path):
     assert doctor(program)["TensorFlow"].startswith("problem: Its hook is missing")
 
 
+@pytest.mark.long
 def test_jaxs_hook(install, tmp_path):
     program = install("jax")
     assert doctor(program)["JAX"] == "ok: It loads its hook."

@@ -14,6 +14,7 @@ from support.servers import tensorboard
 from support.web_client import get
 
 NO_SYSTEM_HEADERS = "CMAKE_IGNORE_PATH=/usr/include"  # as on a machine with no -dev package
+QUICK_BUILD = "Debug"  # the wheel and `pip install .` cover the optimised build, which takes several times as long
 
 RECORDER = """
 #include <xplainer.h>
@@ -115,14 +116,17 @@ def test_pip_install_from_git(source, tmp_path):
     git = ["git", "-C", source, "-c", "user.name=test", "-c", "user.email=test@example.com"]
     for arguments in (["init"], ["add", "."], ["commit", "--no-gpg-sign", "-m", "Everything"]):
         run(*git, *arguments)
-    pip_install(tmp_path / "env", f"git+file://{source}", cwd=tmp_path)
+    pip_install(
+        tmp_path / "env", f"--config-settings=cmake.build-type={QUICK_BUILD}", f"git+file://{source}", cwd=tmp_path
+    )
     shutil.rmtree(source)
     check_everything(tmp_path / "env", tmp_path / "logs")
 
 
 @pytest.mark.long
 def test_pip_fetches_missing_libraries(source, tmp_path):
-    pip_install(tmp_path / "env", f"--config-settings=cmake.define.{NO_SYSTEM_HEADERS}", source)
+    settings = [f"cmake.build-type={QUICK_BUILD}", f"cmake.define.{NO_SYSTEM_HEADERS}"]
+    pip_install(tmp_path / "env", *(f"--config-settings={setting}" for setting in settings), source)
     assert (tmp_path / "env/lib/xplainer/libmicrohttpd.so.12").exists()
     check_everything(tmp_path / "env", tmp_path / "logs")
 
@@ -136,7 +140,12 @@ def test_cmake_names_the_missing_packages(tmp_path):
 
 
 def test_the_collector_alone_needs_only_a_compiler(tmp_path):
-    options = ["-DXPLAINER_COLLECTOR_ONLY=ON", f"-D{NO_SYSTEM_HEADERS}", "-DCMAKE_INSTALL_LIBDIR=lib"]
+    options = [
+        "-DXPLAINER_COLLECTOR_ONLY=ON",
+        f"-D{NO_SYSTEM_HEADERS}",
+        "-DCMAKE_INSTALL_LIBDIR=lib",
+        f"-DCMAKE_BUILD_TYPE={QUICK_BUILD}",
+    ]
     run("cmake", "-S", ROOT, "-B", tmp_path / "build", "-G", "Ninja", *options)
     run("cmake", "--build", tmp_path / "build")
     run("cmake", "--install", tmp_path / "build", "--prefix", tmp_path / "prefix")
@@ -146,7 +155,16 @@ def test_the_collector_alone_needs_only_a_compiler(tmp_path):
 
 @pytest.mark.long
 def test_cmake_alone_without_the_page(tmp_path):
-    run("cmake", "-S", ROOT, "-B", tmp_path / "build", "-DXPLAINER_PAGE=OFF", "-DCMAKE_INSTALL_LIBDIR=lib")
+    run(
+        "cmake",
+        "-S",
+        ROOT,
+        "-B",
+        tmp_path / "build",
+        "-DXPLAINER_PAGE=OFF",
+        "-DCMAKE_INSTALL_LIBDIR=lib",
+        f"-DCMAKE_BUILD_TYPE={QUICK_BUILD}",
+    )
     run("cmake", "--build", tmp_path / "build", "--parallel", str(os.cpu_count()))
     run("cmake", "--install", tmp_path / "build", "--prefix", tmp_path / "prefix")
     check_c_parts(tmp_path / "prefix", tmp_path / "logs")

@@ -3,11 +3,11 @@
 #include "analysis/analysis.h"
 #include "import/formats.h"
 #include "proto/xspace_writer.h"
+#include "tests/support/one_core.h"
 #include "tests/support/unit.h"
 #include "timeline/timeline.h"
 
 #include "store/load.h"
-#include <sched.h>
 #include <stdio.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -128,16 +128,9 @@ static void changed_bytes_open_or_are_refused(void **state) {
     assert_true(opened > 1000);
 }
 
-/* Nearly all the time on several cores goes to starting threads, and under a sanitizer that is minutes. */
-static void keep_to_one_core(void) {
-    cpu_set_t cores;
-    CPU_ZERO(&cores);
-    CPU_SET(sched_getcpu(), &cores);
-    assert_int_equal(sched_setaffinity(0, sizeof cores, &cores), 0);
-}
-
 int main(int count, char **words) {
-    if (count < 2 || strcmp(words[1], "--all-cores") != 0) keep_to_one_core();
+    /* On several cores nearly all the time goes to starting threads, and under a sanitizer that is a minute. */
+    if (count < 2 || strcmp(words[1], "--all-cores") != 0) use_one_core();
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_longer_cut_never_has_fewer_events),
         cmocka_unit_test(changed_bytes_open_or_are_refused),

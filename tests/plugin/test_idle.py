@@ -1,11 +1,8 @@
 """What a device waited for: planted gaps, and real traces against HolisticTraceAnalysis."""
 
-import json
-import subprocess
-
 import pytest
 
-from support.checkout import ROOT, env_python
+from support.hta import hta
 from support.planted import event, gpu, host, kernel, launch, step, write
 from support.shared import cases
 
@@ -122,8 +119,7 @@ def test_streams_agree_with_holistic_trace_analysis(xplainer, shared):
         "mi300_bert/host0",
     )
     paths = [shared / f"traces/public/torch_{name}.pt.trace.json.gz" for name in names]
-    command = [env_python("hta"), ROOT / "tests/support/hta_tool.py", *paths]
-    figures = json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout.splitlines()[-1])
+    figures = hta("hta_tool.py", *paths)
     fully_compared = 0
     for path, want in figures.items():
         assert xplainer.table(path, "devices")[0]["overlap_percent"] == pytest.approx(want["overlap_percent"], abs=0.01)

@@ -135,6 +135,7 @@ def test_xprofs_table_of_ops_has_their_use_of_tensor_cores(xplainer, xprof, gold
         assert {row["c"][3]["v"]: row["c"][share]["v"] for row in table["rows"]} == {"a/MatMul": 0.75, "b": 0}
 
 
+@pytest.mark.long
 def test_flops_equal_pytorchs_counter(xplainer, tmp_path):
     command = [env_python("pytorch"), ROOT / "tests/support/torch_flops.py", tmp_path]
     counted = json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout)

@@ -27,7 +27,8 @@ def refusal(xplainer, path) -> str:
 @pytest.mark.parametrize(
     ("shape", "count", "events"),
     [
-        ("nested", 1_000_000, 1_000_000),
+        ("nested", 100_000, 100_000),
+        pytest.param("nested", 1_000_000, 1_000_000, marks=pytest.mark.long),
         ("overlapping", 100_000, 100_000),
         ("overlapping_kernels", 100_000, 100_000),
         ("linked_in_a_ring", 50_000, 50_000),

@@ -1,12 +1,9 @@
 """The critical path and the replay: planted steps worked out by hand, and real traces."""
 
-import json
-import subprocess
-
 import pytest
 from hypothesis import given
 
-from support.checkout import ROOT, env_python
+from support.hta import hta
 from support.planted import US, crowded_lines, event, gpu, host, kernel, launch, step, write
 
 
@@ -147,8 +144,7 @@ RANGES |= dict.fromkeys(("torch_h100_bert", "torch_mi300_bert", "torch_gpu_nccl"
 @pytest.mark.parametrize("case", RANGES)
 def test_the_path_agrees_with_holistic_trace_analysis(xplainer, shared, case):
     (file,) = (shared / "traces/public" / case).rglob("*.json.gz")
-    command = [env_python("hta"), ROOT / "tests/support/hta_path.py", file, *map(str, RANGES[case])]
-    theirs = json.loads(subprocess.run(command, capture_output=True, check=True).stdout.splitlines()[-1])
+    theirs = hta("hta_path.py", file, *RANGES[case])
     bound = theirs["bound_us"]
     if RANGES[case][0] == "ProfilerStep":
         host_percent = xplainer.tuples(file, "select sum(path_percent) from critical_ops where side = 'host'")[0][0]

@@ -3,12 +3,10 @@
 import itertools
 import json
 import random
-import subprocess
 
 import pytest
 
 from support import hlo
-from support.checkout import ROOT, env_python
 from support.hlo import Instruction, array, message, metadata, ran, tuple_of
 from support.planted import gpu, host, kernel, write
 from support.xspace import Event, Line, Plane
@@ -17,11 +15,10 @@ TABLES = ("op_profile", "programs", "instructions", "planned_memory", "planned_h
 
 
 @pytest.fixture(scope="module")
-def live(tmp_path_factory):
+def live(recording):
     """A fresh JAX trace, and XLA's own analyses of its programs."""
-    logdir = tmp_path_factory.mktemp("jax")
-    command = [env_python("jax"), ROOT / "tests/support/jax_programs.py", logdir]
-    return logdir, json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout)
+    logdir, analyses = recording("jax", "support/jax_programs.py")
+    return logdir, json.loads(analyses)
 
 
 def by_module(rows):
@@ -246,6 +243,7 @@ def test_cycles_and_endless_depth_leave_costs_unknown(xplainer, tmp_path):
             ask_everything(server, name)
 
 
+@pytest.mark.long
 def test_a_cut_or_changed_program_keeps_the_times(xplainer, tmp_path):
     whole, chance = hlo.layer(), random.Random(2)
     programs = {f"cut{size}": whole[:size] for size in range(1, len(whole), 11)}

@@ -178,6 +178,7 @@ def test_a_table_of_another_kind_is_refused(xplainer, tmp_path):
     assert "request.csv" in xplainer.error("report", tmp_path)
 
 
+@pytest.mark.long
 def test_tensorflows_batches_equal_xprofs(xplainer, xprof, build_dir, tmp_path):
     Jobs(build_dir, tmp_path).run(JOBS / "tf_batching.py", tmp_path / "logs", envs=("tensorflow",))
     (file,) = tmp_path.rglob("*.xplane.pb")

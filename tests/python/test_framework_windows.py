@@ -167,6 +167,7 @@ def test_the_programs_own_profiler_comes_first(folder, xplainer):
     assert "the program started" in warnings(xplainer, folder / "ours_first")
 
 
+@pytest.mark.long
 def test_the_manuals_example(jobs, xplainer):
     jobs.run(ROOT / "docs/examples/pytorch_profile.py", "logs", envs=("pytorch",))
     assert [step["step"] for step in xplainer.table(jobs.logs, "steps")] == list(range(8))

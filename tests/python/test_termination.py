@@ -59,7 +59,7 @@ def end_by(jobs, program, env: str, ending: str, number: int) -> int:
     ("env", "ending"),
     [
         pytest.param(
-            env, ending, marks=() if env == "pytorch" or (env, ending) == ("jax", "working") else pytest.mark.long
+            env, ending, marks=() if (env, ending) == ("pytorch", "working") or env == "jax" else pytest.mark.long
         )
         for env in PRELUDES
         for ending in ENDINGS

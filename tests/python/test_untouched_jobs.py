@@ -133,6 +133,7 @@ def test_a_child_with_an_environment_of_its_own_gets_a_warning(jobs, xplainer, l
     assert ["true is not captured" in row["message"] for row in xplainer.table(jobs.logs, "problems")] == [True]
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("has_hard_limit", [False, True])
 def test_a_pytorch_job_may_end_with_no_free_descriptor(jobs, xplainer, has_hard_limit):
     job = f"""

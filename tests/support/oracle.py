@@ -7,18 +7,16 @@ whose replies may not go in the repository. A `Golden` file is in the repository
 import contextlib
 import dataclasses
 import functools
-import gzip
 import hashlib
 import json
 import lzma
-import os
 import subprocess
 from collections.abc import Callable
 from email.message import Message
 from pathlib import Path
 from typing import Any
 
-from support.checkout import CACHE, env_python
+from support.checkout import env_python, remembered
 from support.web_client import Reply
 
 SCRIPT = Path(__file__).with_name("real_xprof.py")
@@ -53,13 +51,7 @@ def live(question: str, ask: Callable[[], Any]) -> Any:
 
 
 def cached(question: str, ask: Callable[[], Any]) -> Any:
-    file = CACHE / "xprof-replies" / _hash(f"{env_python('xprof')} {SCRIPT.read_text()} {question}".encode())
-    if not file.exists():
-        file.parent.mkdir(exist_ok=True)
-        draft = file.with_suffix(f".{os.getpid()}")
-        draft.write_bytes(gzip.compress(json.dumps(ask()).encode(), 1))
-        draft.rename(file)
-    return json.loads(gzip.decompress(file.read_bytes()))
+    return remembered(f"{env_python('xprof')} {SCRIPT.read_text()} {question}", ask)
 
 
 def _comparable(value: Any) -> Any:
