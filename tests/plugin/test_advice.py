@@ -211,6 +211,7 @@ def test_an_estimate_is_within_a_quarter_of_the_measured_saving(verdicts, name):
 
 
 @pytest.mark.long
+@pytest.mark.alone
 def test_the_tutorial(xplainer, build_dir, tmp_path):
     jobs = Jobs(build_dir, tmp_path)
     for logdir, *flags in ["slow"], ["cached", "--cache"], ["fast", "--cache", "--graph"]:

@@ -10,6 +10,7 @@ import functools
 import hashlib
 import json
 import lzma
+import os
 import subprocess
 from collections.abc import Callable
 from email.message import Message
@@ -20,6 +21,7 @@ from support.checkout import env_python, remembered
 from support.web_client import Reply
 
 SCRIPT = Path(__file__).with_name("real_xprof.py")
+VARIABLES = dict(os.environ)  # before the test that first asks has changed them
 
 # It gets a question that holds all that decides the reply, and a function that asks XProf.
 type Source = Callable[[str, Callable[[], Any]], Any]
@@ -28,7 +30,8 @@ type Source = Callable[[str, Callable[[], Any]], Any]
 @functools.cache
 def _process() -> subprocess.Popen[str]:
     """It ends when we do, with its input."""
-    return subprocess.Popen([env_python("xprof"), SCRIPT], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    return subprocess.Popen([env_python("xprof"), SCRIPT], cwd=SCRIPT.anchor, env=VARIABLES, text=True, **pipes)
 
 
 def _ask(*call: object) -> Any:
@@ -87,7 +90,7 @@ class Golden:
 def convert(file: Path, *tools: str, source: Source = live) -> dict[str, Any]:
     """What each of XProf's tools makes of one file."""
     question = json.dumps([file.name, _hash(file.read_bytes()), tools])
-    return dict(source(question, lambda: _ask("convert", file, tools)))
+    return dict(source(question, lambda: _ask("convert", file.absolute(), tools)))
 
 
 @dataclasses.dataclass(frozen=True)
