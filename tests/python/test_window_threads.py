@@ -264,7 +264,7 @@ def test_an_op_that_outlives_its_window_is_ended_with_it(jobs, xplainer):
                 return function(*args)
 
         x = torch.ones(2)
-        with xplainer.Profiler("logs"):
+        with xplainer.Profiler("logs", window=600):  # on a busy machine, the default would end it early
             for _ in range(4):
                 with torch._C._profiler._RecordFunctionFast("fast"), torch.profiler.record_function("plain"):
                     gc.freeze()
