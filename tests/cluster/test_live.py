@@ -9,6 +9,8 @@ import pytest
 from support.checkout import env_python
 from support.jobs import Jobs
 
+pytestmark = [pytest.mark.long, pytest.mark.alone]
+
 
 @pytest.fixture(scope="module")
 def logs(build_dir, tmp_path_factory):

@@ -114,6 +114,7 @@ def test_keras_profile_batch(app: App, logdir: Path):
     check_counters(app, space)
 
 
+@pytest.mark.long
 def test_profile_around_fit(app: App, logdir: Path):
     space = open_run(app, logdir, "around")
     assert app.figure("Inferred steps") == "6"  # the workload's batches
@@ -147,6 +148,7 @@ def test_memory_at_the_peak(app: App, logdir: Path):
     assert int(state["from"]) < int(state["at"]) < int(state["to"])
 
 
+@pytest.mark.long
 def test_the_address_holds_the_state(app: App):
     app.pick_run("jax")
     app.open("Timeline")
@@ -161,6 +163,7 @@ def test_the_address_holds_the_state(app: App):
     expect(app.region("Selected event")).to_be_visible()
 
 
+@pytest.mark.long
 def test_the_theme_follows_tensorboard(app: App):
     expect(app.root).to_have_css("color-scheme", "light")
     app.page.get_by_role("button", name=re.compile("light or dark")).click()

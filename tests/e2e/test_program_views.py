@@ -73,6 +73,7 @@ def test_planned_memory_leads_to_the_graph(page: Page, layer: str):
     expect(page.get_by_role("complementary", name="Instruction").get_by_role("heading")).to_have_text("w")
 
 
+@pytest.mark.long
 def test_a_cpus_roofline_gets_its_ceilings_when_asked(page: Page, layer: str):
     app = open_form(page, layer, "Ops", "Roofline")
     expect(page.locator(".roofline-chart circle")).to_have_count(2)

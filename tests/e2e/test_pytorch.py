@@ -11,6 +11,7 @@ from e2e.driver import App, amount, as_shown
 from support.servers import tensorboard
 
 
+@pytest.mark.long
 def test_a_live_run_is_in_the_profile_tab(installed, recording, page: Page, tmp_path: Path) -> None:
     logdir, printed = recording("pytorch", "support/torch_job.py", "stack")
     averages = json.loads(printed)

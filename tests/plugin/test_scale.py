@@ -106,6 +106,7 @@ def test_comparing_runs_that_do_not_fit_together_ends_in_a_refusal(xplainer, mil
     assert "needs about 48 MB of memory, which other runs in use leave no room for" in error
 
 
+@pytest.mark.long
 def test_32_clients_on_runs_that_do_not_all_fit(xplainer, tmp_path, monkeypatch):
     for run in range(8):
         one_step = write(tmp_path, host(main=[step(0, 0, 999), *(event("op", i, 1) for i in range(run + 990))]))

@@ -86,7 +86,7 @@ def long(*values):
 @pytest.mark.parametrize(
     ("env", "seconds", "thread"),
     [
-        ("pytorch", 3, "main"),
+        long("pytorch", 3, "main"),
         ("jax", 4, "main"),
         *(long(env, seconds, "main") for env in EAGER for seconds in (1, 60)),
         *(long(env, 6, "worker") for env in EAGER),

@@ -247,6 +247,7 @@ def test_the_declared_layout_is_pytorchs(tmp_path):
     )
 
 
+@pytest.mark.long
 def test_an_op_that_outlives_its_window_is_ended_with_it(jobs, xplainer):
     """PyTorch would else write its end into the memory of that window, which the job may have been given since."""
     job = """
