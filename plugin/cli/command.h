@@ -34,8 +34,8 @@ struct xp_command {
 
 extern const xp_command xp_view_command, xp_report_command, xp_query_command, xp_diff_command, xp_export_command,
     xp_capture_command, xp_measure_command, xp_doctor_command;
-/* Private: for xplainer.open, for TensorBoard's plugin, and for Dask's workers. */
-extern const xp_command xp_rpc_command, xp_serve_command, xp_summarise_command;
+/* Private: for xplainer.open, for TensorBoard's plugin, for Dask's workers, and for object stores. */
+extern const xp_command xp_rpc_command, xp_serve_command, xp_summarise_command, xp_schema_pages_command;
 
 #define XP_SCHEDULER_FLAG {"scheduler", "ADDRESS", "summarise a run's hosts on this Dask cluster", 0}
 /* NULL if it was not given, or is empty. */

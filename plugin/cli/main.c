@@ -9,7 +9,8 @@ const xp_command *const xp_commands[] = {&xp_view_command,    &xp_report_command
                                          &xp_diff_command,    &xp_export_command,     &xp_capture_command,
                                          &xp_measure_command, &xp_doctor_command,     &xp_mcp_command,
                                          &xp_ask_command,     &xp_completion_command, NULL};
-static const xp_command *const private_commands[] = {&xp_serve_command, &xp_rpc_command, &xp_summarise_command, NULL};
+static const xp_command *const private_commands[] = {&xp_serve_command, &xp_rpc_command, &xp_summarise_command,
+                                                     &xp_schema_pages_command, NULL};
 
 enum { EXIT_USAGE_OR_UNREADABLE = 2 };
 

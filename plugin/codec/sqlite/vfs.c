@@ -9,11 +9,14 @@ typedef struct {
     const xp_input *input;
 } input_file;
 
+void (*sqlite_before_read)(uint64_t offset, size_t size);
+
 static const xp_input *input_of(const sqlite3_file *file) { return ((const input_file *)file)->input; }
 
 static int read_bytes(sqlite3_file *file, void *bytes, int size, sqlite3_int64 offset) {
     const xp_input *input = input_of(file);
     size_t present = (uint64_t)offset < input->size ? XP_MIN((size_t)size, input->size - (uint64_t)offset) : 0;
+    if (sqlite_before_read) sqlite_before_read((uint64_t)offset, present);
     xp_error err;
     if (!xp_input_read(input, (uint64_t)offset, bytes, present, &err)) return SQLITE_IOERR_READ;
     memset((char *)bytes + present, 0, (size_t)size - present);

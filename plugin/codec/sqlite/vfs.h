@@ -12,6 +12,9 @@ typedef struct {
     char name[32];
 } sqlite_vfs;
 
+/* If it is set, it is told of each read first, so that a hole in the file can be filled. */
+extern void (*sqlite_before_read)(uint64_t offset, size_t size);
+
 /* It must not move between the two. Open any file name with `name` as the VFS. */
 bool sqlite_vfs_register(sqlite_vfs *vfs, const xp_input *input);
 void sqlite_vfs_unregister(sqlite_vfs *vfs);
