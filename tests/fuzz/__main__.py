@@ -50,8 +50,9 @@ def fuzz(name: str, seconds: int | None) -> bool:
         corpus.mkdir(parents=True, exist_ok=True)
     else:
         mutants.write(seeds.FOLDER / name, corpus)
-    length = f"-max_total_time={seconds}" if seconds else "-runs=0"
-    flags = ["-timeout=60", "-rss_limit_mb=3000", f"-artifact_prefix={FOLDER}/{name}-", length]
+    # The short run chooses no inputs, so it need not spend a third of its time on weighing them.
+    length = [f"-max_total_time={seconds}"] if seconds else ["-runs=0", "-entropic=0"]
+    flags = ["-timeout=60", "-rss_limit_mb=3000", f"-artifact_prefix={FOLDER}/{name}-", *length]
     return run(name, BIN / PROGRAMS[name], *flags, corpus, seeds.FOLDER / name)
 
 
