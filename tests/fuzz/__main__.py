@@ -24,6 +24,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument(
         "--seconds", type=int, help="for each, adding to a corpus that is kept (default: a short, seeded run)"
     )
+    parser.add_argument("--mutants", type=int, default=100, help="at least, for each, in the short run (default 100)")
     parser.add_argument("--faults", type=int, default=1, help="seeds of each format to fail calls on (default 1)")
     parser.add_argument(
         "--jobs", type=int, default=os.cpu_count(), help="programs to run at once (default: one a core)"
@@ -44,12 +45,12 @@ def run(name: str, *command: object) -> bool:
     return result.returncode == 0
 
 
-def fuzz(name: str, seconds: int | None) -> bool:
+def fuzz(name: str, seconds: int | None, mutant_count: int) -> bool:
     corpus = FOLDER / ("corpus" if seconds else "short") / name
     if seconds:
         corpus.mkdir(parents=True, exist_ok=True)
     else:
-        mutants.write(seeds.FOLDER / name, corpus)
+        mutants.write(seeds.FOLDER / name, corpus, mutant_count)
     # The short run chooses no inputs, so it need not spend a third of its time on weighing them.
     length = [f"-max_total_time={seconds}"] if seconds else ["-runs=0", "-entropic=0"]
     flags = ["-timeout=60", "-rss_limit_mb=3000", f"-artifact_prefix={FOLDER}/{name}-", *length]
@@ -68,8 +69,8 @@ def main() -> int:
     seeds.complete()
     names = arguments.names or [*PROGRAMS, "faults"]
     with concurrent.futures.ThreadPoolExecutor(arguments.jobs) as pool:
-        results = [pool.submit(fuzz, name, arguments.seconds) for name in names if name in PROGRAMS]
-        for name in seeds.SIGNS if "faults" in names else []:
+        results = [pool.submit(fuzz, name, arguments.seconds, arguments.mutants) for name in names if name in PROGRAMS]
+        for name in seeds.SIGNS if "faults" in names and arguments.faults else []:
             files = middling(seeds.FOLDER / name, arguments.faults)
             results.append(pool.submit(run, f"faults in {name}", BIN / "faults", *files))
     return not all(result.result() for result in results)

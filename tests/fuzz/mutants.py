@@ -8,7 +8,6 @@ import random
 import shutil
 from pathlib import Path
 
-AT_LEAST = 300
 EDGES = [b"\xff" * 8 + b"\x7f", b"\x80" * 9 + b"\x01", b"9223372036854775807", b"-1e999", b"\0", b'"', b"\n"]
 
 
@@ -22,12 +21,12 @@ def mutate(seed: bytes, dice: random.Random) -> bytes:
     return bytes(data)
 
 
-def write(seeds: Path, folder: Path) -> None:
+def write(seeds: Path, folder: Path, at_least: int) -> None:
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir(parents=True)
     files = list(seeds.iterdir())
     for file in files:
         seed = file.read_bytes()
         dice = random.Random(len(seed))  # not its bytes, which may hold the time of day
-        for number in range(math.ceil(AT_LEAST / len(files))):
+        for number in range(math.ceil(at_least / len(files))):
             (folder / f"{file.name}-{number}").write_bytes(mutate(seed, dice))
