@@ -214,15 +214,20 @@ static void expect_percentage(trace_filter filter) {
 
 static void test_counters_by_kernel(void) {
     use_gpu(0);
+    CUstream stream = new_stream();
+    CUgraphExec graph = make_graph(SPIN, MS, 3, stream);
     xp_capture *capture = start("PipeUtilization", "task");
-    run_spins(5, MS, new_stream());
+    run_spins(4, MS, stream);
+    CU(cuGraphLaunch, graph, stream);
+    run_spins(1, MS, stream);
     stop_and_load(capture);
-    expect_no_warning("no hardware counters");
+    expect_no_warning("");
     const trace_filter measured = {GPU, "counters_by_kernel", SPIN_IN_TRACE, "Instruction issue"};
     double mean_ms = expect_count(measured, 5).total_ns / 5 / MS;
     check(mean_ms > 0.9 && mean_ms < 1.2, "a kernel of 1 ms took %.4f", mean_ms);
     expect_percentage(measured);
-    expect_count(spins, 5);
+    mean_ms = expect_count(spins, 8).total_ns / 8 / MS;
+    check(mean_ms > 0.9 && mean_ms < 1.2, "on its stream, a kernel of 1 ms took %.4f", mean_ms);
 }
 
 static void test_counters_over_time(void) {

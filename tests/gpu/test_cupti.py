@@ -1,6 +1,7 @@
 """The whole path from CUPTI's records to tables, on the double in double/ and the jobs in planted.c."""
 
 import dataclasses
+import itertools
 import os
 import signal
 import subprocess
@@ -141,7 +142,7 @@ def test_calls_are_on_their_thread_and_tied_to_their_work(steps):
         "cuMemcpyPeerAsync": 1,
     }
     assert [event.stats["stream"] for event in space.events("cudaStreamSynchronize")] == [8, 9, 8] * 4 + [9, 7]
-    assert space.events("cuCtxGetCurrent") == []
+    assert space.events("cuCtxGetCurrent") == space.events("cuKernelGetName") == []
     nodes = Counter((e.stats["cuda_graph_id"], e.stats["cuda_graph_node_id"]) for e in space.events("update"))
     assert nodes == {(5, 5 << 32 | node): 4 for node in range(3)}
 
@@ -284,6 +285,15 @@ def test_counters_over_time_on_each_chip(capture, chip):
     assert chip == "TU104" or {"GPU 0 Tensor busy", "GPU 0 DRAM busy"} <= counters.keys()
 
 
+def test_samples_are_right_and_once_each_across_full_images(capture):
+    """An image holds 512."""
+    flags = "--metrics", "PipeUtilization", "--mode", "sample", "--rate", "1000"
+    samples = capture("one be-sampled linger linger linger", *flags).space.counters()["GPU 0 Tensor busy"]
+    assert len(samples) > 1024 and {sample.stats["percent"] for sample in samples} == {80}
+    gaps_ms = Counter(round((b.start_ps - a.start_ps) / 1e9) for a, b in itertools.pairwise(samples))
+    assert gaps_ms.keys() == {1, 2} and gaps_ms[2] == (len(samples) - 1) // 511
+
+
 # Trouble
 
 
@@ -296,7 +306,6 @@ def test_counters_over_time_on_each_chip(capture, chip):
         ("nvmlInit_v2:18", "", "Driver/library version mismatch", True),
         ("cuptiProfilerGetCounterAvailability:35", "--metrics PipeUtilization", "no permission", True),
         ("cuptiProfilerInitialize:35", "--metrics PipeUtilization --mode sample", "no permission", True),
-        ("cuptiRangeProfilerDecodeData:999", "--metrics PipeUtilization", "cuptiRangeProfilerDecodeData failed", True),
     ],
 )
 def test_each_failure_is_one_warning_and_the_rest_goes_on(capture, failure, flags, words, has_kernel):
@@ -304,6 +313,15 @@ def test_each_failure_is_one_warning_and_the_rest_goes_on(capture, failure, flag
     assert words in result.warning()
     assert len(result.space.events("kernel")) == 2 * has_kernel
     assert result.space.counters()["Process CPU"]
+
+
+def test_a_kernel_whose_measuring_fails_is_counted_as_lost_and_the_next_is_traced(capture):
+    space = capture(
+        "one linger one", "--metrics", "PipeUtilization", DOUBLE_FAIL="cuptiRangeProfilerDecodeData:999"
+    ).space
+    failure, loss = space.warnings
+    assert "cuptiRangeProfilerDecodeData failed" in failure and "CUPTI had no times" in loss
+    assert len(space.events("kernel")) == space.plane("/host:CPU counters").stats["lost_gpu_records"] == 1
 
 
 @pytest.mark.parametrize("folder", ["cuda_cupti", "cu13"])
@@ -356,6 +374,11 @@ def test_records_past_the_limit_are_dropped_and_counted(capture, release):
     assert sum("CUPTI dropped records" in warning for warning in space.warnings) == 1
     lost = space.plane("/host:CPU counters").stats["lost_gpu_records"]
     assert 30000 < lost < 40000
+
+
+def test_what_an_earlier_profiler_dropped_is_not_our_loss(capture):
+    space = capture("one", DOUBLE_AFTER_XLA="1").space
+    assert space.warnings == [] and "lost_gpu_records" not in space.plane("/host:CPU counters").stats
 
 
 def test_a_kernel_that_never_ends_does_not_hold_the_job(capture):

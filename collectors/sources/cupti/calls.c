@@ -23,9 +23,10 @@ static struct {
 
 static bool is_trivial(const char *name) {
     static const char *const parts[] = {
-        "CallConfiguration", "CaptureInfo",  "Capturing",      "CtxGet",    "Current",   "DeviceGet",
-        "EntryPoint",        "GetAttribute", "GetProcAddress", "GetDevice", "GetState",  "GetVersion",
-        "LastError",         "Occupancy",    "Query",          "SetDevice", "StreamGet",
+        "CallConfiguration", "CaptureInfo", "Capturing",    "CtxGet",         "Current",
+        "DeviceGet",         "EntryPoint",  "GetAttribute", "GetProcAddress", "GetDevice",
+        "GetState",          "GetVersion",  "LastError",    "Occupancy",      "Query",
+        "SetDevice",         "StreamGet",   "KernelGet",    "LoadingMode",    "TotalMem",
     };
     for (size_t i = 0; i < XP_COUNT(parts); i++)
         if (strstr(name, parts[i])) return true;

@@ -16,6 +16,7 @@
 
 #include <link.h>
 #include <stdlib.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 enum { TURN_NS = 100 * XP_NS_PER_MS };
@@ -155,6 +156,21 @@ static void at_exit(void) {
     gpu.is_over = true;
     update();
     unlock();
+}
+
+// NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): glibc's, for C++'s thread_local
+int __cxa_thread_atexit_impl(void (*destructor)(void *), void *argument, void *library);
+// NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
+
+static void before_exit_handlers(void *unused) {
+    (void)unused;
+    at_exit();
+}
+
+/* CUPTI's libraries for hardware counters add exit handlers whenever they first need something, so those would run
+ * before ours and free what is in use. But exit begins with the destructors of its caller's thread-local objects. */
+__attribute__((constructor)) static void watch_main_threads_exit(void) {
+    if (syscall(SYS_gettid) == getpid()) __cxa_thread_atexit_impl(before_exit_handlers, NULL, &gpu);
 }
 
 /* The driver calls this from within cuInit. Should our thread be waiting for that to end, it will see to the rest. */

@@ -7,6 +7,7 @@
 
 #include "base/vec.h"
 #include "collectors/buffer/clock.h"
+#include "collectors/sources/cupti/measured_times.h"
 #include "proto/communication_kernels.h"
 
 #include <math.h>
@@ -28,7 +29,7 @@ static struct {
     xp_metrics metrics;   /* none once it has stopped or failed */
     XP_VEC(gpu_state) gpu_states;
     gpu_state *measuring;
-    int64_t launched_ns;
+    int64_t launched_ns, ended_ns; /* the second is 0 until the kernel has been measured */
 } all = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
 static CUpti_SubscriberHandle listener;
@@ -120,9 +121,10 @@ static bool begin_measuring(gpu_state *own, xp_error *err) {
 static void record(const gpu_state *own, const char *name, const double *values) {
     char *plain = xp_demangle(name);
     xp_track_id track = xp_track_find(own->gpu, LINE_ID, LINE_NAME);
-    int64_t end_ns = all.launched_ns + (values[0] > 0 && values[0] < 1e15 ? (int64_t)values[0] : 0);
+    all.ended_ns = all.launched_ns + (values[0] > 0 && values[0] < 1e15 ? (int64_t)values[0] : 0);
     xp_source_hold(XP_GPU_EVENT_BYTES);
-    xp_event event = track ? xp_source_span(XP_SOURCE_DEVICE, track, plain ? plain : name, all.launched_ns, end_ns) : 0;
+    xp_event event =
+        track ? xp_source_span(XP_SOURCE_DEVICE, track, plain ? plain : name, all.launched_ns, all.ended_ns) : 0;
     for (size_t i = 1; i < own->meter.count; i++)
         if (isfinite(values[i])) xp_arg_double(event, own->meter.units[i], values[i]);
     xp_source_show();
@@ -208,7 +210,9 @@ static void enter(CUpti_CallbackId id, const CUpti_CallbackData *call) {
         gpu_state *own = gpu_state_for(call->context, &err);
         if (own && begin_measuring(own, &err)) all.measuring = own;
         else give_up(&err);
+        if (all.measuring) xp_measured_times_begin(call->correlationId);
         all.launched_ns = xp_clock_ns(CLOCK_MONOTONIC);
+        all.ended_ns = 0;
     }
     if (!all.metrics) unlock();
 }
@@ -217,6 +221,7 @@ static void leave(const CUpti_CallbackData *call) {
     xp_error err;
     const char *name = call->symbolName ? call->symbolName : "(unnamed kernel)";
     if (all.measuring && !end_measuring(all.measuring, name, &err)) give_up(&err);
+    if (all.measuring) xp_measured_times_end(all.launched_ns, all.ended_ns);
     all.measuring = NULL;
     unlock();
 }

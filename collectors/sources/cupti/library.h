@@ -27,7 +27,7 @@
     X(GetTimestamp) X(GetVersion) X(SetThreadIdType) X(Subscribe) X(Unsubscribe)
 
 #define XP_SHARING_FUNCTIONS(X) \
-    X(Subscribe_v2) X(ActivityGetAttribute_v2) X(ActivitySetAttribute_v2) X(ActivityRegisterCallbacks_v2) \
+    X(Subscribe_v2) X(ActivitySetAttribute_v2) X(ActivityRegisterCallbacks_v2) \
     X(ActivityEnable_v2) X(ActivityDisable_v2) X(ActivityGetNextRecord_v2) X(GetTimestamp_v2)
 
 #if XP_HAS_METRICS
@@ -65,7 +65,6 @@ extern struct xp_cupti_functions {
      * types. */
     CUptiResult (*Subscribe_v2)(CUpti_SubscriberHandle *own, CUpti_CallbackFunc callback, void *context,
                                 void *attributes);
-    CUptiResult (*ActivityGetAttribute_v2)(CUpti_SubscriberHandle own, int attribute, size_t *size, void *value);
     CUptiResult (*ActivitySetAttribute_v2)(CUpti_SubscriberHandle own, int attribute, size_t *size, void *value);
     CUptiResult (*ActivityRegisterCallbacks_v2)(CUpti_SubscriberHandle own,
                                                 void (*give)(uint8_t **, size_t *, size_t *, void *),

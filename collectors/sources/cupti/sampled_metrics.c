@@ -18,6 +18,7 @@ typedef struct {
     CUpti_PmSampling_Object *sampler;
     bool was_tried, is_running;
     xp_meter meter;
+    size_t next_sample; /* in the meter's image */
 } gpu_state;
 
 static xp_metrics chosen;
@@ -45,7 +46,10 @@ static bool set_trigger(const gpu_state *own, CUpti_PmSampling_TriggerMode trigg
                                     .triggerMode = trigger));
 }
 
-static bool clear_image(const gpu_state *own, xp_error *err) {
+/* Clearing loses part of the sample that is under way, whose percentages then come out in the thousands. So an image is
+ * cleared only when it is full, and its first sample is skipped. */
+static bool clear_image(gpu_state *own, xp_error *err) {
+    own->next_sample = 1;
     return xp_cupti_call(err, PmSamplingCounterDataImageInitialize,
                          &XP_PARAMS(CUpti_PmSampling_CounterDataImage_Initialize_Params, pCounterData,
                                     .pPmSamplingObject = own->sampler, .counterDataSize = own->meter.image_size,
@@ -107,10 +111,10 @@ static bool read_gpu_state(gpu_state *own, int gpu, xp_error *err) {
         else if (!xp_cupti_check(result, "cuptiPmSamplingDecodeData", err)) return false;
         if (!xp_cupti_call(err, PmSamplingGetCounterDataInfo, &found)) return false;
         xp_gpu_clock_compare();
-        for (size_t i = 0; i < found.numCompletedSamples; i++)
-            if (!record(own, gpu, i, err)) return false;
-        if (found.numCompletedSamples && !clear_image(own, err)) return false;
+        for (; own->next_sample < found.numCompletedSamples; own->next_sample++)
+            if (!record(own, gpu, own->next_sample, err)) return false;
         if (decoded.decodeStopReason != CUPTI_PM_SAMPLING_DECODE_STOP_REASON_COUNTER_DATA_FULL) break;
+        if (!clear_image(own, err)) return false;
     }
     return true;
 }

@@ -4,6 +4,7 @@
 #include "collectors/sources/cupti/buffers.h"
 #include "collectors/sources/cupti/clock.h"
 #include "collectors/sources/cupti/devices.h"
+#include "collectors/sources/cupti/measured_times.h"
 #include "collectors/sources/cupti/records.h"
 #include "collectors/sources/cupti/subscriber.h"
 #include "collectors/sources/nvtx/history.h"
@@ -36,6 +37,7 @@ static bool begin_tracing(const xp_session_options *options, xp_error *err) {
     xp_history_keep(true);
     if (!xp_gpu_clock_start(err)) return false;
     if (!xp_buffers_offer(options->buffer_bytes, err)) return false;
+    xp_cupti_dropped_count(); /* XLA's profiler leaves a count of its own behind */
     if (xp_records_enable(err)) return true;
     stop_records();
     return false;
@@ -80,6 +82,7 @@ void xp_session_end(void) {
     stop_records();
     read_buffers();
     xp_records_end();
+    xp_measured_times_clear();
     leave_cupti();
 }
 

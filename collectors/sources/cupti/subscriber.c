@@ -3,7 +3,7 @@
 #include <stdatomic.h>
 
 /* Older headers lack these. */
-enum { SUBSCRIBER_STATE = 12, ALL_SYNC_RECORDS = 16, THREAD_ID_TYPE = 21 };
+enum { ALL_SYNC_RECORDS = 16, THREAD_ID_TYPE = 21 };
 
 typedef struct {
     size_t size;
@@ -14,7 +14,6 @@ typedef struct {
 } subscriber_attributes;
 
 #if CUPTI_API_VERSION >= 130500
-_Static_assert(SUBSCRIBER_STATE == (int)CUPTI_ACTIVITY_ATTR_MULTIPLE_SUBSCRIBER_STATE, "as in the header");
 _Static_assert(ALL_SYNC_RECORDS == (int)CUPTI_ACTIVITY_ATTR_ENABLE_ALL_SYNC_RECORDS, "as in the header");
 _Static_assert(THREAD_ID_TYPE == (int)CUPTI_ACTIVITY_ATTR_THREAD_ID_TYPE, "as in the header");
 _Static_assert(sizeof(subscriber_attributes) == CUpti_SubscriberParams_STRUCT_SIZE, "as in the header");
@@ -30,24 +29,24 @@ static const xp_buffer_source *_Atomic buffers;
 
 CUpti_SubscriberHandle xp_subscriber(void) { return own; }
 
-static bool are_peers_allowed(void) {
-    enum { ALLOWED = 1 };
-    uint8_t state = 0;
-    if (xp_cupti_version >= XP_CUPTI_13_3)
-        xp_cupti_api.ActivityGetAttribute_v2(NULL, SUBSCRIBER_STATE, &(size_t){sizeof state}, &state);
-    return state == ALLOWED;
+static bool is_taken(CUptiResult result) {
+    return result == CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED || result == CUPTI_ERROR_NOT_COMPATIBLE;
 }
 
+/* One use of a _v2 activity call, even to ask whether there are peers, makes CUPTI refuse the plain calls from then on,
+ * to us and to the frameworks' profilers. So the _v2 calls are used only once the plain subscription is refused. */
 bool xp_subscribe(CUpti_CallbackFunc callback, bool may_share, xp_error *err) {
     CUpti_SubscriberHandle handle = NULL;
     subscriber_attributes attributes = {sizeof attributes, "xplainer", .allows_peers = true};
-    has_peers = are_peers_allowed();
-    CUptiResult result = has_peers ? xp_cupti_api.Subscribe_v2(&handle, callback, NULL, &attributes)
-                                   : xp_cupti_api.Subscribe(&handle, callback, NULL);
+    CUptiResult result = xp_cupti_api.Subscribe(&handle, callback, NULL);
+    has_peers = false;
+    if (is_taken(result) && xp_cupti_version >= XP_CUPTI_13_3) {
+        result = xp_cupti_api.Subscribe_v2(&handle, callback, NULL, &attributes);
+        has_peers = result == CUPTI_SUCCESS;
+    }
     own = result == CUPTI_SUCCESS ? handle : NULL;
-    if (result != CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED) return xp_cupti_check(result, "cuptiSubscribe", err);
-    if (may_share && !has_peers) return true;
-    return xp_fail(err, XP_INVALID, "another profiler holds CUPTI, so they are left to it");
+    if (!is_taken(result)) return xp_cupti_check(result, "cuptiSubscribe", err);
+    return may_share || xp_fail(err, XP_INVALID, "another profiler holds CUPTI, so they are left to it");
 }
 
 static bool set_thread_ids(CUpti_ActivityThreadIdType type, xp_error *err) {

@@ -6,6 +6,7 @@
 #include "collectors/sources/cupti/calls.h"
 #include "collectors/sources/cupti/clock.h"
 #include "collectors/sources/cupti/devices.h"
+#include "collectors/sources/cupti/measured_times.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -39,6 +40,7 @@ bool xp_work_read(const CUpti_Activity *record, xp_gpu_work *work) {
     case CUPTI_ACTIVITY_KIND_MEMSET: READ(record, fill); break;
     default: READ(record, kernel);
     }
+    if (!work->start_ns) xp_measured_times_find(work->correlation, &work->start_ns, &work->end_ns);
     return work->start_ns && work->end_ns >= work->start_ns && work->device < XP_MAX_GPUS;
 }
 

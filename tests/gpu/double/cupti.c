@@ -36,9 +36,12 @@ static uint32_t version(void) {
 static bool has_peer(void) { return getenv("DOUBLE_PEER"); }
 
 /* The two sets of calls do not mix. */
+static _Atomic bool has_used_second_set;
+
 #define FIRST_SET()                                                                                                    \
     do {                                                                                                               \
         MAY_FAIL();                                                                                                    \
+        if (has_used_second_set) return CUPTI_ERROR_NOT_COMPATIBLE;                                                    \
         if (has_peer()) return CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;                                         \
     } while (0)
 #define SECOND_SET(handle) insist(version() >= 130300 && has_peer() && (handle) == (CUpti_SubscriberHandle) & all)
@@ -136,6 +139,7 @@ static void call(CUpti_CallbackId id, CUpti_CallbackData *data) {
 
 __attribute__((constructor)) static void attach(void) {
     static const double_tool tool = {record, call, double_measure};
+    all.dropped = getenv("DOUBLE_AFTER_XLA") != NULL;
     double_attached = &tool;
 }
 
@@ -143,7 +147,8 @@ __attribute__((constructor)) static void attach(void) {
 
 CUptiResult cuptiSubscribe(CUpti_SubscriberHandle *handle, CUpti_CallbackFunc callback, void *context) {
     (void)context;
-    FIRST_SET();
+    MAY_FAIL();
+    if (has_peer()) return CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;
     pthread_mutex_lock(&all.lock);
     bool is_free = !all.subscriber;
     if (is_free) all.subscriber = callback;
@@ -241,6 +246,7 @@ CUptiResult cuptiSubscribe_v2(CUpti_SubscriberHandle *handle, CUpti_CallbackFunc
                               CUpti_SubscriberParams *attributes) {
     enum { ALLOWS_PEERS_AT = 32 };
     (void)callback, (void)context;
+    if (all.subscriber) return CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;
     *handle = (CUpti_SubscriberHandle)&all;
     SECOND_SET(*handle);
     insist(attributes->structSize > ALLOWS_PEERS_AT && ((const uint8_t *)attributes)[ALLOWS_PEERS_AT] == 1);
@@ -252,6 +258,7 @@ CUptiResult cuptiActivityGetAttribute_v2(CUpti_SubscriberHandle handle, int attr
                                          uint8_t *value) {
     enum { ALLOWED = 1, UNDECIDED = 2 };
     insist(version() >= 130300 && !handle && attribute == SUBSCRIBER_STATE && *size == 1);
+    has_used_second_set = true;
     *value = has_peer() ? ALLOWED : UNDECIDED;
     return CUPTI_SUCCESS;
 }

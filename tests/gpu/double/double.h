@@ -7,8 +7,9 @@
  *   DOUBLE_CYCLES=1                 CUPTI's clock counts three to the nanosecond, as it may after PyTorch's profiler
  *   DOUBLE_DEAF=1                   the driver ignores CUDA_INJECTION64_PATH
  *   DOUBLE_CHIP=TU104               the chip whose counters it has
- *   DOUBLE_VERSION=26               what cuptiGetVersion gives, which decides what it can bear. 130300 has the _v2
- * calls DOUBLE_PEER=1                   with that, another profiler has subscribed first and allows several
+ *   DOUBLE_VERSION=26               what cuptiGetVersion gives, which decides what it can bear
+ *   DOUBLE_PEER=1                   with version 130300, another profiler has subscribed first and allows several
+ *   DOUBLE_AFTER_XLA=1              CUPTI starts with a count of one dropped record, as XLA's profiler leaves it
  *   DOUBLE_NO_FIELDS=1              NVML is too old to give the power of the moment */
 #pragma once
 
@@ -33,7 +34,7 @@
 typedef struct {
     void (*record)(const void *record, size_t size, uint64_t end);
     void (*call)(CUpti_CallbackId id, CUpti_CallbackData *data);
-    void (*run)(const char *kernel, uint64_t duration_ns);
+    bool (*run)(const char *kernel, uint64_t duration_ns); /* true if it was measured */
 } double_tool;
 
 extern const double_tool *_Atomic double_attached;
@@ -48,7 +49,7 @@ uint64_t double_ticks(uint64_t ns);
 
 /* In CUPTI's double. */
 void *double_real(const char *function);
-void double_measure(const char *kernel, uint64_t duration_ns);
+bool double_measure(const char *kernel, uint64_t duration_ns);
 #define REAL(function) ((__typeof__(&(function)))double_real(#function))
 
 /* Each release writes its newest records. */

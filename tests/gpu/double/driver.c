@@ -227,8 +227,19 @@ static uint64_t enqueue(CUstream stream, uint64_t duration_ns) {
 static void run_kernel(kernel_record kernel, CUstream stream, CUpti_ActivityAPI call) {
     const double_tool *tool = double_attached;
     uint64_t duration_ns = kernel.end;
-    if (tool) tool->run(kernel.name, duration_ns);
-    SUBMIT(kernel, stream, duration_ns, call);
+    bool is_measured = tool && tool->run(kernel.name, duration_ns);
+    if (!is_measured) {
+        SUBMIT(kernel, stream, duration_ns, call);
+        return;
+    }
+    /* The range profiler waits for the kernel, and leaves its record without times. */
+    uint64_t end = enqueue(stream, duration_ns) + double_ticks(duration_ns);
+    while (double_now() <= end) usleep(50);
+    kernel.end = 0;
+    kernel.deviceId = gpu();
+    kernel.streamId = id_of(stream);
+    kernel.correlationId = call.correlationId;
+    tell(&kernel, sizeof kernel, 0);
 }
 
 static void call_back(CUpti_CallbackId id, CUpti_CallbackData *data, CUpti_ApiCallbackSite site) {
@@ -245,7 +256,9 @@ CUresult cuLaunchKernel(CUfunction f, unsigned gridDimX, unsigned gridDimY, unsi
     NEEDS_START();
     CUpti_ActivityAPI call = RUNTIME(cudaLaunchKernel_v7000);
     const char *name = (const char *)f;
-    CUpti_CallbackData data = {.functionParams = &(cuLaunchKernel_params){.hStream = hStream}, .symbolName = name};
+    CUpti_CallbackData data = {.functionParams = &(cuLaunchKernel_params){.hStream = hStream},
+                               .symbolName = name,
+                               .correlationId = call.correlationId};
     kernel_record kernel = {CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL,
                             .name = name,
                             .end = *(uint64_t *)kernelParams[0],
@@ -259,6 +272,8 @@ CUresult cuLaunchKernel(CUfunction f, unsigned gridDimX, unsigned gridDimY, unsi
                             .blockY = (int32_t)blockDimY,
                             .blockZ = (int32_t)blockDimZ};
     struct CUgraph_st *graph = or_default(hStream)->capturing;
+    CUpti_ActivityAPI look_up = DRIVER(cuKernelGetName); /* as the runtime of CUDA 13 does */
+    end_call(&look_up);
     call_back(CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel, &data, CUPTI_API_ENTER);
     if (graph && double_attached) double_attached->run(NULL, 0);
     if (graph) graph->kernels[graph->count++ % MAX_NODES] = kernel;

@@ -1,5 +1,5 @@
 /* libcupti's hardware counters. Tensor cores are 80% busy in a gemm and idle in other kernels, and every other unit is
- * 25% busy. A sample is like a gemm. */
+ * 25% busy. A sample is like a gemm, but the first in an image is partial, and far too high. */
 #include "tests/gpu/double/double.h"
 
 #include <cupti_pmsampling.h>
@@ -9,7 +9,7 @@
 
 typedef struct {
     uint64_t start, end;
-    bool is_gemm;
+    bool is_gemm, is_partial;
 } measure;
 
 typedef struct {
@@ -19,9 +19,13 @@ typedef struct {
 
 static _Atomic bool is_initialised;
 
+/* The real libraries free their state in exit handlers that they add when they are first used. */
+static void shut_down(void) { double_has_exited = true; }
+
 CUptiResult cuptiProfilerInitialize(CUpti_Profiler_Initialize_Params *params) {
     MAY_FAIL();
     insist(params->structSize == CUpti_Profiler_Initialize_Params_STRUCT_SIZE);
+    if (!is_initialised) atexit(shut_down);
     is_initialised = true;
     return CUPTI_SUCCESS;
 }
@@ -61,7 +65,7 @@ CUptiResult cuptiProfilerHostEvaluateToGpuValues(CUpti_Profiler_Host_EvaluateToG
     for (size_t i = 0; i < params->numMetrics; i++) {
         const char *name = params->ppMetricNames[i];
         params->pMetricValues[i] = strstr(name, "duration") ? (double)(one.end - one.start)
-                                   : strstr(name, "tensor") ? 80 * one.is_gemm
+                                   : strstr(name, "tensor") ? 80 * one.is_gemm * (one.is_partial ? 100 : 1)
                                                             : 25;
     }
     return CUPTI_SUCCESS;
@@ -78,12 +82,13 @@ struct CUpti_RangeProfiler_Object {
 static CUpti_RangeProfiler_Object *_Atomic running;
 
 /* With no name, the kernel is joining a graph. */
-void double_measure(const char *kernel, uint64_t duration_ns) {
+bool double_measure(const char *kernel, uint64_t duration_ns) {
     CUpti_RangeProfiler_Object *profiler = running;
-    if (!profiler) return;
+    if (!profiler) return false;
     insist(kernel && !strstr(kernel, "nccl"));
     profiler->kernel_count++;
-    profiler->last = (measure){0, duration_ns, strstr(kernel, "gemm")};
+    profiler->last = (measure){0, duration_ns, .is_gemm = strstr(kernel, "gemm")};
+    return true;
 }
 
 CUptiResult cuptiRangeProfilerEnable(CUpti_RangeProfiler_Enable_Params *params) {
@@ -197,9 +202,12 @@ CUptiResult cuptiPmSamplingDecodeData(CUpti_PmSampling_DecodeData_Params *params
     image *values = (image *)params->pCounterDataImage;
     for (uint64_t now = double_now();
          values->count < values->capacity && sampler->decoded_until + sampler->interval < now;
-         sampler->decoded_until += sampler->interval)
-        values->measures[values->count++] =
-            (measure){sampler->decoded_until, sampler->decoded_until + sampler->interval, true};
+         sampler->decoded_until += sampler->interval) {
+        uint64_t start = sampler->decoded_until;
+        values->measures[values->count] =
+            (measure){start, start + sampler->interval, true, .is_partial = !values->count};
+        values->count++;
+    }
     params->decodeStopReason = values->count == values->capacity
                                    ? CUPTI_PM_SAMPLING_DECODE_STOP_REASON_COUNTER_DATA_FULL
                                    : CUPTI_PM_SAMPLING_DECODE_STOP_REASON_END_OF_RECORDS;
