@@ -243,6 +243,19 @@ def test_cycles_and_endless_depth_leave_costs_unknown(xplainer, tmp_path):
             ask_everything(server, name)
 
 
+def test_a_shape_that_would_exhaust_the_stack_or_memory_is_left_out(xplainer, tmp_path):
+    nested = array(4, 4)
+    for _ in range(30_000):
+        nested = tuple_of(nested)
+    # Protobuf merges the repeats of a message, copying all that came before each time.
+    for name, shapes in {"deep": [nested], "repeated": [array(1)] * 100_000}.items():
+        sound = Instruction("tanh_fusion", "add", array(4, 4))
+        program = hlo.program(main=[Instruction("dot_fusion", "add", b"", fields={3: shapes}), sound])
+        file = write(tmp_path / name, metadata(program), host(main=RAN))
+        assert xplainer.tuples(file, "select self_us, flops from op_profile") == [(16, None), (2, 32)]
+        assert "damaged" in xplainer.table(file, "programs")[0]["problem"]
+
+
 @pytest.mark.long
 def test_a_cut_or_changed_program_keeps_the_times(xplainer, tmp_path):
     whole, chance = hlo.layer(), random.Random(2)
