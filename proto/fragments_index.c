@@ -154,7 +154,10 @@ static void add_file(indexer *self, const xp_fragment_file *file, bool with_warn
     for (xp_field f; next_field(self, &space, &f, &contents);) {
         if (f.tag == XP_TAG(XSpace_planes, BYTES)) {
             bool is_provisional = id_of(self, contents) == XP_PROVISIONAL_PLANE_ID;
-            if (is_provisional) self->provisional = contents, trailer->size = 0;
+            if (is_provisional) {
+                self->provisional = contents;
+                trailer->size = 0;
+            }
             add_plane(self, contents, !is_provisional);
         } else if (f.tag == XP_TAG(XSpace_hostnames, BYTES) ||
                    (f.tag == XP_TAG(XSpace_warnings, BYTES) && with_warnings))

@@ -120,7 +120,10 @@ static void copy_run(merger *self, xp_event_time limit) {
     cursor *first = self->cursors.items;
     for (cursor *at = first + 1; at <= xp_vec_last(&self->cursors); at++) {
         const cursor *later = at;
-        if (precedes(at->time, first->time)) later = first, first = at;
+        if (precedes(at->time, first->time)) {
+            later = first;
+            first = at;
+        }
         if (precedes(later->time, limit)) limit = later->time;
     }
     while (first->event_size && !precedes(limit, first->time)) {

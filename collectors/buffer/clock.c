@@ -45,7 +45,10 @@ void xp_timebase_add(xp_timebase *base, xp_instant now) {
 
 void xp_timebase_seek(xp_timebase *base, uint64_t ticks) {
     const xp_instant *to = &base->instants[base->count - 1], *from = to - 1;
-    while (from > base->instants && from->ticks > ticks) from--, to--;
+    while (from > base->instants && from->ticks > ticks) {
+        from--;
+        to--;
+    }
     base->first_tick = from->ticks;
     base->first_ns = from->monotonic_ns;
     base->tick_count = to->ticks - from->ticks;

@@ -88,9 +88,9 @@ __attribute__((cold)) bool xp_log_make_room(xp_thread_writer *writer, xp_record_
     /* Ends go over the budget, so that no span is left open. They are few, since no more spans begin. */
     bool is_over = waiting_bytes >= budget, is_vital = kind == XP_RECORD_END || kind == XP_RECORD_WARNING;
     size_t usual = writer->chunk && !is_over ? USUAL_BYTES : SMALL_BYTES;
-    bool ok =
-        (!is_over || (is_vital && waiting_bytes < 2 * budget)) && size <= LARGEST_RECORD &&
-        (writer->used + size <= room_in(writer->chunk) || begin_chunk(writer, XP_MAX(usual, sizeof(xp_chunk) + size)));
+    bool ok = (!is_over || (is_vital && waiting_bytes < 2 * budget)) && size <= LARGEST_RECORD;
+    if (ok && writer->used + size > room_in(writer->chunk))
+        ok = begin_chunk(writer, XP_MAX(usual, sizeof(xp_chunk) + size));
     writer->limit = is_over ? 0 : room_in(writer->chunk);
     if (!ok) atomic_fetch_add_explicit(&xp_log_dropped, 1, memory_order_relaxed);
     errno = callers_errno;

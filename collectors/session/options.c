@@ -158,7 +158,10 @@ static bool check_variables(xp_error *err) {
         for (xp_option_id id = 0; id < XP_OPTION_COUNT; id++) {
             xp_variable variable = xp_option_variable(id);
             size_t distance = xp_edit_distance(typed, variable.text);
-            if (distance < min) min = distance, nearest = variable;
+            if (distance < min) {
+                min = distance;
+                nearest = variable;
+            }
         }
         if (min && min <= (strlen(nearest.text) > strlen(PREFIX) + 4 ? 2U : 1U))
             return xp_fail(err, XP_INVALID, "unknown variable %s; the nearest is %s", typed, nearest.text);
@@ -197,9 +200,11 @@ bool xp_options_read(xp_options *options, const char *const *pairs, xp_error *er
     xp_option_list config = {0};
     bool ok = sort_pairs(pairs, given, err);
     if (ok) ok = check_variables(err);
-    if (ok && is_set(path))
-        ok = (xp_config_read(path, &config, err) && sort_pairs(config.list, configured, err)) ||
-             xp_context(err, "%s", path);
+    if (ok && is_set(path)) {
+        ok = xp_config_read(path, &config, err);
+        if (ok) ok = sort_pairs(config.list, configured, err);
+        if (!ok) xp_error_prefix(err, "%s", path);
+    }
     for (xp_option_id id = 0; ok && id < XP_OPTION_COUNT; id++)
         ok = set_option(options, id, given[id], configured[id], path, err);
     xp_option_list_free(&config);

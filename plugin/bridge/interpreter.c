@@ -70,7 +70,10 @@ static void read_last_line(int fd, char line[static LONGEST_LINE]) {
     for (ssize_t got; (got = read(fd, block, sizeof block)) > 0 || (got < 0 && errno == EINTR);)
         for (ssize_t i = 0; i < got; i++) {
             if (block[i] == '\n') size = 0;
-            else if (size < LONGEST_LINE - 1) line[size++] = block[i], line[size] = '\0';
+            else if (size < LONGEST_LINE - 1) {
+                line[size++] = block[i];
+                line[size] = '\0';
+            }
         }
 }
 

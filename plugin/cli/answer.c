@@ -192,7 +192,9 @@ bool xp_with_run(const xp_arguments *arguments, xp_answerer *answerer, xp_error 
     answer.run_name = answer.renderer.title = opened.name;
     answer.selection = opened.selection;
     if (ok) xp_progress_begin("Working on", opened.name, XP_UNKNOWN);
-    ok = close_output(&answer, ok && answerer(&answer, arguments, err) && finish(&answer, err), err);
+    if (ok) ok = answerer(&answer, arguments, err);
+    if (ok) ok = finish(&answer, err);
+    ok = close_output(&answer, ok, err);
     xp_progress_end();
     xp_close_run(&opened);
     return ok;

@@ -185,7 +185,10 @@ static bool run_capture(const xp_arguments *arguments, xp_error *err) {
                                   : capture(arguments, (pid_t)pid, NULL, &was_interrupted, err));
     xp_options_free(&options);
     /* A script goes on after Ctrl-C unless its command died of it. */
-    if (was_interrupted) signal(SIGINT, SIG_DFL), raise(SIGINT);
+    if (was_interrupted) {
+        signal(SIGINT, SIG_DFL);
+        raise(SIGINT);
+    }
     return ok;
 }
 

@@ -19,7 +19,10 @@ static bool has_choices(const xp_flag *flag) { return flag->value && strchr(flag
 static void print_switches(const char *before) {
     for (const xp_command *const *command = xp_commands; *command; command++)
         for (const xp_flag *flag = flags_of(*command); flag->name; flag++)
-            if (!flag->value) printf("|%s--", before), print_replacing(flag->name, '_', '-');
+            if (!flag->value) {
+                printf("|%s--", before);
+                print_replacing(flag->name, '_', '-');
+            }
 }
 
 static void print_tables(void) {

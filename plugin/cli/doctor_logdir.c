@@ -52,7 +52,10 @@ static void explain_no_run(xp_doctor *doctor, const char *path) {
     FTS *walk = fts_open((char *const[]){(char *)path, NULL}, FTS_PHYSICAL | FTS_COMFOLLOW | FTS_NOCHDIR, NULL);
     for (const FTSENT *file; walk && best != HIDDEN && (file = fts_read(walk));) {
         clue found = file->fts_info == FTS_F ? clue_in(file) : CLUE_COUNT;
-        if (found < best) snprintf(example, sizeof example, "%s", file->fts_path), best = found;
+        if (found < best) {
+            snprintf(example, sizeof example, "%s", file->fts_path);
+            best = found;
+        }
     }
     if (walk) fts_close(walk);
     if (best == CLUE_COUNT)

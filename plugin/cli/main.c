@@ -44,7 +44,10 @@ static void print_flag(xp_buffer *text, const xp_flag *flag) {
     xp_buffer_puts(text, "  ");
     if (flag->letter) xp_buffer_printf(text, "-%c, ", flag->letter);
     xp_buffer_printf(text, "--%s %s", with_dashes(xp_text_of(flag->name)).text, flag->value ? flag->value : "");
-    if (text->size - start >= HELP_COLUMN) xp_buffer_putc(text, '\n'), start = text->size;
+    if (text->size - start >= HELP_COLUMN) {
+        xp_buffer_putc(text, '\n');
+        start = text->size;
+    }
     xp_buffer_printf(text, "%*s%s\n", (int)(start + HELP_COLUMN - text->size), "", flag->help);
 }
 

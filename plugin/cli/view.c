@@ -73,7 +73,10 @@ static bool run_view(const xp_arguments *arguments, xp_error *err) {
     xp_server *server = socket < 0 ? NULL : xp_server_start(logdir, socket, options, err);
     if (server) {
         announce(server, root.path);
-        if (options.is_embedded) wait_for_end_of_stdin(), _exit(0);
+        if (options.is_embedded) {
+            wait_for_end_of_stdin();
+            _exit(0);
+        }
         sigwait(&stops, &(int){0});
         pthread_sigmask(SIG_UNBLOCK, &stops, NULL); /* a second one need not wait for a reply */
         xp_run_cache_cancel(xp_logdir_run_cache(logdir), NULL);

@@ -55,7 +55,10 @@ static bool choose_shifts(const alignment *self) {
     int64_t undated_origin = INT64_MAX;
     for (size_t i = 0; i < run->files.count; i++) {
         if (!wall_time(self, i, &time)) undated_origin = XP_MIN(undated_origin, self->clocks[i].earliest);
-        else if (!has_origin || time < origin) origin = time, has_origin = true;
+        else if (!has_origin || time < origin) {
+            origin = time;
+            has_origin = true;
+        }
     }
     run->epoch_ns = has_origin ? (int64_t)(origin / 1000) : XP_UNKNOWN;
     for (size_t i = 0; i < run->files.count; i++) {

@@ -177,7 +177,10 @@ static const repeater *choose(const counts *self) {
     for (size_t i = 0; i < self->repeaters.count; i++) {
         const repeater *next = &self->repeaters.items[i];
         if (next->drives != any_drives || next->time < longest[any_drives] * MIN_SHARE_OF_LONGEST) continue;
-        if (next->time * next->support > best_score) best = next, best_score = next->time * next->support;
+        if (next->time * next->support > best_score) {
+            best = next;
+            best_score = next->time * next->support;
+        }
     }
     return best;
 }

@@ -83,7 +83,11 @@ bool xp_correct_shifts(xp_run *run, int64_t *shifts) {
     for (size_t h = 0; h < run->hosts.count; h++) {
         const xp_host *host = &run->hosts.items[h];
         xp_clock clock = host->member.clock;
-        if (clock.corrected) shifts[h] -= clock.offset, corrected++, largest = XP_MAX(largest, llabs(clock.offset));
+        if (clock.corrected) {
+            shifts[h] -= clock.offset;
+            corrected++;
+            largest = XP_MAX(largest, llabs(clock.offset));
+        }
         earliest = XP_MIN(earliest, host->member.first_time + shifts[h]);
     }
     if (!corrected) return true;

@@ -80,7 +80,10 @@ static void write_links(exporter *self, xp_event_ref event) {
         *(!on_device && xp_run_event(run, effects.items[i].to).track->device != XP_NONE ? &launches : &produces) = true;
     bool launched = on_device && causes.count && xp_run_event(run, causes.items[0].from).track->device == XP_NONE;
     if (launches || launched) xp_xspace_uint(&self->out, "correlation_id", launches ? id : causes.items[0].from);
-    if (produces) xp_xspace_int(&self->out, "_pt", 0), xp_xspace_int(&self->out, "_p", id);
+    if (produces) {
+        xp_xspace_int(&self->out, "_pt", 0);
+        xp_xspace_int(&self->out, "_p", id);
+    }
     if (causes.count && !launched)
         xp_xspace_int(&self->out, "_ct", 0), xp_xspace_int(&self->out, "_c", causes.items[0].from);
 }

@@ -69,7 +69,10 @@ static void explain(xp_buffer *out, closed_type type, xp_text path) {
     case NSIGHT_REPORT:
     case NSIGHT_STREAM:
         xp_buffer_puts(out, "is in Nsight Systems' closed format; convert it with `");
-        if (type == NSIGHT_STREAM) add_word(out, "QdstrmImporter -i ", path, ""), xp_buffer_puts(out, " && ");
+        if (type == NSIGHT_STREAM) {
+            add_word(out, "QdstrmImporter -i ", path, "");
+            xp_buffer_puts(out, " && ");
+        }
         add_word(out, "nsys export --type sqlite --output ", stem, ".sqlite");
         add_word(out, " ", type == NSIGHT_STREAM ? stem : path, type == NSIGHT_STREAM ? ".nsys-rep" : "");
         break;

@@ -43,9 +43,9 @@ bool xp_event_args(const xp_run *run, xp_event_ref event, xp_arg_visitor *visit,
     if (!file->read_args) return true;
     cleaner self = {visit, .context = context};
     uint64_t source = event.track->events.origin[event.index].source;
-    bool ok = (file->read_args(file->reader, event.track, source, visit_clean, &self, err) ||
-               xp_context(err, "%s", file->name)) &&
-              (!has_failed(&self) || xp_fail_memory(err));
+    bool ok = file->read_args(file->reader, event.track, source, visit_clean, &self, err);
+    if (!ok) xp_error_prefix(err, "%s", file->name);
+    else if (has_failed(&self)) ok = xp_fail_memory(err);
     xp_buffer_free(&self.key);
     xp_buffer_free(&self.text);
     xp_buffer_free(&self.shown_key);

@@ -89,7 +89,10 @@ static bool is_in_word(char letter) { return isalnum((unsigned char)letter) || l
 /* A word, a string or one other character, after any space and comments; empty at the end. */
 static xp_text next_token(const char **sql) {
     const char *at = *sql + strspn(*sql, SPACES);
-    while (at[0] == '-' && at[1] == '-') at = strchrnul(at, '\n'), at += strspn(at, SPACES);
+    while (at[0] == '-' && at[1] == '-') {
+        at = strchrnul(at, '\n');
+        at += strspn(at, SPACES);
+    }
     const char *end = *at == '\'' ? strchrnul(at + 1, '\'') : at;
     while (is_in_word(*end)) end++;
     if (*end && !is_in_word(*at)) end++;
@@ -132,8 +135,10 @@ const xp_analysis *xp_rewrite_sums(const char *sql, xp_buffer *out) {
     for (const char *copied = sql; *sql; copied = sql) {
         xp_text token = next_token(&sql), following = next_token(&(const char *){sql});
         const char *replacement = replace_aggregate(token, &sql);
-        if (replacement) sums = true, wants_self |= strstr(replacement, "xp_self") != NULL;
-        else if (token.size && !is_harmless(token, following)) return NULL;
+        if (replacement) {
+            sums = true;
+            wants_self |= strstr(replacement, "xp_self") != NULL;
+        } else if (token.size && !is_harmless(token, following)) return NULL;
         if (is(token, "from")) {
             if (!is(next_token(&sql), "events")) return NULL;
             if (!is_among(next_token(&(const char *){sql}), after_table)) return NULL;

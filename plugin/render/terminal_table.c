@@ -78,7 +78,10 @@ void xp_render_aligned(xp_renderer *renderer, const xp_table *table, xp_buffer *
     if (self.columns) {
         measure(&self);
         self.hides_units = !fit(&self, renderer->terminal.columns);
-        if (self.hides_units) measure(&self), fit(&self, renderer->terminal.columns);
+        if (self.hides_units) {
+            measure(&self);
+            fit(&self, renderer->terminal.columns);
+        }
         for (size_t row = renderer->started; row <= xp_table_rows(table); row++) print_row(&self, row, out);
     }
     out->failed |= !self.columns || self.cell.failed;

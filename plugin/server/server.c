@@ -261,8 +261,10 @@ static enum MHD_Result handle(void *argument, struct MHD_Connection *connection,
     unsigned status = MHD_HTTP_OK;
     allowed = allowed && (!acts || may_act(request, &err));
     if (!allowed) status = MHD_HTTP_FORBIDDEN;
-    else if (too_large) status = 413, xp_error_set(&err, XP_LIMIT, "a request may hold at most 1 MiB");
-    else if (!is_served)
+    else if (too_large) {
+        status = 413;
+        xp_error_set(&err, XP_LIMIT, "a request may hold at most 1 MiB");
+    } else if (!is_served)
         status = MHD_HTTP_METHOD_NOT_ALLOWED, xp_error_set(&err, XP_INVALID, "this route does not take %.16s", method);
     else if (!(acts ? answer_whole : answer_within_memory)(request, path_in(url), &err)) status = status_of(err.code);
     if (status != MHD_HTTP_OK) describe_failure(request, path_in(url), &err);

@@ -73,7 +73,10 @@ void xp_run_cache_free(xp_run_cache *cache) {
     xp_run_cache_cancel(cache, NULL);
     pthread_mutex_lock(&cache->lock);
     for (size_t i = 0; i < cache->loaded.count;)
-        if (cache->loaded.items[i++]->has_reader) await_change(cache, INFINITY), i = 0;
+        if (cache->loaded.items[i++]->has_reader) {
+            await_change(cache, INFINITY);
+            i = 0;
+        }
     pthread_mutex_unlock(&cache->lock);
     while (cache->loaded.count) unload(cache, 0);
     free((void *)cache->loaded.items);

@@ -113,9 +113,10 @@ static bool find_out(xp_buffer *facts, xp_logdir *logdir, const xp_run_listing *
     }
     if (reason)
         loaded = xp_logdir_acquire(logdir, run->name, (xp_load_options){timeout_seconds, .is_for_page = true}, err);
-    bool ok = loaded ? xp_cached_run_wait(loaded, timeout_seconds, err) &&
-                           describe(facts, xp_cached_run_model(loaded), key, err)
-                     : !reason && read_in_turn(facts, run, key, err);
+    bool ok = false;
+    if (!loaded && !reason) ok = read_in_turn(facts, run, key, err);
+    if (loaded && xp_cached_run_wait(loaded, timeout_seconds, err))
+        ok = describe(facts, xp_cached_run_model(loaded), key, err);
     xp_cached_run_release(loaded);
     if (!ok) write_reason(facts, "problem", err->message);
     return ok || err->code != XP_NOT_YET;

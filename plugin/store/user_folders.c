@@ -19,7 +19,10 @@ bool xp_home_path(xp_home home, const char *below, char path[static PATH_MAX], x
     const char *base = getenv(homes[home].variable), *usual = "";
     struct passwd entry, *user = NULL;
     char room[4096];
-    if (!base || *base != '/') base = getenv("HOME"), usual = homes[home].usual;
+    if (!base || *base != '/') {
+        base = getenv("HOME");
+        usual = homes[home].usual;
+    }
     if (!base && getpwuid_r(getuid(), &entry, room, sizeof room, &user) == 0 && user) base = user->pw_dir;
     return (base && *base == '/' && snprintf(path, PATH_MAX, "%s%s/xplainer/%s", base, usual, below) < PATH_MAX) ||
            xp_fail(err, XP_INVALID, "needs %s; set $%s", homes[home].purpose, homes[home].variable);

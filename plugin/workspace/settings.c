@@ -148,15 +148,15 @@ static bool copy_aside(const char *path, xp_text json, xp_error *err) {
 static bool rewrite(const char *path, xp_setting change, xp_buffer *before, xp_error *err) {
     xp_settings settings = {0};
     xp_buffer old = {0}, new = {0};
-    bool ok =
-        load(path, &old, &settings, err) || (err->code == XP_CORRUPT && copy_aside(path, xp_buffer_text(&old), err));
+    bool ok = load(path, &old, &settings, err);
+    if (!ok && err->code == XP_CORRUPT) ok = copy_aside(path, xp_buffer_text(&old), err);
     const char *old_text = xp_settings_get(&settings, change.section, change.key);
     if (before && old_text) xp_buffer_puts(before, old_text);
     new.failed = !apply(&settings, change);
     print_settings(&new, &settings);
-    ok = ok && (!new.failed || xp_fail_memory(err)) &&
-         (new.size <= MAX_BYTES || xp_fail(err, XP_LIMIT, "%s would pass %d MiB", path, MAX_BYTES >> 20)) &&
-         (xp_replace_file(XP_DATA, path, xp_buffer_text(&new)) || xp_fail_errno(err, "cannot write %s", path));
+    if (ok && new.failed) ok = xp_fail_memory(err);
+    if (ok && new.size > MAX_BYTES) ok = xp_fail(err, XP_LIMIT, "%s would pass %d MiB", path, MAX_BYTES >> 20);
+    if (ok) ok = xp_replace_file(XP_DATA, path, xp_buffer_text(&new)) || xp_fail_errno(err, "cannot write %s", path);
     xp_settings_free(&settings);
     xp_buffer_free(&old);
     xp_buffer_free(&new);

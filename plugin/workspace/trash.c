@@ -204,7 +204,10 @@ static bool gather(int parent, const char *name, const char *below, xp_contents 
         if (!(ok = join(path, below, child) && fstatat(opened, child, &status, AT_SYMLINK_NOFOLLOW) == 0)) break;
         xp_trace_file file = {.name = xp_arena_text(&contents->arena, xp_text_of(path))};
         if (S_ISDIR(status.st_mode)) ok = gather(opened, child, path, contents, size);
-        else ok = file.name && xp_vec_push(&contents->files, file), *size += (uint64_t)status.st_size;
+        else {
+            ok = file.name && xp_vec_push(&contents->files, file);
+            *size += (uint64_t)status.st_size;
+        }
     }
     closedir(listing);
     return ok;

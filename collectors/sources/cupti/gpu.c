@@ -177,7 +177,10 @@ __attribute__((constructor)) static void watch_main_threads_exit(void) {
 __attribute__((visibility("default"))) int InitializeInjection(void) {
     struct timespec until = {time(NULL) + 2, 0};
     borrow_thread();
-    if (pthread_mutex_timedlock(&gpu.lock, &until) != 0) return return_thread(), 1;
+    if (pthread_mutex_timedlock(&gpu.lock, &until) != 0) {
+        return_thread();
+        return 1;
+    }
     gpu.has_cuda = xp_load_driver();
     update();
     if (gpu.has_cuda) start_thread();

@@ -47,18 +47,18 @@ static const CUpti_CallbackId launches[] = {
     CUPTI_DRIVER_TRACE_CBID_cuGraphLaunch_ptsz,
 };
 
-/* Stations */
+/* Each GPU's profiler */
 
 static bool open_meter(gpu_state *own, xp_error *err) {
     CUpti_Profiler_GetCounterAvailability_Params available =
         XP_PARAMS(CUpti_Profiler_GetCounterAvailability_Params, pCounterAvailabilityImage, .ctx = own->context);
     if (!xp_cupti_call(err, ProfilerGetCounterAvailability, &available)) return false;
-    available.pCounterAvailabilityImage = calloc(1, available.counterAvailabilityImageSize);
-    bool ok = (available.pCounterAvailabilityImage || xp_fail_memory(err)) &&
-              xp_cupti_call(err, ProfilerGetCounterAvailability, &available) &&
-              xp_meter_open(&own->meter, all.metrics, CUPTI_PROFILER_TYPE_RANGE_PROFILER, own->gpu,
-                            available.pCounterAvailabilityImage, err);
-    free(available.pCounterAvailabilityImage);
+    uint8_t *image = calloc(1, available.counterAvailabilityImageSize);
+    if (!image) return xp_fail_memory(err);
+    available.pCounterAvailabilityImage = image;
+    bool ok = xp_cupti_call(err, ProfilerGetCounterAvailability, &available);
+    if (ok) ok = xp_meter_open(&own->meter, all.metrics, CUPTI_PROFILER_TYPE_RANGE_PROFILER, own->gpu, image, err);
+    free(image);
     return ok;
 }
 
@@ -66,8 +66,9 @@ static bool open_gpu_state(gpu_state *own, xp_error *err) {
     CUpti_RangeProfiler_Enable_Params enable =
         XP_PARAMS(CUpti_RangeProfiler_Enable_Params, pRangeProfilerObject, .ctx = own->context);
     if (xp_cu.CtxGetDevice(&own->gpu) != CUDA_SUCCESS) return xp_fail(err, XP_IO, "cuCtxGetDevice failed");
-    if (!xp_metrics_prepare(err) || !open_meter(own, err) || !xp_cupti_call(err, RangeProfilerEnable, &enable))
-        return false;
+    if (!xp_metrics_prepare(err)) return false;
+    if (!open_meter(own, err)) return false;
+    if (!xp_cupti_call(err, RangeProfilerEnable, &enable)) return false;
     own->profiler = enable.pRangeProfilerObject;
     CUpti_RangeProfiler_GetCounterDataSize_Params size =
         XP_PARAMS(CUpti_RangeProfiler_GetCounterDataSize_Params, counterDataSize, .pRangeProfilerObject = own->profiler,
@@ -81,7 +82,10 @@ static bool open_gpu_state(gpu_state *own, xp_error *err) {
 static gpu_state *gpu_state_for(CUcontext context, xp_error *err) {
     for (size_t i = 0; i < all.gpu_states.count; i++)
         if (all.gpu_states.items[i].context == context) return &all.gpu_states.items[i];
-    if (!xp_vec_push(&all.gpu_states, (gpu_state){.context = context})) return xp_fail_memory(err), NULL;
+    if (!xp_vec_push(&all.gpu_states, (gpu_state){.context = context})) {
+        xp_fail_memory(err);
+        return NULL;
+    }
     return open_gpu_state(xp_vec_last(&all.gpu_states), err) ? xp_vec_last(&all.gpu_states) : NULL;
 }
 
@@ -102,20 +106,19 @@ static void close_gpu_states(CUcontext context) {
 
 static bool begin_measuring(gpu_state *own, xp_error *err) {
     const xp_meter *meter = &own->meter;
-    return xp_cupti_call(err, RangeProfilerCounterDataImageInitialize,
-                         &XP_PARAMS(CUpti_RangeProfiler_CounterDataImage_Initialize_Params, pCounterData,
-                                    .pRangeProfilerObject = own->profiler, .counterDataSize = meter->image_size,
-                                    .pCounterData = meter->image)) &&
-           xp_cupti_call(err, RangeProfilerSetConfig,
-                         &XP_PARAMS(CUpti_RangeProfiler_SetConfig_Params, targetNestingLevel,
-                                    .pRangeProfilerObject = own->profiler, .configSize = meter->config_size,
-                                    .pConfig = meter->config, .counterDataImageSize = meter->image_size,
-                                    .pCounterDataImage = meter->image, .range = CUPTI_AutoRange,
-                                    .replayMode = CUPTI_KernelReplay, .maxRangesPerPass = 1, .numNestingLevels = 1,
-                                    .minNestingLevel = 1, .targetNestingLevel = 1)) &&
-           xp_cupti_call(err, RangeProfilerStart,
-                         &XP_PARAMS(CUpti_RangeProfiler_Start_Params, pRangeProfilerObject,
-                                    .pRangeProfilerObject = own->profiler));
+    CUpti_RangeProfiler_CounterDataImage_Initialize_Params image = XP_PARAMS(
+        CUpti_RangeProfiler_CounterDataImage_Initialize_Params, pCounterData, .pRangeProfilerObject = own->profiler,
+        .counterDataSize = meter->image_size, .pCounterData = meter->image);
+    CUpti_RangeProfiler_SetConfig_Params config =
+        XP_PARAMS(CUpti_RangeProfiler_SetConfig_Params, targetNestingLevel, .pRangeProfilerObject = own->profiler,
+                  .configSize = meter->config_size, .pConfig = meter->config, .counterDataImageSize = meter->image_size,
+                  .pCounterDataImage = meter->image, .range = CUPTI_AutoRange, .replayMode = CUPTI_KernelReplay,
+                  .maxRangesPerPass = 1, .numNestingLevels = 1, .minNestingLevel = 1, .targetNestingLevel = 1);
+    if (!xp_cupti_call(err, RangeProfilerCounterDataImageInitialize, &image)) return false;
+    if (!xp_cupti_call(err, RangeProfilerSetConfig, &config)) return false;
+    return xp_cupti_call(
+        err, RangeProfilerStart,
+        &XP_PARAMS(CUpti_RangeProfiler_Start_Params, pRangeProfilerObject, .pRangeProfilerObject = own->profiler));
 }
 
 static void record(const gpu_state *own, const char *name, const double *values) {
@@ -137,16 +140,17 @@ static bool end_measuring(gpu_state *own, const char *name, xp_error *err) {
         XP_PARAMS(CUpti_RangeProfiler_GetCounterDataInfo_Params, numTotalRanges, .pCounterDataImage = own->meter.image,
                   .counterDataImageSize = own->meter.image_size);
     double values[XP_MAX_METRICS] = {0};
-    bool ok = xp_cupti_call(err, RangeProfilerStop,
-                            &XP_PARAMS(CUpti_RangeProfiler_Stop_Params, isAllPassSubmitted,
-                                       .pRangeProfilerObject = own->profiler)) &&
-              xp_cupti_call(err, RangeProfilerDecodeData,
-                            &XP_PARAMS(CUpti_RangeProfiler_DecodeData_Params, numOfRangeDropped,
-                                       .pRangeProfilerObject = own->profiler)) &&
-              xp_cupti_call(err, RangeProfilerGetCounterDataInfo, &found) &&
-              (!found.numTotalRanges || xp_meter_read(&own->meter, 0, values, err));
-    if (ok && found.numTotalRanges) record(own, name, values);
-    return ok;
+    CUpti_RangeProfiler_Stop_Params stop =
+        XP_PARAMS(CUpti_RangeProfiler_Stop_Params, isAllPassSubmitted, .pRangeProfilerObject = own->profiler);
+    CUpti_RangeProfiler_DecodeData_Params decode =
+        XP_PARAMS(CUpti_RangeProfiler_DecodeData_Params, numOfRangeDropped, .pRangeProfilerObject = own->profiler);
+    if (!xp_cupti_call(err, RangeProfilerStop, &stop)) return false;
+    if (!xp_cupti_call(err, RangeProfilerDecodeData, &decode)) return false;
+    if (!xp_cupti_call(err, RangeProfilerGetCounterDataInfo, &found)) return false;
+    if (!found.numTotalRanges) return true;
+    if (!xp_meter_read(&own->meter, 0, values, err)) return false;
+    record(own, name, values);
+    return true;
 }
 
 /* Launches */
@@ -255,8 +259,9 @@ static bool listen(bool on, xp_error *err) {
 void xp_kernel_metrics_start(xp_metrics metrics, CUpti_SubscriberHandle subscriber) {
     xp_error err;
     listener = subscriber;
-    bool ok = (subscriber || xp_fail(&err, XP_IO, "a framework's profiler has run, and has kept CUPTI's callbacks")) &&
-              xp_load_metrics(&err) && listen(true, &err);
+    bool ok = subscriber || xp_fail(&err, XP_IO, "a framework's profiler has run, and has kept CUPTI's callbacks");
+    if (ok) ok = xp_load_metrics(&err);
+    if (ok) ok = listen(true, &err);
     if (!ok) xp_metrics_warn(&err);
     lock();
     all.metrics = ok ? metrics : XP_NO_METRICS;

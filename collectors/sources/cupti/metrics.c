@@ -60,21 +60,22 @@ static bool configure(xp_meter *meter, CUpti_Profiler_Host_Initialize_Params chi
         XP_PARAMS(CUpti_Profiler_Host_GetConfigImageSize_Params, configImageSize, .pHostObject = meter->host);
     if (!xp_cupti_call(err, ProfilerHostConfigAddMetrics,
                        &XP_PARAMS(CUpti_Profiler_Host_ConfigAddMetrics_Params, numMetrics, .pHostObject = meter->host,
-                                  .ppMetricNames = meter->metrics, .numMetrics = meter->count)) ||
-        !xp_cupti_call(err, ProfilerHostGetConfigImageSize, &size))
+                                  .ppMetricNames = meter->metrics, .numMetrics = meter->count)))
         return false;
+    if (!xp_cupti_call(err, ProfilerHostGetConfigImageSize, &size)) return false;
     meter->config_size = size.configImageSize;
     if (!(meter->config = calloc(1, meter->config_size))) return xp_fail_memory(err);
 
     CUpti_Profiler_Host_GetNumOfPasses_Params passes =
         XP_PARAMS(CUpti_Profiler_Host_GetNumOfPasses_Params, numOfPasses, .configImageSize = meter->config_size,
                   .pConfigImage = meter->config);
-    return xp_cupti_call(err, ProfilerHostGetConfigImage,
-                         &XP_PARAMS(CUpti_Profiler_Host_GetConfigImage_Params, pConfigImage, .pHostObject = meter->host,
-                                    .configImageSize = meter->config_size, .pConfigImage = meter->config)) &&
-           xp_cupti_call(err, ProfilerHostGetNumOfPasses, &passes) &&
-           (chip.profilerType != CUPTI_PROFILER_TYPE_PM_SAMPLING || passes.numOfPasses == 1 ||
-            xp_fail(err, XP_INVALID, "the %s chip cannot sample these counters in one pass", chip.pChipName));
+    CUpti_Profiler_Host_GetConfigImage_Params image =
+        XP_PARAMS(CUpti_Profiler_Host_GetConfigImage_Params, pConfigImage, .pHostObject = meter->host,
+                  .configImageSize = meter->config_size, .pConfigImage = meter->config);
+    if (!xp_cupti_call(err, ProfilerHostGetConfigImage, &image)) return false;
+    if (!xp_cupti_call(err, ProfilerHostGetNumOfPasses, &passes)) return false;
+    if (chip.profilerType != CUPTI_PROFILER_TYPE_PM_SAMPLING || passes.numOfPasses == 1) return true;
+    return xp_fail(err, XP_INVALID, "the %s chip cannot sample these counters in one pass", chip.pChipName);
 }
 
 static bool try_to_add(xp_meter *meter, CUpti_Profiler_Host_Initialize_Params chip, const char *unit,

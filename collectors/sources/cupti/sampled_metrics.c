@@ -29,12 +29,12 @@ static bool open_meter(gpu_state *own, int gpu, xp_error *err) {
     CUpti_PmSampling_GetCounterAvailability_Params available =
         XP_PARAMS(CUpti_PmSampling_GetCounterAvailability_Params, pCounterAvailabilityImage, .deviceIndex = gpu);
     if (!xp_cupti_call(err, PmSamplingGetCounterAvailability, &available)) return false;
-    available.pCounterAvailabilityImage = calloc(1, available.counterAvailabilityImageSize);
-    bool ok = (available.pCounterAvailabilityImage || xp_fail_memory(err)) &&
-              xp_cupti_call(err, PmSamplingGetCounterAvailability, &available) &&
-              xp_meter_open(&own->meter, chosen, CUPTI_PROFILER_TYPE_PM_SAMPLING, gpu,
-                            available.pCounterAvailabilityImage, err);
-    free(available.pCounterAvailabilityImage);
+    uint8_t *image = calloc(1, available.counterAvailabilityImageSize);
+    if (!image) return xp_fail_memory(err);
+    available.pCounterAvailabilityImage = image;
+    bool ok = xp_cupti_call(err, PmSamplingGetCounterAvailability, &available);
+    if (ok) ok = xp_meter_open(&own->meter, chosen, CUPTI_PROFILER_TYPE_PM_SAMPLING, gpu, image, err);
+    free(image);
     return ok;
 }
 
@@ -59,23 +59,24 @@ static bool clear_image(gpu_state *own, xp_error *err) {
 static bool open_gpu_state(gpu_state *own, int gpu, xp_error *err) {
     CUpti_PmSampling_Enable_Params enable =
         XP_PARAMS(CUpti_PmSampling_Enable_Params, pPmSamplingObject, .deviceIndex = gpu);
-    if (!xp_metrics_prepare(err) || !open_meter(own, gpu, err) || !xp_cupti_call(err, PmSamplingEnable, &enable))
-        return false;
+    if (!xp_metrics_prepare(err)) return false;
+    if (!open_meter(own, gpu, err)) return false;
+    if (!xp_cupti_call(err, PmSamplingEnable, &enable)) return false;
     own->sampler = enable.pPmSamplingObject;
     CUpti_PmSampling_GetCounterDataSize_Params size =
         XP_PARAMS(CUpti_PmSampling_GetCounterDataSize_Params, counterDataSize, .pPmSamplingObject = own->sampler,
                   .pMetricNames = own->meter.metrics, .numMetrics = own->meter.count, .maxSamples = SAMPLES_AT_ONCE);
     /* Turing and the A100 count only cycles, which last about a nanosecond. */
-    if ((!set_trigger(own, CUPTI_PM_SAMPLING_TRIGGER_MODE_GPU_TIME_INTERVAL, err) &&
-         !set_trigger(own, CUPTI_PM_SAMPLING_TRIGGER_MODE_GPU_SYSCLK_INTERVAL, err)) ||
-        !xp_cupti_call(err, PmSamplingGetCounterDataSize, &size))
-        return false;
+    bool has_trigger = set_trigger(own, CUPTI_PM_SAMPLING_TRIGGER_MODE_GPU_TIME_INTERVAL, err);
+    if (!has_trigger && !set_trigger(own, CUPTI_PM_SAMPLING_TRIGGER_MODE_GPU_SYSCLK_INTERVAL, err)) return false;
+    if (!xp_cupti_call(err, PmSamplingGetCounterDataSize, &size)) return false;
     own->meter.image_size = size.counterDataSize;
     if (!(own->meter.image = calloc(1, size.counterDataSize))) return xp_fail_memory(err);
-    return own->is_running =
-               clear_image(own, err) && xp_cupti_call(err, PmSamplingStart,
-                                                      &XP_PARAMS(CUpti_PmSampling_Start_Params, pPmSamplingObject,
-                                                                 .pPmSamplingObject = own->sampler));
+    if (!clear_image(own, err)) return false;
+    own->is_running =
+        xp_cupti_call(err, PmSamplingStart,
+                      &XP_PARAMS(CUpti_PmSampling_Start_Params, pPmSamplingObject, .pPmSamplingObject = own->sampler));
+    return own->is_running;
 }
 
 /* A counter keeps its value until the next, so a sample is set at its start. */

@@ -71,7 +71,10 @@ static step_figures measure_steps(xp_table *steps) {
         /* The job waits for a framework's profiler at each end of a window, so those gaps are left out too. */
         if (row[outside].integer) add_step(&found.outside, row + duration);
         else if (opens_capture) add_step(&found.first, row + duration);
-        else if (!i || !xp_table_row(steps, i - 1)[outside].integer) found.gaps += row[gap].real, found.gap_count++;
+        else if (!i || !xp_table_row(steps, i - 1)[outside].integer) {
+            found.gaps += row[gap].real;
+            found.gap_count++;
+        }
     }
     xp_table_sort(steps, "duration_us");
     found.longest = xp_table_row(steps, 0)[duration].real;
@@ -227,10 +230,10 @@ static void add_summary(xp_table *out, const xp_run *run, const xp_selection *se
 
 static bool run_summary(const xp_run *run, const xp_selection *selection, xp_table *out, xp_error *err) {
     xp_table steps = {0}, memory = {0}, latency = {0};
-    bool ok =
-        xp_analyse(&xp_steps, run, selection, &steps, err) &&
-        (!run->serving.replaces_steps || xp_analyse(&xp_latency, run, selection, &latency, err)) &&
-        (!xp_check_answerable(&xp_memory, run, selection, err) || xp_analyse(&xp_memory, run, selection, &memory, err));
+    bool ok = xp_analyse(&xp_steps, run, selection, &steps, err);
+    if (ok && run->serving.replaces_steps) ok = xp_analyse(&xp_latency, run, selection, &latency, err);
+    if (ok && xp_check_answerable(&xp_memory, run, selection, err))
+        ok = xp_analyse(&xp_memory, run, selection, &memory, err);
     if (ok) add_summary(out, run, selection, &steps, &memory, &latency);
     xp_table_free(&latency);
     xp_table_free(&steps);

@@ -23,7 +23,10 @@ static xp_span measure_share(const xp_advice_context *self, const xp_change *cha
         share->time += (double)(piece->span.end - piece->span.start);
         times[symbol] += (double)(piece->span.end - piece->span.start);
         if (times[symbol] > times[largest]) largest = symbol;
-        if (step != XP_NO_STEP && step != last_step) share->steps++, last_step = step;
+        if (step != XP_NO_STEP && step != last_step) {
+            share->steps++;
+            last_step = step;
+        }
         stretch = (xp_span){stretch.end == piece->span.start ? stretch.start : piece->span.start, piece->span.end};
         if (stretch.end - stretch.start > longest.end - longest.start) longest = stretch;
     }

@@ -28,7 +28,10 @@ static uint32_t add_part(collector *self, xp_text place, xp_line_part part) {
     sum->time += part.time;
     xp_add_known(&sum->flops, part.flops);
     xp_add_known(&sum->bytes, part.bytes);
-    if (length_of(part.longest) >= length_of(sum->longest)) sum->longest = part.longest, sum->event = part.event;
+    if (length_of(part.longest) >= length_of(sum->longest)) {
+        sum->longest = part.longest;
+        sum->event = part.event;
+    }
     return id;
 }
 

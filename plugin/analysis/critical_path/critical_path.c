@@ -165,7 +165,10 @@ static inline bool add_time(tally *self, op_time more) {
     }
     op_time *op = &self->ops.items[index];
     op->time += more.time;
-    if (more.first_step < op->first_step) op->first_step = more.first_step, op->first_start = more.first_start;
+    if (more.first_step < op->first_step) {
+        op->first_step = more.first_step;
+        op->first_start = more.first_start;
+    }
     return true;
 }
 

@@ -178,7 +178,10 @@ static void link_work(const builder *self) {
         if (other < i && end_of(graph, other) > ready) ready = end_of(graph, work->node.awaited = other);
         mean *delays = ready == launched ? &after_launch : &after_work;
         if (start - ready >= XP_TURNAROUND_PS) work->held = start - ready;
-        else delays->total += start - ready, delays->count++;
+        else {
+            delays->total += start - ready;
+            delays->count++;
+        }
         if (work->held && end_of(graph, collective) >= start &&
             graph->work.items[collective].node.span.start <= ready + work->held / 10)
             work->holder = collective;

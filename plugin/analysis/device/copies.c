@@ -36,7 +36,11 @@ static bool add_copy(tally *self, const xp_run *run, uint32_t device, const xp_s
     sum->count++;
     sum->time += time;
     /* Some profilers write 0 for a size that they do not know. */
-    if (launch->bytes > 0) sum->sized_count++, sum->sized_time += time, sum->bytes += launch->bytes;
+    if (launch->bytes > 0) {
+        sum->sized_count++;
+        sum->sized_time += time;
+        sum->bytes += launch->bytes;
+    }
     return true;
 }
 

@@ -2,7 +2,10 @@
 
 static void add_symbol(xp_device_cost *cost, const xp_symbol *symbol, xp_sum time) {
     if (symbol->product == XP_PRODUCT_ON_MATRIX_UNITS) cost->matrix_time += time;
-    if (!cost->symbol || time > cost->symbol_time) cost->symbol = symbol, cost->symbol_time = time;
+    if (!cost->symbol || time > cost->symbol_time) {
+        cost->symbol = symbol;
+        cost->symbol_time = time;
+    }
 }
 
 xp_device_cost *xp_device_costs(const xp_run *run, const xp_selection *selection) {
@@ -23,7 +26,10 @@ xp_device_cost *xp_device_costs(const xp_run *run, const xp_selection *selection
         costs[i].moved_bytes = xp_value_number(xp_cost(run->ops.items[i].moved_bytes, totals[i].executions));
         costs[i].precision = xp_symbol_precision(run, costs[i].symbol);
     }
-    if (!totals) free(costs), costs = NULL;
+    if (!totals) {
+        free(costs);
+        costs = NULL;
+    }
     free(totals);
     free(times);
     return costs;

@@ -145,7 +145,10 @@ bool xp_find_gaps(const xp_run *run, const xp_selection *selection, uint32_t dev
         bool is_selected = xp_selects_event(selection, &next.track->events, next.index);
         if (gap.end > gap.start && is_selected && follows_selected)
             visit(context, &(xp_gap){gap, cause_of(&self, run, gap, next), next});
-        if (span.end >= busy_until) busy_until = span.end, follows_selected = is_selected;
+        if (span.end >= busy_until) {
+            busy_until = span.end;
+            follows_selected = is_selected;
+        }
     }
     for (size_t i = 0; i < XP_COUNT(self.blocked); i++) free(self.blocked[i].spans.items);
     free(self.syncs.spans.items);

@@ -2,7 +2,10 @@
 
 static void add_symbol(xp_kernel_group *group, const xp_run *run, const xp_symbol *symbol, const xp_times *times) {
     xp_times_add(&group->times, times);
-    if (times->total > group->symbol_time) group->symbol = symbol, group->symbol_time = times->total;
+    if (times->total > group->symbol_time) {
+        group->symbol = symbol;
+        group->symbol_time = times->total;
+    }
     double occupancy = xp_symbol_launch(run, symbol)->occupancy;
     if (isnan(occupancy)) return;
     group->occupancy += occupancy * (double)times->total;

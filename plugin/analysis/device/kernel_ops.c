@@ -56,7 +56,10 @@ static void add_cost(row *sum, const xp_device_cost *cost, const xp_device *devi
     add_known(&sum->flops, cost->flops);
     add_known(&sum->moved_bytes, cost->moved_bytes);
     if (cost->flops > 0) sum->seconds_at_peak += cost->flops / xp_peak_for(device, cost->precision);
-    if (cost->flops > sum->max_flops) sum->max_flops = cost->flops, sum->precision = cost->precision;
+    if (cost->flops > sum->max_flops) {
+        sum->max_flops = cost->flops;
+        sum->precision = cost->precision;
+    }
 }
 
 static bool group(rows *out, const xp_run *run, const xp_device_cost *costs, const xp_device *device) {

@@ -5,8 +5,15 @@ void xp_add_to_split(xp_split *sum, const xp_rank_step *step) {
     sum->duration += xp_step_time(step);
     for (size_t cause = 0; cause < XP_CAUSE_COUNT; cause++) sum->time[cause] += step->parts.time[cause];
     for (size_t pass = 0; pass < XP_PASS_COUNT; pass++) sum->passes[pass] += step->passes[pass];
-    if (step->bubble != XP_UNKNOWN) sum->bubble += step->bubble, sum->has_bubbles = true;
-    if (step->wait != XP_UNKNOWN) sum->matched++, sum->wait += step->wait, sum->exposed_wait += step->exposed_wait;
+    if (step->bubble != XP_UNKNOWN) {
+        sum->bubble += step->bubble;
+        sum->has_bubbles = true;
+    }
+    if (step->wait != XP_UNKNOWN) {
+        sum->matched++;
+        sum->wait += step->wait;
+        sum->exposed_wait += step->exposed_wait;
+    }
 }
 
 void xp_split_cells(const xp_split *sum, xp_value cells[XP_SPLIT_CELLS]) {

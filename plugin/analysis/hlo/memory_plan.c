@@ -32,7 +32,11 @@ static void choose_heap(xp_plan *self, const xp_graph *graph) {
         const xp_heap_change *changes = &graph->changes.items[graph->heaps.items[h].first];
         uint32_t count = graph->heaps.items[h].count, own = 0;
         for (uint32_t i = 0; i < count; i++) own += is_temporary_in(graph, &changes[i], self->space);
-        if (own > max) max = own, self->changes = changes, self->change_count = count;
+        if (own > max) {
+            max = own;
+            self->changes = changes;
+            self->change_count = count;
+        }
     }
     for (uint32_t i = 0; i < self->change_count; i++)
         if (is_temporary_in(graph, &self->changes[i], self->space))
@@ -67,7 +71,10 @@ static bool apply(xp_plan *self, const xp_graph *graph, ownership *ownerships, u
     if (memory->holders++) return true;
     memory->live_range = (uint32_t)self->live_ranges.count;
     level->bytes += value->bytes, level->unpadded_bytes += value->unpadded_bytes;
-    if (level->bytes > self->peak.bytes) self->peak = *level, self->peak_change = at;
+    if (level->bytes > self->peak.bytes) {
+        self->peak = *level;
+        self->peak_change = at;
+    }
     return xp_vec_push(&self->live_ranges, (xp_live_range){change->value, owner, at, XP_NONE});
 }
 

@@ -66,7 +66,10 @@ static bool tally_track(void *context, size_t index, unsigned worker, xp_error *
         if (symbol->detached) continue;
         while (open.count && !xp_span_encloses(xp_vec_last(&open)->span, op.span)) open.count--;
         const open_op *parent = open.count ? xp_vec_last(&open) : NULL;
-        if (parent && parent->times) parent->times->self -= time, parent->times->eager -= parent->eager ? time : 0;
+        if (parent && parent->times) {
+            parent->times->self -= time;
+            parent->times->eager -= parent->eager ? time : 0;
+        }
         ok = xp_vec_push(&open, op);
     }
     free(open.items);
@@ -101,7 +104,10 @@ static bool sum_by_op(const xp_run *run, xp_times *of_symbol, xp_op_total *of_op
         if (symbol->op == XP_NONE || !of_symbol[i].count) continue;
         xp_op_total *op = &of_op[symbol->op];
         xp_times_add(&op->times, &of_symbol[i]);
-        if (of_symbol[i].total >= op->kind_time) op->kind = symbol->kind, op->kind_time = of_symbol[i].total;
+        if (of_symbol[i].total >= op->kind_time) {
+            op->kind = symbol->kind;
+            op->kind_time = of_symbol[i].total;
+        }
 
         /* Symbols of one op and name differ only in their stats, so their counts add up. */
         uint64_t key = xp_hash_pair(symbol->op, (uintptr_t)symbol->name);

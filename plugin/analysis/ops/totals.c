@@ -20,7 +20,10 @@ static bool merge_equal_symbols(const xp_run *run, xp_event_sum *sums) {
         uint64_t key = xp_hash_pair(xp_hash_pair((uintptr_t)symbol->name, (uintptr_t)symbol->label), symbol->kind);
         uint32_t first = xp_map_get(&firsts, key);
         if (first == XP_NONE) ok = xp_map_put(&firsts, key, i);
-        else xp_event_sum_add(&sums[first], &sums[i]), sums[i].count = 0;
+        else {
+            xp_event_sum_add(&sums[first], &sums[i]);
+            sums[i].count = 0;
+        }
     }
     xp_map_free(&firsts);
     return ok;

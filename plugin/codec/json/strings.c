@@ -80,7 +80,10 @@ static extent measure(json_scanner *self, bool is_key, bool literally) {
         found.has_control_byte |= byte < ' ';
         if (byte != '\\' || found.has_bare_backslash) continue;
         if (escape_at(self, found.end, &length) < 0) found.has_bare_backslash = true;
-        else found.has_escapes = true, found.end += length - 1;
+        else {
+            found.has_escapes = true;
+            found.end += length - 1;
+        }
     }
 }
 
@@ -130,8 +133,13 @@ static xp_text unescape(json_scanner *self, size_t end) {
             continue;
         }
         int32_t low = code >> 10 == 0xd800 >> 10 ? escape_at(self, at + length, &low_length) : 0;
-        if (low >> 10 == 0xdc00 >> 10) code = 0x10000 + ((code & 0x3ff) << 10 | (low & 0x3ff)), length += low_length;
-        else if (code >> 11 == 0xd800 >> 11) code = 0xfffd, self->repairs.count[JSON_BAD_UTF8]++;
+        if (low >> 10 == 0xdc00 >> 10) {
+            code = 0x10000 + ((code & 0x3ff) << 10 | (low & 0x3ff));
+            length += low_length;
+        } else if (code >> 11 == 0xd800 >> 11) {
+            code = 0xfffd;
+            self->repairs.count[JSON_BAD_UTF8]++;
+        }
         out += xp_utf8_encode(out, (uint32_t)code);
     }
     return (xp_text){start, (size_t)(out - start)};

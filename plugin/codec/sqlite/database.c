@@ -172,6 +172,7 @@ bool sqlite_end(sqlite_rows *rows, xp_error *err) {
 
 bool sqlite_finish(sqlite_rows *rows, xp_run *run, const char *file_name) {
     xp_error err;
-    return sqlite_end(rows, &err) ||
-           (!xp_lacks_memory(&err) && xp_add_problem(run, XP_WARNING, file_name, 1, "%s", err.message));
+    if (sqlite_end(rows, &err)) return true;
+    if (xp_lacks_memory(&err)) return false;
+    return xp_add_problem(run, XP_WARNING, file_name, 1, "%s", err.message);
 }

@@ -75,7 +75,10 @@ static bool add_task(loader *self, const sqlite_rows *rows, xp_span span) {
         known && !is_transfer ? known->symbol : ascend_symbol(out->run, ascend_row_text(self->in, rows, TASK_TYPE));
     if (device == XP_NONE || !symbol.name) return false;
     if (!known || is_transfer) ascend_name_runtime_task(&symbol);
-    if (known) known->device = device, known->span = span;
+    if (known) {
+        known->device = device;
+        known->span = span;
+    }
     xp_track *stream = ascend_track(out, device, "Ascend Hardware", "Stream", sqlite_integer(rows, TASK_STREAM));
     if (!ascend_add_event(out, stream, span, &symbol, ascend_source(ASCEND_TASK, sqlite_rowid(rows)))) return false;
     if (!is_transfer) return await_call(self->in, stream, sqlite_integer(rows, TASK_CONNECTION));

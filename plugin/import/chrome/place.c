@@ -194,7 +194,10 @@ static void order_by_time(edge *edges, size_t count) {
     qsort(edges, count, sizeof *edges, compare_times);
     for (size_t i = 0, depth = 0; i + 1 < count; i++) {
         edge own = edges[i], next = edges[i + 1];
-        if (!depth && !own.track && next.track && next.time == own.time) edges[i] = next, edges[i + 1] = own;
+        if (!depth && !own.track && next.track && next.time == own.time) {
+            edges[i] = next;
+            edges[i + 1] = own;
+        }
         if (edges[i].track) depth++;
         else if (depth) depth--;
     }

@@ -162,7 +162,10 @@ static size_t guess_start(xp_text sample) {
     char before[2] = {0};
     for (size_t i = 0; i < sample.size; i++) {
         if (sample.data[i] == '{' && before[0] == '}' && before[1] == ',') return i;
-        if (!json_is_space(sample.data[i])) before[0] = before[1], before[1] = sample.data[i];
+        if (!json_is_space(sample.data[i])) {
+            before[0] = before[1];
+            before[1] = sample.data[i];
+        }
     }
     return 0;
 }

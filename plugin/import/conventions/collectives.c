@@ -215,7 +215,10 @@ static finding describe(xp_run *run, xp_event_ref event) {
     bool is_half = instruction && !symbol->is_kernel && (strstr(instruction, "-start") || strstr(instruction, "-done"));
     if (instruction && !is_half) read_instruction(&self, op->expression ? op->expression : symbol->name);
     read_args(&self, event);
-    if (event.track->device != XP_NONE) self.device = event.track->device, read_launcher(&self, event);
+    if (event.track->device != XP_NONE) {
+        self.device = event.track->device;
+        read_launcher(&self, event);
+    }
     if (self.elements == XP_UNKNOWN || !self.element_bytes ||
         __builtin_mul_overflow(self.elements, self.element_bytes, &self.call.bytes))
         self.call.bytes = XP_UNKNOWN;

@@ -41,7 +41,10 @@ static bool find_span(neuron_reader *self, const neuron_row *row, neuron_clock c
         self->untimed++;
         return false;
     }
-    if (length < 0 || start + length >= limit) self->backwards++, length = 0;
+    if (length < 0 || start + length >= limit) {
+        self->backwards++;
+        length = 0;
+    }
     *span = (xp_span){start * 1000, (int64_t)(start + length) * 1000};
     return true;
 }

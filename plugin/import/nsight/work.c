@@ -76,7 +76,10 @@ bool nsight_read_work(nsight_reader *self, const nsight_table *table) {
         int64_t process = sqlite_integer(&rows, NSIGHT_OWNER);
         nsight_launch *range = nsight_range_around(self, process, sqlite_integer(&rows, NSIGHT_CORRELATION));
         nsight_launch launch = {XP_NONE, XP_TURN_UNKNOWN};
-        if (range && table->content != NSIGHT_WAITS) launch = *range, range->turn = XP_TURN_LATER;
+        if (range && table->content != NSIGHT_WAITS) {
+            launch = *range;
+            range->turn = XP_TURN_LATER;
+        }
         self->graphs += table->content == NSIGHT_GRAPHS;
         int64_t device = sqlite_integer(&rows, DEVICE);
         xp_track *stream = find_device(self, table->content, process, sqlite_integer(&rows, CONTEXT), &device)

@@ -11,7 +11,10 @@ static bool is_size(int64_t bytes) { return bytes >= 0 && bytes < INT64_C(1) << 
 static pytorch_pool *pool_of(chrome_trace *trace, int64_t type, int64_t id) {
     pytorch_reader *reader = trace->state;
     xp_run *run = trace->run;
-    if (type == CPU || type == XP_UNKNOWN) type = CPU, id = 0;
+    if (type == CPU || type == XP_UNKNOWN) {
+        type = CPU;
+        id = 0;
+    }
     id = XP_MAX(id, 0);
     for (size_t i = 0; i < reader->pools.count; i++)
         if (reader->pools.items[i].type == type && reader->pools.items[i].id == id) return &reader->pools.items[i];

@@ -49,7 +49,10 @@ static xp_text data_type_in(const xspace_stats *stats) {
 
 bool xspace_note_allocation(xspace_reader *reader, xspace_allocations *own, const xspace_stats *stats, bool is_free,
                             int64_t time, uint64_t source) {
-    if (size_in(stats, XSPACE_BYTES_ALLOCATED) == XP_UNKNOWN) return own->unsized++, true;
+    if (size_in(stats, XSPACE_BYTES_ALLOCATED) == XP_UNKNOWN) {
+        own->unsized++;
+        return true;
+    }
     bool failed = false;
     xp_text op = xspace_text(stats, XSPACE_TF_OP);
     double fragmentation = xspace_real(stats, XSPACE_FRAGMENTATION);

@@ -192,10 +192,16 @@ static inline bool decode_event(xspace_reader *reader, worker_state *own, const 
     xspace_event event;
     event.stats.names = &line->plane->stat_names;
     events->symbol[index] = XP_DROPPED;
-    if (!parse_event(message, &event, own->secrets)) return own->damaged++, true;
+    if (!parse_event(message, &event, own->secrets)) {
+        own->damaged++;
+        return true;
+    }
     xspace_class class;
     if (!class_of(reader, own, line, &event, &class, err)) return false;
-    if (class.symbol == XP_DROPPED) return own->unnamed += line->plane->incomplete, true; /* else on purpose */
+    if (class.symbol == XP_DROPPED) {
+        own->unnamed += line->plane->incomplete; /* else on purpose */
+        return true;
+    }
 
     xp_span span = span_of(line, &event, own);
     events->start[index] = span.start;
@@ -205,11 +211,11 @@ static inline bool decode_event(xspace_reader *reader, worker_state *own, const 
     xspace_metadata metadata;
     if (class.inherits && xspace_metadata_find(line->plane, event.metadata_id, &metadata))
         xspace_stats_inherit(&event.stats, metadata.stats, XSPACE_METADATA_STAT);
-    return ((!(event.stats.present & link_stats) || note_links(reader, own, line, &event.stats, index)) &&
-            (class.duty == XSPACE_PLAIN || do_duty(reader, own, line, &event, class.duty, index)) &&
-            ((line->role != XSPACE_COUNTERS && line->role != XSPACE_UNIT_USES) ||
-             take_samples(reader, line, message, index))) ||
-           xp_fail_memory(err);
+    bool ok = !(event.stats.present & link_stats) || note_links(reader, own, line, &event.stats, index);
+    if (ok && class.duty != XSPACE_PLAIN) ok = do_duty(reader, own, line, &event, class.duty, index);
+    if (ok && (line->role == XSPACE_COUNTERS || line->role == XSPACE_UNIT_USES))
+        ok = take_samples(reader, line, message, index);
+    return ok || xp_fail_memory(err);
 }
 
 static bool hand_over(xspace_reader *reader, worker_state *own, xp_track *track) {

@@ -81,7 +81,10 @@ static bool add_program(xspace_hlo *self, xspace_hlo_source source, const uint64
     xspace_hlo_source *kept = xp_arena_alloc(&self->layout->arena, 1, sizeof *kept);
     if (!kept) return false;
     *kept = source;
-    if (is_known) return self->programs.items[known].source = kept, true;
+    if (is_known) {
+        self->programs.items[known].source = kept;
+        return true;
+    }
     if (!xp_vec_push(&self->programs, (xspace_hlo_program){.source = kept})) return false;
     xp_text name = xp_text_of(source.name);
     return xp_map_put(&self->by_name, (uintptr_t)source.name, index) &&

@@ -108,7 +108,10 @@ static bool read_program_stat(skimmer *self, const xspace_plane *plane, xspace_e
         else value = f;
     }
     if (role == XSPACE_HLO_PROTO) program->hlo = value.bytes;
-    if (role == XSPACE_PROGRAM_ID && (value.tag & 7) == XP_WIRE_VARINT) program->id = value.value, *has_id = true;
+    if (role == XSPACE_PROGRAM_ID && (value.tag & 7) == XP_WIRE_VARINT) {
+        program->id = value.value;
+        *has_id = true;
+    }
     return !stat.failed;
 }
 
@@ -156,7 +159,10 @@ static bool read_plane(skimmer *self, xspace_plane *plane) {
     for (xspace_field f; xspace_next_field(&fields, &f);)
         if (!read_plane_field(self, plane, &f)) return false;
     if (fields.failed) return false;
-    if (fields.faulty) plane->incomplete = true, note_fault(self->layout, fields.at);
+    if (fields.faulty) {
+        plane->incomplete = true;
+        note_fault(self->layout, fields.at);
+    }
     if (!plane->name && !intern(self, (xspace_extent){0}, &plane->name)) return false;
     for (xspace_field f; xspace_next_field(&second, &f);) {
         if (f.tag != XP_TAG(XPlane_event_metadata, BYTES) || f.cut) continue;

@@ -215,9 +215,10 @@ static bool add_plane(planner *self, xspace_plane *plane) {
         !(description.process = xp_intern_format(reader->run, "%s, %s", plane->name, reader->process)))
         return xp_fail_memory(self->err);
     bool is_device = type && (plane->lines.count || plane->stats.count);
-    if (!add_facts(self, plane) || (is_device && (description.device = add_device(self, plane, type)) == XP_NONE) ||
-        (type && strcmp(type, "TPU") == 0 && !add_program_names(self, plane)))
-        return xp_fail_memory(self->err);
+    if (!add_facts(self, plane)) return xp_fail_memory(self->err);
+    if (is_device) description.device = add_device(self, plane, type);
+    if (is_device && description.device == XP_NONE) return xp_fail_memory(self->err);
+    if (type && strcmp(type, "TPU") == 0 && !add_program_names(self, plane)) return xp_fail_memory(self->err);
     for (size_t i = 0; i < plane->lines.count; i++) {
         xspace_line *line = &plane->lines.items[i];
         line->plane = plane;

@@ -91,18 +91,17 @@ static bool report_faults(const xspace_reader *self, const xp_checkpoint *before
                *fault = layout->whole_bytes == layout->input.size ? "cut off" : "cut off or damaged";
     if ((layout->incomplete || self->damaged_events) && !xp_run_grew(run, before))
         return xp_fail(err, XP_CORRUPT, "is %s at byte %" PRIu64 ", before any event", fault, layout->whole_bytes);
-    return (xp_add_problem(run, XP_WARNING, file, layout->incomplete,
-                           "is %s at byte %" PRIu64 "; what is whole is shown", fault, layout->whole_bytes) &&
-            xp_add_problem(
-                run, XP_WARNING, file, self->shows_unnamed,
-                "events' names come after the cut, so they are shown by number and belong to no op or step") &&
-            xp_add_problem(run, XP_WARNING, file, self->unnamed_events, "events whose names were lost are left out") &&
-            xp_add_problem(run, XP_WARNING, file, self->damaged_events, "damaged events are left out") &&
-            xp_add_problem(run, XP_WARNING, file, self->mistimed_events,
-                           "events with a negative duration or an impossible time are shown as instants") &&
-            xp_add_problem(run, XP_INFO, file, self->summed_events,
-                           "events that sum up many have no start, and are shown at the start of their track")) ||
-           xp_fail_memory(err);
+    bool ok = xp_add_problem(run, XP_WARNING, file, layout->incomplete,
+                             "is %s at byte %" PRIu64 "; what is whole is shown", fault, layout->whole_bytes);
+    ok &= xp_add_problem(run, XP_WARNING, file, self->shows_unnamed,
+                         "events' names come after the cut, so they are shown by number and belong to no op or step");
+    ok &= xp_add_problem(run, XP_WARNING, file, self->unnamed_events, "events whose names were lost are left out");
+    ok &= xp_add_problem(run, XP_WARNING, file, self->damaged_events, "damaged events are left out");
+    ok &= xp_add_problem(run, XP_WARNING, file, self->mistimed_events,
+                         "events with a negative duration or an impossible time are shown as instants");
+    ok &= xp_add_problem(run, XP_INFO, file, self->summed_events,
+                         "events that sum up many have no start, and are shown at the start of their track");
+    return ok || xp_fail_memory(err);
 }
 
 static void free_reader(xspace_reader *self) {
@@ -128,11 +127,14 @@ static bool read_xspace(xp_run *run, xp_input *input, const xp_trace_file *file,
     self.file = xp_add_file(run, (xp_file){xp_intern_path(run, file->name), XP_UNKNOWN, layout, read_args,
                                            .close = close_layout, .hardware = &hardware});
     if (self.file == XP_NONE) return xp_fail_memory(err);
-    bool ok = xspace_layout_read(layout, run, file->name, err) && xspace_add_tracks(&self, file, err) &&
-              (xspace_hlo_open(&self.hlo, run, layout, file) || xp_fail_memory(err)) &&
-              xspace_decode_events(&self, err) &&
-              ((xspace_match_executions(&self) && xspace_hlo_finish(&self.hlo, self.file)) || xp_fail_memory(err)) &&
-              xp_input_check_unchanged(&layout->input, err) && report_faults(&self, &before, err);
+    bool ok = xspace_layout_read(layout, run, file->name, err);
+    if (ok) ok = xspace_add_tracks(&self, file, err);
+    if (ok) ok = xspace_hlo_open(&self.hlo, run, layout, file) || xp_fail_memory(err);
+    if (ok) ok = xspace_decode_events(&self, err);
+    if (ok) ok = xspace_match_executions(&self) || xp_fail_memory(err);
+    if (ok) ok = xspace_hlo_finish(&self.hlo, self.file) || xp_fail_memory(err);
+    if (ok) ok = xp_input_check_unchanged(&layout->input, err);
+    if (ok) ok = report_faults(&self, &before, err);
     xspace_order_allocators(&self, before.allocators);
     free_reader(&self);
     return ok;

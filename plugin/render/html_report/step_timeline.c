@@ -59,7 +59,10 @@ static bool choose_step(drawing *self) {
         xp_step_range range;
         if (!xp_selects_host(self->report->selection, host)) continue;
         if (!xp_find_typical_steps(run, self->report->selection, host, &range)) return false;
-        if (range.count || self->host == XP_NONE) self->host = host, self->window = run->hosts.items[host].span;
+        if (range.count || self->host == XP_NONE) {
+            self->host = host;
+            self->window = run->hosts.items[host].span;
+        }
         if (range.count) return choose_median(self, range);
     }
     return true;
@@ -106,7 +109,10 @@ static bool choose_rows(drawing *self, const xp_timeline *timeline) {
     self->rows.count -= self->rows_left_out;
     for (size_t depth = 0, lanes = 0; depth < MAX_LANES; depth++)
         for (shown_row *shown = self->rows.items; shown < self->rows.items + self->rows.count; shown++)
-            if (depth < shown->lane_count && lanes < MAX_LANES) shown->lanes_shown++, lanes++;
+            if (depth < shown->lane_count && lanes < MAX_LANES) {
+                shown->lanes_shown++;
+                lanes++;
+            }
     qsort(self->rows.items, self->rows.count, sizeof *self->rows.items, compare_places);
     return true;
 }

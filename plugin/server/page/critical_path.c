@@ -45,7 +45,10 @@ bool xp_answer_path(xp_request *request, xp_error *err) {
         bool goes_on = next.span.start == open.span.end && next.row == open.row && next.lane == open.lane;
         if (next.span.start >= open.span.end && open.span.end > open.span.start && (is_thin || goes_on))
             open.span.end = next.span.end;
-        else write_segment(&request->body, open), open = next;
+        else {
+            write_segment(&request->body, open);
+            open = next;
+        }
     }
     write_segment(&request->body, open);
     xp_buffer_putc(&request->body, ']');

@@ -146,7 +146,10 @@ static uint32_t default_focus(const drawing *self) {
     xp_sum longest = 0;
     for (uint32_t i = 0; i < graph->instructions.count; i++) {
         const xp_time_taken *time = time_at(self, i);
-        if (time && time->self > longest) focus = i, longest = time->self;
+        if (time && time->self > longest) {
+            focus = i;
+            longest = time->self;
+        }
     }
     return focus == XP_NONE ? (uint32_t)graph->instructions.count - 1 : focus;
 }

@@ -183,7 +183,10 @@ static bool match_frees(profile *self) {
         const xp_allocation *record = &self->allocator->records.items[i];
         uint32_t block = xp_map_get(&live, record->address);
         if (!record->is_free) ok = xp_map_put(&live, record->address, i);
-        else if (block != XP_NONE) ok = xp_map_put(&self->freed, i, block), xp_map_remove(&live, record->address);
+        else if (block != XP_NONE) {
+            ok = xp_map_put(&self->freed, i, block);
+            xp_map_remove(&live, record->address);
+        }
     }
     xp_map_free(&live);
     return ok;

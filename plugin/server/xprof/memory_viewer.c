@@ -313,8 +313,10 @@ bool xp_xprof_memory_viewer(xp_request *request, xp_error *err) {
     bool as_page = xp_parameter(request, "view_memory_allocation_timeline");
     bool ok = xp_graph_read(program, &self.graph, err);
     if (ok) ok = (xp_plan_replay(&self.plan, &self.graph, space) && gather(&self)) || xp_fail_memory(err);
-    if (ok && as_page) request->content_type = "text/html; charset=utf-8", write_page(&self);
-    else if (ok) ok = write_reply(&self) || xp_fail_memory(err);
+    if (ok && as_page) {
+        request->content_type = "text/html; charset=utf-8";
+        write_page(&self);
+    } else if (ok) ok = write_reply(&self) || xp_fail_memory(err);
     request->body.failed |= self.scratch.failed;
     xp_buffer_free(&self.scratch);
     free((void *)self.at_peak.items);

@@ -130,7 +130,10 @@ static void write_side(writer *self, bool on_device, double idle) {
                      xp_table_number(ops, i, "count"),           xp_table_number(ops, i, "total_us"),
                      xp_table_number(ops, i, "self_us"),         xp_table_number(ops, i, "flops"),
                      xp_table_number(ops, i, "moved_bytes"),     xp_table_number(ops, i, "eager_percent") > 0};
-        if (owes_idle && idle >= op.self) write_record(self, idle_row), owes_idle = false;
+        if (owes_idle && idle >= op.self) {
+            write_record(self, idle_row);
+            owes_idle = false;
+        }
         write_record(self, op);
     }
     if (owes_idle) write_record(self, idle_row);

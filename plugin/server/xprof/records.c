@@ -146,7 +146,10 @@ xp_rates xp_rates_of(const xp_figures *figures, const xp_device *device) {
     xp_rates rates = {xp_or_zero(figures->flops / seconds / 1e9), xp_or_zero(flops / seconds / 1e9),
                       xp_or_zero(figures->bytes / seconds / 0x1p30), .bound_by = "Unknown"};
     rates.compute_share = device ? xp_or_zero(flops / seconds / device->peak_flops) : 0;
-    if (rates.compute_share > 0) rates.bound_by = "Compute", rates.bound_intensity = xp_or_zero(flops / figures->bytes);
+    if (rates.compute_share > 0) {
+        rates.bound_by = "Compute";
+        rates.bound_intensity = xp_or_zero(flops / figures->bytes);
+    }
     for (xp_memory_path path = 0; path < XP_PATH_COUNT; path++) {
         double bytes = figures->path_bytes[path],
                share = device ? xp_or_zero(bytes / seconds / xp_peak_bandwidth(device, path)) : 0;

@@ -169,7 +169,10 @@ static xp_figures *sum_by_step(const writer *self) {
             xp_figures_add(&steps[step], &by_op[op]->figures, xp_or_zero(time / by_op[op]->figures.total));
         }
     }
-    if (!by_op) free(steps), steps = NULL;
+    if (!by_op) {
+        free(steps);
+        steps = NULL;
+    }
     free((void *)by_op);
     return steps;
 }

@@ -85,11 +85,12 @@ bool xp_remote_attach(xp_root *root, xp_error *err) {
     *remote = (xp_remote){root->path, .cache = cache_folder(err), .listing = PTHREAD_MUTEX_INITIALIZER,
                           .lock = PTHREAD_MUTEX_INITIALIZER};
     remote->name = xp_without_secrets(remote->url, &remote->room);
-    if (remote->cache && xp_cache_limit(&remote->limit, err) &&
-        ((!remote->room.failed && (remote->tree.root = remote->files = place_of(remote, "files")) &&
-          (remote->heads = place_of(remote, "heads"))) ||
-         xp_fail_memory(err)))
-        return true;
+    if (remote->cache && xp_cache_limit(&remote->limit, err)) {
+        remote->tree.root = remote->files = place_of(remote, "files");
+        remote->heads = place_of(remote, "heads");
+        if (!remote->room.failed && remote->files && remote->heads) return true;
+        xp_fail_memory(err);
+    }
     xp_remote_detach(root);
     return fail_at(root->path, err);
 }

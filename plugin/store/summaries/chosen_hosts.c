@@ -57,7 +57,7 @@ static bool place_hosts(void *context, xp_run *run, xp_error *err) {
     return ok || xp_fail_memory(err);
 }
 
-static bool add_share(choice *self, const xp_run_listing *shard, uint32_t id, xp_run_listing *chosen) {
+static bool add_shard(choice *self, const xp_run_listing *shard, uint32_t id, xp_run_listing *chosen) {
     bool ok = true;
     chosen->size += shard->size;
     for (const xp_trace_file *file = shard->files.items; ok && file < shard->files.items + shard->files.count; file++) {
@@ -74,7 +74,7 @@ static bool choose_files(choice *self, const xp_shards *shards, const bool *host
         const xp_stored_host *host = &summaries->hosts.items[h];
         if ((hosts && !hosts[h]) || xp_map_get(&self->first_host, host->shard) != XP_NONE) continue;
         if (!xp_map_put(&self->first_host, host->shard, h - host->place) ||
-            !add_share(self, &shards->all.items[host->shard], host->shard, chosen))
+            !add_shard(self, &shards->all.items[host->shard], host->shard, chosen))
             return false;
     }
     return true;

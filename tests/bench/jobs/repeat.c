@@ -7,13 +7,13 @@
 #include <stdlib.h>
 
 enum { PLANE = 1, LINE = 3, STAT_METADATA = 5, EVENT = 4, TIMESTAMP = 3, OFFSET = 2, DURATION = 3, STAT = 4 };
-enum { MOST_STAT_IDS = 4096, ID_STRIDE = 10000019, LONG_LENGTH_BYTES = 5 };
+enum { MAX_STAT_IDS = 4096, ID_STRIDE = 10000019, LONG_LENGTH_BYTES = 5 };
 
 static const char *const id_stats[] = {"_p", "_c", "correlation_id", "group_id", "step_num", "run_id"};
 
 static FILE *out;
 static uint64_t times, period;
-static bool is_id[MOST_STAT_IDS];
+static bool is_id[MAX_STAT_IDS];
 
 static uint64_t number_in(xp_wire message, uint64_t number) {
     for (xp_field f; xp_wire_next(&message, &f);)
@@ -50,7 +50,7 @@ static void find_period(xp_wire space) {
 static void find_ids(xp_wire plane) {
     memset(is_id, 0, sizeof is_id);
     for (xp_wire entry; next_in(&plane, STAT_METADATA, &entry);)
-        for (size_t i = 0; i < sizeof id_stats / sizeof *id_stats && number_in(entry, 1) < MOST_STAT_IDS; i++)
+        for (size_t i = 0; i < sizeof id_stats / sizeof *id_stats && number_in(entry, 1) < MAX_STAT_IDS; i++)
             is_id[number_in(entry, 1)] |= xp_text_is(xp_wire_text(bytes_in(bytes_in(entry, 2), 2)), id_stats[i]);
 }
 
@@ -72,7 +72,7 @@ static uint8_t *put_shifted_id(uint8_t *at, xp_wire stat, uint64_t turn) {
 
 static bool is_numeric_id(xp_wire stat) {
     xp_field id, value;
-    return xp_wire_next(&stat, &id) && id.value < MOST_STAT_IDS && is_id[id.value] && xp_wire_next(&stat, &value) &&
+    return xp_wire_next(&stat, &id) && id.value < MAX_STAT_IDS && is_id[id.value] && xp_wire_next(&stat, &value) &&
            (value.tag & 7) == XP_WIRE_VARINT;
 }
 

@@ -8,7 +8,10 @@ static bool finds(const xp_advice_context *self, xp_finding *out) {
     for (size_t i = 0; i < self->run->counters.count; i++) {
         const xp_counter *counter = &self->run->counters.items[i];
         double percent = strstr(counter->name, " throttled by ") ? 100 * xp_mean_in_window(self, counter) : 0;
-        if (percent >= max) worst = counter, max = percent;
+        if (percent >= max) {
+            worst = counter;
+            max = percent;
+        }
     }
     if (!worst) return false;
     xp_buffer_printf(&out->evidence, "%s in %.0f%% of the readings.", worst->name, max);
