@@ -10,8 +10,8 @@
 
 enum { LARGEST_FILE = 64 << 10 };
 
-/* cJSON reads each name and value. The marks between them are read here, since it knows nothing of comments or a last
- * comma, and does not say what it expected. */
+/* cJSON reads each string. What is between them is read here, since it knows nothing of comments or a last comma, and
+ * does not say what it expected. */
 typedef struct {
     const char *start, *at; /* the text ends in NUL */
     xp_buffer *out;
@@ -45,15 +45,26 @@ static bool stops_at_escape(const char *string, const char *stop) {
     return *stop == '\\' || string[strlen(string) - 1] == '\\';
 }
 
+/* cJSON takes a \u that lacks its four digits for \u0000, which would cut the string short. */
+static bool has_null_escape(xp_text string) {
+    for (const char *at = string.data; at < string.data + string.size; at++) {
+        if (*at != '\\') continue;
+        at++;
+        if (*at == 'u' && (strspn(at + 1, "0123456789abcdefABCDEF") < 4 || strncmp(at, "u0000", 5) == 0)) return true;
+    }
+    return false;
+}
+
 static bool read_string(parser *self) {
     const char *start = self->at, *end = start;
     cJSON *string = cJSON_ParseWithOpts(start, &end, false);
     xp_text source = {start, (size_t)(end - start)};
-    bool ok = string && !xp_text_has(source, "\n");
+    bool has_bad_escape = string ? has_null_escape(source) : stops_at_escape(start, end);
+    bool ok = string && !has_bad_escape && !xp_text_has(source, "\n");
     if (ok) xp_buffer_append(self->out, string->valuestring, strlen(string->valuestring) + 1);
-    bool is_escape = !string && !xp_text_has(source, "\n") && stops_at_escape(start, end);
     cJSON_Delete(string);
-    if (!ok) return expected(self, is_escape ? "an escape such as \\\\ or \\u00e9" : "the string's closing quote");
+    if (!ok && has_bad_escape && !xp_text_has(source, "\n")) return expected(self, "an escape such as \\\\ or \\u00e9");
+    if (!ok) return expected(self, "the string's closing quote");
     self->at = end;
     return true;
 }
@@ -62,13 +73,13 @@ static bool read_string(parser *self) {
 static bool read_value(parser *self) {
     skip_space(self);
     if (*self->at == '"') return read_string(self);
-    const char *end = NULL;
-    cJSON *value = strchr("[{", *self->at) ? NULL : cJSON_ParseWithOpts(self->at, &end, false);
-    if (!value) return expected(self, "a string in double quotes, a number, true, false or null");
-    if (!cJSON_IsNull(value)) xp_buffer_append(self->out, self->at, (size_t)(end - self->at));
+    xp_text word = {self->at, strspn(self->at, "0123456789+-.Eaeflnrstu")};
+    bool is_null = xp_text_is(word, "null"), is_number = word.size && *word.data <= '9';
+    if (!is_null && !is_number && !xp_text_is(word, "true") && !xp_text_is(word, "false"))
+        return expected(self, "a string in double quotes, a number, true, false or null");
+    xp_buffer_append(self->out, word.data, is_null ? 0 : word.size);
     xp_buffer_putc(self->out, '\0');
-    cJSON_Delete(value);
-    self->at = end;
+    self->at += word.size;
     return true;
 }
 

@@ -6,7 +6,7 @@
 static bool print_summary(xp_answer *answer, xp_error *err) {
     xp_buffer text = {0};
     answer->renderer.has_page = answer->renderer.format == XP_AS_HTML;
-    xp_report_subject subject = {answer->run_name, answer->run, &answer->selection};
+    xp_report_subject subject = {answer->run_name, answer->run, &answer->selection, answer->options};
     bool ok = answer->renderer.has_page ? xp_html_report(&subject, &text, err)
                                         : xp_terminal_report(&subject, answer->renderer.terminal, &text, err);
     if (ok) ok = xp_answer_write(answer, &text, err);

@@ -19,7 +19,7 @@ static bool run_rpc(const xp_arguments *arguments, xp_error *err) {
     if (pthread_create(&watcher, NULL, end_with_client, NULL) == 0) pthread_detach(watcher);
     xp_opened_run opened;
     bool is_open = xp_open_run(&opened, arguments, 0, "run", err);
-    xp_report_subject subject = {opened.name, opened.run, &opened.selection};
+    xp_report_subject subject = {opened.name, opened.run, .selection = &opened.selection};
     bool ok = is_open ? xp_rpc_serve(&subject, err) : xp_rpc_refuse(err);
     xp_close_run(&opened);
     return ok;

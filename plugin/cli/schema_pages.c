@@ -15,10 +15,10 @@ static void ask_for(uint64_t offset, size_t size) {
     getchar();
 }
 
-/* Connecting reads the schema. If the database is damaged, whoever opens it next finds that too. */
+/* Connecting reads the schema. If the database is damaged or too large, whoever opens it next finds that too. */
 static bool run_schema_pages(const xp_arguments *arguments, xp_error *err) {
     xp_input input;
-    if (!xp_input_open(&input, arguments->operands[0], err)) return false;
+    if (!xp_input_open(&input, arguments->operands[0], err)) return err->code == XP_LIMIT;
     sqlite_before_read = ask_for;
     sqlite_close(sqlite_connect(&input, &(xp_error){0}));
     return true;

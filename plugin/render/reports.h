@@ -1,13 +1,14 @@
 /* reports.h: the summaries of a whole run, which `xplainer report` gives without a table's name. */
 #pragma once
 
+#include "analysis/analysis.h"
 #include "base/terminal.h"
-#include "model/selection.h"
 
 typedef struct {
     const char *run_name;
     const xp_run *run;
     const xp_selection *selection;
+    xp_table_options options;
 } xp_report_subject;
 
 /* One screen of text. Sets `out`, for the caller to free either way. */

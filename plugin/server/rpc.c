@@ -56,7 +56,7 @@ static bool answer(const xp_report_subject *subject, const char *question, xp_bu
     if (!xp_text_is(verb, "table")) return xp_terminal_report(subject, (xp_terminal){0}, text, err);
     const xp_analysis *table = xp_find_table(rest.data, err);
     if (!table) return false;
-    return xp_read_table(subject->run, subject->selection, (xp_table_options){0}, table, send_part, NULL, err);
+    return xp_read_table(subject->run, subject->selection, subject->options, table, send_part, NULL, err);
 }
 
 static bool conclude(bool ok, const char *key, const char *value, xp_error *err) {

@@ -83,6 +83,13 @@ def test_chosen_ranks_are_loaded_on_the_whole_runs_clock(xplainer, monkeypatch, 
     assert chosen == xplainer.query(large, sql, "--ranks", "3,17")
 
 
+def test_a_query_on_summaries_gives_its_own_error(xplainer, large):
+    with xplainer.view(large) as server:
+        (run,) = server.json("api/runs")["runs"]
+        reply = server.get("api/query", run=run["name"], steps="3", sql="select json(verdict) from summary")
+    assert reply.status == 400 and b"malformed JSON" in reply.body
+
+
 def test_the_screen_names_the_straggler(xplainer, large):
     screen = xplainer.output("report", large)
     assert re.search(r"17\s+rank17.*augment", screen)

@@ -14,6 +14,7 @@ from pathlib import Path
 import pytest
 
 from support import xspace
+from support.checkout import ROOT
 
 LOGS = Path("logs")
 
@@ -366,6 +367,33 @@ def test_samples_find_planted_work_in_each_thread(xplainer, unmodified, xprof):
 def test_a_handler_that_the_job_installs_later_gets_no_samples(xplainer, unmodified):
     xplainer.output("capture", "--mode", "sample", unmodified, "sleep", 50, "handle", "work")
     assert xplainer.table(LOGS, "functions")[0]["name"] == "heavy_work (unmodified)"
+
+
+SAMPLED_PARENT = """
+import ctypes, subprocess, sys
+collector = ctypes.CDLL(sys.argv[1])
+collector.xp_capture_start.restype = ctypes.c_void_p
+capture = collector.xp_capture_start((ctypes.c_char_p * 5)(b"logdir", b"logs", b"mode", b"sample", None))
+subprocess.run([sys.executable, "-c", "import ctypes; ctypes.CDLL('./plugin.so')"], check=True, timeout=30)
+collector.xp_capture_stop(ctypes.c_void_p(capture))
+"""
+CAPTURING_PLUGIN = """
+#include <xplainer.h>
+__attribute__((constructor)) static void when_loaded(void) {
+    xp_capture *capture = xp_capture_start((const char *[]){"logdir", "logs", "run", "own", 0});
+    xp_span_end(xp_span_begin("loading"));
+    xp_capture_stop(capture);
+}
+"""
+
+
+def test_a_sampled_child_may_capture_while_it_holds_the_loaders_lock(library):
+    Path("plugin.c").write_text(CAPTURING_PLUGIN)
+    flags = ["-shared", "-fPIC", f"-I{ROOT}/collectors/include", f"-Wl,-rpath,{library.parent}"]
+    subprocess.run(["cc", *flags, "-o", "plugin.so", "plugin.c", library], check=True)
+    subprocess.run([sys.executable, "-c", SAMPLED_PARENT, library], check=True)
+    (file,) = LOGS.glob("plugins/profile/own/*")
+    assert len(xspace.read(file).events("loading")) == 1
 
 
 def test_no_sample_outlives_an_exec(library):

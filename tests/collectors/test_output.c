@@ -178,6 +178,10 @@ static void the_config_file_comes_after_the_variables(void **state) {
     CONFIG("{\"run\": 1.10}");
     capture_with(NULL);
     load("logs/plugins/profile/1.10/*");
+    CONFIG("{\"run\": 2027-01-02, \"duration\": .5, \"delay\": +0, \"logdir\": \"a\\\\unet\"}");
+    capture_with(NULL);
+    load("a?unet/plugins/profile/2027-01-02/*");
+    CONFIG("{\"run\": \"file\"}");
     setenv("XPLAINER_RUN", "variable", 1);
     capture_with(NULL);
     load("logs/plugins/profile/variable/*");
@@ -197,6 +201,10 @@ static void mistakes_in_the_config_file_and_variables_are_explained(void **state
     assert_refused(NULL, "config.json: line 1: expected an escape such as \\\\ or \\u00e9");
     CONFIG("{\n\"logdir\": \"C:\\logs\"}");
     assert_refused(NULL, "config.json: line 2: expected an escape such as \\\\ or \\u00e9");
+    CONFIG("{\"logdir\": \"logs\\unet_runs\"}");
+    assert_refused(NULL, "config.json: line 1: expected an escape such as \\\\ or \\u00e9");
+    CONFIG("{\"logdir\": \"a\\u0000b\"}");
+    assert_refused(NULL, "config.json: line 1: expected an escape such as \\\\ or \\u00e9");
     CONFIG("{\"run\": \"a,\n\"level\": \"L0\"}");
     assert_refused(NULL, "config.json: line 1: expected the string's closing quote");
     CONFIG("");

@@ -376,6 +376,8 @@ class Bounds:
             return Between(0 if has_children else microseconds(events), microseconds(events))
         if table == "framework_op_stats" and (parts := self.instructions_of(row)):
             return Between(total(parts, "total_self_time"), total(parts, column))
+        if key == "Host|IDLE":
+            return about(self.recorded.host_idle_us({op["operation"] for op in self.ops_on("Host")}), 1e-3)
         if self.hardware != "GPU" or row.get("host_or_device") == "Host":
             return self.any_time if column == "total_time" else Between(0, row["total_time"])
         if key == "Device|IDLE":

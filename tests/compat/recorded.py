@@ -68,6 +68,18 @@ class Recorded:
     def marked_steps(self) -> dict[str, xspace.Event]:
         return {f"{event.name} {event.stats['step_num']}": event for event in self.events if "step_num" in event.stats}
 
+    def host_idle_us(self, ops: set[str]) -> float:
+        """The gaps between each thread's ops: those that are named here, and compiled ones."""
+        idle_ps = 0
+        for line in (line for plane in self.planes if plane.name.startswith("/host:") for line in plane.lines):
+            events = (e for e in line.events if "hlo_op" in e.stats or {e.name, e.name.rpartition(":")[0]} & ops)
+            spans = sorted((event.start_ps, event.end_ps) for event in events)
+            busy_until = spans[0][0] if spans else 0
+            for start, end in spans:
+                idle_ps += max(start - busy_until, 0)
+                busy_until = max(busy_until, end)
+        return idle_ps / 1e6
+
 
 def in_use(allocation: xspace.Event) -> int:
     return int(allocation.stats["bytes_allocated"] + allocation.stats["bytes_reserved"])

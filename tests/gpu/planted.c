@@ -7,6 +7,7 @@
 #include <dlfcn.h>
 #include <limits.h>
 #include <nvtx3/nvToolsExt.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/wait.h>
@@ -141,6 +142,26 @@ static void in_child(void (*job)(void)) {
 static void child_uses_gpu(void) { in_child(one); }
 static void child_lingers(void) { in_child(linger); }
 
+static void launch_late(void) {
+    launch("late", MS, NULL);
+    CU(cuStreamSynchronize, NULL);
+}
+
+static void work_at_exit(void) { atexit(launch_late); }
+
+static void *exit_process(void *unused) {
+    (void)unused;
+    exit(0);
+}
+
+static void exit_in_a_thread(void) {
+    pthread_t thread;
+    check(pthread_create(&thread, NULL, exit_process, NULL) == 0, "no thread");
+    pthread_join(thread, NULL);
+}
+
+static void end_main_thread(void) { pthread_exit(NULL); }
+
 static void list_libraries(void) {
     FILE *maps = fopen("/proc/self/maps", "r");
     for (char line[1024]; maps && fgets(line, sizeof line, maps);) fputs(line, stdout);
@@ -164,6 +185,9 @@ static const struct {
     {"load", load_driver},
     {"child-uses-gpu", child_uses_gpu},
     {"child-lingers", child_lingers},
+    {"work-at-exit", work_at_exit},
+    {"exit-in-a-thread", exit_in_a_thread},
+    {"end-main-thread", end_main_thread},
     {"list-libraries", list_libraries},
 };
 

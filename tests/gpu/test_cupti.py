@@ -294,6 +294,16 @@ def test_samples_are_right_and_once_each_across_full_images(capture):
     assert gaps_ms.keys() == {1, 2} and gaps_ms[2] == (len(samples) - 1) // 511
 
 
+@pytest.mark.parametrize("ending", ["", "exit-in-a-thread", "end-main-thread"])
+def test_a_job_with_sampled_counters_ends_cleanly_from_any_thread(capture, ending):
+    result = capture(f"one be-sampled {ending}", "--metrics", "PipeUtilization", "--mode", "sample")
+    assert result.file.suffix == ".pb" and result.space.counters()["GPU 0 Tensor busy"]
+
+
+def test_the_work_of_an_exit_handler_is_recorded(capture):
+    assert [event.name for event in capture("one work-at-exit").space.plane(GPU).events()] == ["kernel", "late"]
+
+
 # Trouble
 
 
@@ -370,10 +380,11 @@ def test_another_tools_injection_stands(capture):
 
 @pytest.mark.parametrize("release", ["12.8", "13.3 with a peer"])
 def test_records_past_the_limit_are_dropped_and_counted(capture, release):
+    """Neither release lets look-ups be silenced, so each of the 20,000 launches makes three records."""
     space = capture("flood", "--buffer-mb", "1", **RELEASES[release]).space
     assert sum("CUPTI dropped records" in warning for warning in space.warnings) == 1
     lost = space.plane("/host:CPU counters").stats["lost_gpu_records"]
-    assert 30000 < lost < 40000
+    assert 50000 < lost < 60000
 
 
 def test_what_an_earlier_profiler_dropped_is_not_our_loss(capture):

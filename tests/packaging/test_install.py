@@ -168,4 +168,6 @@ def test_cmake_alone_without_the_page(tmp_path):
     run("cmake", "--build", tmp_path / "build", "--parallel", str(os.cpu_count()))
     run("cmake", "--install", tmp_path / "build", "--prefix", tmp_path / "prefix")
     check_c_parts(tmp_path / "prefix", tmp_path / "logs")
+    finding = f"import sys; sys.path.insert(0, '{tmp_path}/prefix/lib/xplainer/python'); import xplainer._program as p"
+    assert run(sys.executable, "-c", f"{finding}; print(p.find_program())") == f"{tmp_path}/prefix/bin/xplainer\n"
     assert b"built without its page" in (tmp_path / "prefix/bin/xplainer").read_bytes()

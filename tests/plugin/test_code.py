@@ -113,6 +113,7 @@ def test_the_source_root_gives_each_line_its_text(xplainer, pytorch_trace, tmp_p
         ("src/pkg/net.py", "def forward(\ufffd):"),
     ]
     assert xplainer.tuples(pytorch_trace, "select distinct path, code from lines") == [(None, None)]
+    assert "def forward(" in xplainer.output("report", pytorch_trace, "--format=html", "--source-root", tmp_path)
     assert "nowhere" in xplainer.error("report", pytorch_trace, "lines", "--source-root", tmp_path / "nowhere")
 
 

@@ -19,7 +19,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-enum { TURN_NS = 100 * XP_NS_PER_MS };
+enum { TURN_NS = 100 * XP_NS_PER_MS, EXIT_HANDLER_RENEWALS = 20 };
 
 typedef struct {
     pthread_mutex_t lock;
@@ -88,6 +88,19 @@ static void update(void) {
     if (!is_active()) xp_nvml_stop();
 }
 
+/* CUPTI's libraries for hardware counters add exit handlers whenever they first need something, and those would run
+ * before ours and free what is in use. So ours is added again after each of the first readings of a GPU. */
+static void poll_session(void) {
+    static unsigned renewals_left;
+    static uint64_t watched_gpus;
+    xp_session_poll();
+    if (!gpu.options.metrics) return;
+    uint64_t gpus = xp_gpus_in_use();
+    if (gpus & ~watched_gpus) renewals_left = EXIT_HANDLER_RENEWALS;
+    watched_gpus |= gpus;
+    if (renewals_left && atexit(at_exit) == 0) renewals_left--;
+}
+
 static void flush_session(void) {
     if (gpu.is_tracing) xp_session_flush();
 }
@@ -106,7 +119,7 @@ static void run(void *unused) {
     while (!xp_wakeup_wait(&gpu.stop, xp_clock_ns(CLOCK_MONOTONIC) + pause_ns)) {
         lock();
         look_for_cuda();
-        if (gpu.is_tracing) xp_session_poll();
+        if (gpu.is_tracing) poll_session();
         if (is_active()) xp_nvml_read(xp_gpus_in_use());
         unlock();
         pause_ns = TURN_NS;
@@ -164,11 +177,14 @@ int __cxa_thread_atexit_impl(void (*destructor)(void *), void *argument, void *l
 
 static void before_exit_handlers(void *unused) {
     (void)unused;
-    at_exit();
+    lock();
+    bool has_counters = gpu.options.metrics;
+    unlock();
+    if (has_counters) at_exit();
 }
 
-/* CUPTI's libraries for hardware counters add exit handlers whenever they first need something, so those would run
- * before ours and free what is in use. But exit begins with the destructors of its caller's thread-local objects. */
+/* With counters, the main thread does not depend on the order of exit handlers: exit begins with the destructors of
+ * its caller's thread-local objects. Without them, the work of the job's own handlers is still recorded. */
 __attribute__((constructor)) static void watch_main_threads_exit(void) {
     if (syscall(SYS_gettid) == getpid()) __cxa_thread_atexit_impl(before_exit_handlers, NULL, &gpu);
 }
@@ -231,7 +247,7 @@ static void start(const xp_options *options) {
     if (!gpu.is_over && (gpu.is_forked ? xp_load_driver() : loaded_libraries() & DRIVER)) {
         /* A thread of ours may be serving one that is loading us, and so must not wait for the loader. */
         if (!was_ours) look_for_cuda();
-        if (!was_ours && gpu.is_tracing) xp_session_poll(); /* which sets up any sampling */
+        if (!was_ours && gpu.is_tracing) poll_session(); /* which sets up any sampling */
         start_thread();
     }
     unlock();

@@ -93,8 +93,19 @@ static void drain(xp_code_map *code, xp_buffer *text) {
     }
 }
 
+static bool load_libdw(void) {
+    if (xp_libdw_load()) return true;
+    xp_source_warn(XP_SOURCE_SAMPLER, "xplainer takes no native stacks, since it cannot load libdw.so.1. Install "
+                                      "elfutils' libraries (libdw1 on Debian).");
+    return false;
+}
+
 static void run(void *unused) {
     (void)unused;
+    if (!load_libdw()) {
+        xp_wakeup_signal(&sampler.drained);
+        return;
+    }
     xp_task_leave_descriptors();
     if (!xp_signal_share(take_sample)) {
         xp_source_warn(XP_SOURCE_SAMPLER,
@@ -125,11 +136,8 @@ static void run(void *unused) {
 }
 
 static void start(const xp_options *options) {
-    if (!xp_libdw_load()) {
-        xp_source_warn(XP_SOURCE_SAMPLER, "xplainer takes no native stacks, since it cannot load libdw.so.1. Install "
-                                          "elfutils' libraries (libdw1 on Debian).");
-        return;
-    }
+    /* A thread of ours may be serving one that is loading us, and so leaves the loader to the sampler's thread. */
+    if (!xp_own_writer.is_ours && !load_libdw()) return;
     void *slots = sampler.slots
                       ? sampler.slots
                       : mmap(NULL, SLOTS * sizeof(sample), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);

@@ -232,7 +232,7 @@ static bool run_summary(const xp_run *run, const xp_selection *selection, xp_tab
     xp_table steps = {0}, memory = {0}, latency = {0};
     bool ok = xp_analyse(&xp_steps, run, selection, &steps, err);
     if (ok && run->serving.replaces_steps) ok = xp_analyse(&xp_latency, run, selection, &latency, err);
-    if (ok && xp_check_answerable(&xp_memory, run, selection, err))
+    if (ok && xp_check_answerable(&xp_memory, run, selection, &(xp_error){0}))
         ok = xp_analyse(&xp_memory, run, selection, &memory, err);
     if (ok) add_summary(out, run, selection, &steps, &memory, &latency);
     xp_table_free(&latency);

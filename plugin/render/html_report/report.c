@@ -90,7 +90,7 @@ static bool add_advice(const xp_html_report_writer *report) {
 }
 
 bool xp_html_report(const xp_report_subject *subject, xp_buffer *out, xp_error *err) {
-    xp_html_report_writer report = {subject->run, subject->selection, out, err};
+    xp_html_report_writer report = {subject->run, subject->selection, subject->options, out, err};
     bool has_events = !report.run->summaries;
     xp_html_begin(out, subject->run_name, xp_report_style);
     add_selection(&report);

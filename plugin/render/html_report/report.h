@@ -10,6 +10,7 @@ enum { XP_REPORT_NAME_WIDTH = 160, XP_REPORT_PROSE_WIDTH = 1200 };
 typedef struct {
     const xp_run *run;
     const xp_selection *selection;
+    xp_table_options options;
     xp_buffer *out;
     xp_error *err;
 } xp_html_report_writer;

@@ -130,7 +130,7 @@ bool xp_report_tables(const xp_html_report_writer *report) {
     for (const excerpt *which = excerpts; ok && which < excerpts + XP_COUNT(excerpts); which++) {
         if (!applies(report, which->analysis)) continue;
         xp_table table;
-        ok = xp_analyse(which->analysis, report->run, report->selection, &table, report->err);
+        ok = xp_analyse_with(which->analysis, report->run, report->selection, report->options, &table, report->err);
         if (ok && which->keeps) keep_rows(&table, which->keeps);
         if (ok && which->order) xp_table_sort(&table, which->order);
         if (ok && xp_table_rows(&table)) add_table(report, which, &table);
