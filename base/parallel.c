@@ -1,6 +1,6 @@
 #include "base/parallel.h"
 
-#include "base/loading.h"
+#include "base/load_progress.h"
 #include "base/vec.h"
 
 #include <pthread.h>

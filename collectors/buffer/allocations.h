@@ -1,7 +1,7 @@
 /* allocations.h: follows allocations and frees in order of time, to give each its allocator's totals. */
 #pragma once
 
-#include "base/strings.h"
+#include "base/string_pool.h"
 #include "collectors/buffer/entries.h"
 
 /* What an allocation or free did. The totals count only blocks that were allocated during the capture. */

@@ -1,6 +1,6 @@
 #include "collectors/output/disk_quota.h"
 
-#include "collectors/output/files.h"
+#include "collectors/output/file_names.h"
 
 #include <unistd.h>
 

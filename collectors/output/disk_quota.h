@@ -4,7 +4,7 @@
  * The processes share nothing but the run's folder, so each adds up the files there. */
 #pragma once
 
-#include "collectors/output/tiers.h"
+#include "collectors/output/drop_order.h"
 
 #include <stdatomic.h>
 

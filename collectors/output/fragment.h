@@ -2,7 +2,7 @@
 #pragma once
 
 #include "collectors/buffer/allocations.h"
-#include "collectors/output/tiers.h"
+#include "collectors/output/drop_order.h"
 #include "proto/xspace_writer.h"
 
 typedef struct {

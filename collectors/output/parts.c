@@ -1,7 +1,7 @@
 #include "collectors/output/parts.h"
 
 #include "collectors/session/console.h"
-#include "collectors/session/job.h"
+#include "collectors/session/host_and_rank.h"
 
 #include <stdio.h>
 #include <unistd.h>

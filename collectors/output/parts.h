@@ -2,7 +2,7 @@
  * recorder keeps only its last two, and merges them when it saves. */
 #pragma once
 
-#include "collectors/output/files.h"
+#include "collectors/output/file_names.h"
 #include "collectors/session/thread.h"
 
 /* Set the first two fields and claim the output. The rest start as zeros. */

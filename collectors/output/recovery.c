@@ -1,6 +1,6 @@
 #include "collectors/output/recovery.h"
 
-#include "collectors/output/files.h"
+#include "collectors/output/file_names.h"
 
 #include <errno.h>
 #include <inttypes.h>

@@ -2,7 +2,7 @@
 
 #include "collectors/buffer/tracks.h"
 #include "collectors/session/console.h"
-#include "collectors/session/job.h"
+#include "collectors/session/host_and_rank.h"
 
 #include <inttypes.h>
 #include <stdio.h>

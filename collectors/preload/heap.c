@@ -1,5 +1,5 @@
 /* heap.c: records the larger blocks of malloc and its kin, whichever library provides them. */
-#include "collectors/preload/real.h"
+#include "collectors/preload/real_functions.h"
 #include "collectors/sources/source_api.h"
 
 #include <errno.h>

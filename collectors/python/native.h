@@ -39,7 +39,7 @@ void py_append_attribute(xp_buffer *out, PyObject *object, const char *name);
 void py_append_function(xp_buffer *out, PyObject *code);
 void py_record_argument(xp_event event, PyObject *key, PyObject *value);
 
-/* lines.c */
+/* task_lines.c */
 
 /* The line of one asyncio task, for as long as it has spans open. */
 typedef struct py_line py_line;

@@ -3,10 +3,10 @@
 #include "collectors/session/capture.h"
 
 #include "collectors/buffer/tracks.h"
-#include "collectors/control/descendants.h"
+#include "collectors/control/child_processes.h"
 #include "collectors/output/writer.h"
 #include "collectors/session/console.h"
-#include "collectors/session/job.h"
+#include "collectors/session/host_and_rank.h"
 #include "collectors/session/run_names.h"
 #include "collectors/sources/sources.h"
 

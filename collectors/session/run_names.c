@@ -7,9 +7,9 @@
 #include "collectors/session/run_names.h"
 
 #include "collectors/buffer/clock.h"
-#include "collectors/output/files.h"
+#include "collectors/output/file_names.h"
 #include "collectors/output/recovery.h"
-#include "collectors/session/job.h"
+#include "collectors/session/host_and_rank.h"
 
 #include <pthread.h>
 #include <stdio.h>

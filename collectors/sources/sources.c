@@ -1,7 +1,7 @@
 #include "collectors/sources/sources.h"
 
 #include "collectors/buffer/clock.h"
-#include "collectors/sources/cupti/gpu.h"
+#include "collectors/sources/cupti/activation.h"
 #include "collectors/sources/nvtx/nvtx.h"
 #include "collectors/sources/sampler/sampler.h"
 

@@ -1,6 +1,6 @@
 #include "analysis/analysis.h"
 
-#include "analysis/distributed/merging.h"
+#include "analysis/distributed/tables_from_summaries.h"
 
 const xp_analysis *const xp_analyses[] = {
     &xp_summary,

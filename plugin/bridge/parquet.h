@@ -1,7 +1,7 @@
 /* parquet.h: reading Parquet, by having pyarrow write it out as CSV in unnamed temporary files. */
 #pragma once
 
-#include "codec/input.h"
+#include "codec/input_file.h"
 
 typedef struct {
     xp_input input; /* closed once `failure` is set */

@@ -3,7 +3,7 @@
 #include "bridge/interpreter.h"
 
 #include "base/vec.h"
-#include "codec/input.h"
+#include "codec/input_file.h"
 #include <pthread.h>
 #include <sys/mman.h>
 #include <unistd.h>

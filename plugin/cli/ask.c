@@ -1,6 +1,6 @@
 #include "server/ask.h"
-#include "cli/answer.h"
 #include "cli/commands.h"
+#include "cli/run_and_output.h"
 
 static bool read_source(const char *path, xp_buffer *out, xp_error *err) {
     enum { MAX_BYTES = 256 << 10 };

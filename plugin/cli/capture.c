@@ -2,9 +2,9 @@
 #include "cli/launch.h"
 #include "collectors/buffer/clock.h"
 #include "collectors/control/client.h"
-#include "collectors/output/files.h"
+#include "collectors/output/file_names.h"
 #include "collectors/output/recovery.h"
-#include "collectors/session/job.h"
+#include "collectors/session/host_and_rank.h"
 #include "collectors/session/run_names.h"
 
 #include <poll.h>

@@ -1,6 +1,6 @@
 #include "cli/command.h"
 
-#include "cli/progress.h"
+#include "cli/progress_line.h"
 #include "render/render.h"
 #include "secrets/filter.h"
 #include "store/memory_budget.h"

@@ -1,5 +1,5 @@
 #include "analysis/diff/diff.h"
-#include "cli/answer.h"
+#include "cli/run_and_output.h"
 #include "render/html.h"
 
 enum { EXIT_REGRESSION = 1, ROWS_SHOWN = 12 };
@@ -61,17 +61,17 @@ static bool print(xp_answer *answer, const xp_comparison *comparison, xp_error *
 static bool answer_diff(xp_answer *answer, const xp_arguments *arguments, xp_error *err) {
     const char *const run_flags[] = {"base-run", "run"};
     xp_opened_run runs[2] = {0};
-    xp_digest digests[2] = {0};
+    xp_mean_step means[2] = {0};
     xp_comparison comparison = {0};
     double allowed_percent = 0;
     bool ok = xp_flag_number(arguments, "fail-over", 1e6, &allowed_percent, err);
     for (size_t i = 0; ok && i < 2; i++) {
         ok = xp_open_run(&runs[i], arguments, i, run_flags[i], err);
         if (ok)
-            ok = xp_digest_run(&digests[i], runs[i].run, &runs[i].selection, err) ||
+            ok = xp_find_mean_step(&means[i], runs[i].run, &runs[i].selection, err) ||
                  xp_context(err, "%s", arguments->operands[i]);
     }
-    if (ok) ok = xp_compare(&comparison, &digests[0], &digests[1], allowed_percent, err);
+    if (ok) ok = xp_compare(&comparison, &means[0], &means[1], allowed_percent, err);
     if (ok) ok = print(answer, &comparison, err);
     if (ok && comparison.is_regression && xp_flag_value(arguments, "fail-over")) {
         xp_print_message("the step is %.1f%% slower, and %g%% is allowed",
@@ -79,7 +79,7 @@ static bool answer_diff(xp_answer *answer, const xp_arguments *arguments, xp_err
         *arguments->exit_status = EXIT_REGRESSION;
     }
     xp_comparison_free(&comparison);
-    for (size_t i = 0; i < 2; i++) xp_digest_free(&digests[i]), xp_close_run(&runs[i]);
+    for (size_t i = 0; i < 2; i++) xp_mean_step_free(&means[i]), xp_close_run(&runs[i]);
     return ok;
 }
 

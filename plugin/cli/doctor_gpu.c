@@ -1,6 +1,6 @@
 /* The driver, CUPTI, and the right to read counters. */
 #include "cli/doctor.h"
-#include "collectors/sources/cupti/discovery.h"
+#include "collectors/sources/cupti/find_libraries.h"
 
 #include <unistd.h>
 

@@ -1,5 +1,5 @@
 #include "export/export.h"
-#include "cli/answer.h"
+#include "cli/run_and_output.h"
 #include "query/query.h"
 
 static bool write_piece(void *answer, xp_buffer *piece, xp_error *err) { return xp_answer_write(answer, piece, err); }

@@ -1,5 +1,5 @@
 #include "analysis/device/roofline.h"
-#include "cli/answer.h"
+#include "cli/run_and_output.h"
 #include "microbenchmark/cpu_peaks.h"
 
 static bool answer_roofline(xp_answer *answer, const xp_arguments *arguments, xp_error *err) {

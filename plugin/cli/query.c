@@ -1,5 +1,5 @@
 #include "query/query.h"
-#include "cli/answer.h"
+#include "cli/run_and_output.h"
 
 static bool answer_query(xp_answer *answer, const xp_arguments *arguments, xp_error *err) {
     double seconds = 60, mebibytes = 2048;

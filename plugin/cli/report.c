@@ -1,5 +1,5 @@
-#include "analysis/distributed/merging.h"
-#include "cli/answer.h"
+#include "analysis/distributed/tables_from_summaries.h"
+#include "cli/run_and_output.h"
 #include "query/query.h"
 #include "render/reports.h"
 

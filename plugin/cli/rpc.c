@@ -1,7 +1,7 @@
 /* The private command behind xplainer.open: see server/rpc.h. */
 #include "server/rpc.h"
 
-#include "cli/answer.h"
+#include "cli/run_and_output.h"
 
 #include <poll.h>
 #include <pthread.h>

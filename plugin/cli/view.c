@@ -3,7 +3,7 @@
  * An editor or a notebook starts `view` with XPLAINER_EMBEDDED set, and holds its stdin open for as long as it wants
  * it. */
 #include "analysis/code/source_root.h"
-#include "cli/answer.h"
+#include "cli/run_and_output.h"
 #include "server/server.h"
 #include "store/memory_budget.h"
 

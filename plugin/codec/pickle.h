@@ -3,7 +3,7 @@
  * Nothing is imported or called. A pickle that asks for that is refused. */
 #pragma once
 
-#include "codec/input.h"
+#include "codec/input_file.h"
 #include "model/build.h"
 
 typedef struct pickle_container pickle_container;

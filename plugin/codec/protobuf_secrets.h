@@ -2,7 +2,7 @@
  * length changes, so the message stays valid. */
 #pragma once
 
-#include "codec/edits.h"
+#include "codec/byte_edits.h"
 #include "proto/wire.h"
 
 /* Like xp_wire_next, but of a field that is cut off it gives what is there. */

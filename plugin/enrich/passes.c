@@ -1,13 +1,13 @@
 #include "enrich/passes.h"
 
-#include "base/loading.h"
+#include "base/load_progress.h"
 #include "enrich/ranks.h"
+#include "import/conventions/advice_traits.h"
 #include "import/conventions/collectives.h"
 #include "import/conventions/input_stages.h"
 #include "import/conventions/kernel_names.h"
 #include "import/conventions/layers.h"
 #include "import/conventions/requests.h"
-#include "import/conventions/traits.h"
 
 typedef bool pass(xp_run *run, xp_error *err);
 

@@ -1,5 +1,5 @@
 /* Chrome's trace-event JSON, as Perfetto reads it. Categories hold an event's kind and flags, for our reader. */
-#include "base/json.h"
+#include "base/json_writer.h"
 #include "export/export.h"
 
 #include <inttypes.h>

@@ -84,8 +84,10 @@ static void write_links(exporter *self, xp_event_ref event) {
         xp_xspace_int(&self->out, "_pt", 0);
         xp_xspace_int(&self->out, "_p", id);
     }
-    if (causes.count && !launched)
-        xp_xspace_int(&self->out, "_ct", 0), xp_xspace_int(&self->out, "_c", causes.items[0].from);
+    if (causes.count && !launched) {
+        xp_xspace_int(&self->out, "_ct", 0);
+        xp_xspace_int(&self->out, "_c", causes.items[0].from);
+    }
 }
 
 static bool write_event(exporter *self, xp_event_ref event, xp_error *err) {

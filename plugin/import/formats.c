@@ -1,9 +1,9 @@
 #include "import/formats.h"
 
 #include "import/ascend/ascend.h"
-#include "import/ascend/service.h"
+#include "import/ascend/serving_requests.h"
 #include "import/chrome/chrome.h"
-#include "import/folder.h"
+#include "import/folder_formats.h"
 #include "import/needs_converter.h"
 #include "import/neuron/neuron.h"
 #include "import/nsight/nsight.h"

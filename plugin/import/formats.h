@@ -1,12 +1,12 @@
 /* formats.h: the formats that we read. Each is one reader and one row of the table in formats.c. */
 #pragma once
 
-#include "codec/input.h"
+#include "codec/input_file.h"
 #include "model/build.h"
 
 typedef struct xp_folder_format xp_folder_format;
 
-/* A trace: a file, or a folder of them (see folder.h). */
+/* A trace: a file, or a folder of them (see folder_formats.h). */
 typedef struct xp_trace_file {
     const char *path;                      /* to open */
     const char *name;                      /* for messages: the path below the logdir */
@@ -16,7 +16,7 @@ typedef struct xp_trace_file {
     const struct xp_trace_file *parts;     /* a folder's files, by name */
     size_t part_count;
     xp_text place; /* of a part: its path below the folder, without any ".gz" */
-    /* See siblings.h. */
+    /* See collector_files.h. */
     int64_t pid; /* 0 unless it joins another file's host */
     const struct xp_trace_file *continuation;
     bool may_grow;

@@ -1,10 +1,10 @@
 /* Reading a run's files one after another, and passing over those that repeat another. */
 #include "import/read_files.h"
 
-#include "base/loading.h"
-#include "import/folder.h"
+#include "base/load_progress.h"
+#include "import/collector_files.h"
+#include "import/folder_formats.h"
 #include "import/needs_converter.h"
-#include "import/siblings.h"
 
 #include <inttypes.h>
 

@@ -108,7 +108,8 @@ static bool work_until_deadline(void *context, size_t index, unsigned worker, xp
 static double best_rate(trial *self, burst *work, size_t size) {
     enum { ROUNDS = 5 };
     double best = 0;
-    self->work = work, self->size = size;
+    self->work = work;
+    self->size = size;
     for (int round = 0; round < ROUNDS; round++) {
         double start = xp_seconds(), done = 0;
         xp_error unused;

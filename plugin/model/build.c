@@ -1,6 +1,6 @@
 #include "model/build.h"
 
-#include "base/loading.h"
+#include "base/load_progress.h"
 #include "model/build.h"
 #include "model/invariants.h"
 #include <stdio.h>

@@ -4,7 +4,7 @@
  * it does and are pooled: equal ones are the same pointer. Times count from its earliest event. */
 #pragma once
 
-#include "base/strings.h"
+#include "base/string_pool.h"
 #include "model/collectives.h"
 #include "model/events.h"
 #include "model/serving.h"

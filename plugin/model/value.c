@@ -1,6 +1,6 @@
 #include "model/value.h"
 
-#include "base/json.h"
+#include "base/json_writer.h"
 
 const char *const xp_type_names[] = {
     [XP_NULL] = "any", [XP_INTEGER] = "integer", [XP_REAL] = "real", [XP_TEXT] = "text", [XP_BOOLEAN] = "boolean"};

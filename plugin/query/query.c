@@ -1,9 +1,9 @@
 #include "query/source.h"
 
-#include "analysis/distributed/merging.h"
+#include "analysis/distributed/tables_from_summaries.h"
 #include "base/memory_cap.h"
 #include "base/stopwatch.h"
-#include "query/sums.h"
+#include "query/quick_sums.h"
 
 #include <pthread.h>
 
@@ -136,8 +136,10 @@ static bool send_rows(xp_query_session *session, sqlite3_stmt *statement, const 
     for (size_t bytes = 0; ok && (status = sqlite3_step(statement)) == SQLITE_ROW;) {
         for (size_t c = 0; c < part.column_count; c++) row[c] = read_value(statement, (int)c, &part, &bytes);
         xp_table_append(&part, row, part.column_count);
-        if (xp_table_rows(&part) == ROWS_IN_A_PART || bytes > BYTES_IN_A_PART)
-            ok = send_part(session, &part, to), bytes = 0;
+        if (xp_table_rows(&part) == ROWS_IN_A_PART || bytes > BYTES_IN_A_PART) {
+            ok = send_part(session, &part, to);
+            bytes = 0;
+        }
     }
     ok = ok && (status == SQLITE_DONE ? send_part(session, &part, to)
                                       : fail_sql(sqlite3_db_handle(statement), status, session->err));

@@ -1,7 +1,7 @@
 /* The `counters` table, and each analysis as a table. */
 #include "query/source.h"
 
-#include "analysis/distributed/merging.h"
+#include "analysis/distributed/tables_from_summaries.h"
 
 #include <ctype.h>
 #include <stdio.h>

@@ -1,8 +1,8 @@
 #include "render/render.h"
 
 #include "analysis/units.h"
-#include "base/csv.h"
-#include "base/json.h"
+#include "base/csv_writer.h"
+#include "base/json_writer.h"
 #include "render/html.h"
 #include "render/terminal_table.h"
 

@@ -1,6 +1,6 @@
 #include "render/reports.h"
 
-#include "analysis/distributed/merging.h"
+#include "analysis/distributed/tables_from_summaries.h"
 #include "query/query.h"
 #include "render/render.h"
 

@@ -11,12 +11,12 @@ static inline bool is_letter(char byte) { return is_upper(byte) || is_lower(byte
 static inline bool is_alnum(char byte) { return is_letter(byte) || is_digit(byte); }
 static inline bool is_in(char byte, const char *set) { return byte && strchr(set, byte); }
 
-/* clues.c. Every rule needs one of a few words, so most text is passed over after one quick look for them. */
+/* prefilter.c. Every rule needs one of a few words, so most text is passed over after one quick look for them. */
 
 /* The place of the next three bytes, from `from` on, that may be part of such a word; else the text's size. */
 size_t xp_next_clue(xp_text text, size_t from);
 
-/* commands.c */
+/* command_lines.c */
 
 typedef struct xp_secret_command {
     const char *programs; /* as for xp_is_listed */
@@ -42,7 +42,7 @@ xp_secrecy xp_flag_secrecy(xp_text name);
 /* Whether all of a value is to be hidden. */
 bool xp_is_secret_value(xp_secrecy secrecy, xp_text value);
 
-/* search.c */
+/* inside_text.c */
 
 /* Set `text`, and `is_code` if it is a program's source. */
 typedef struct {
@@ -56,7 +56,7 @@ typedef struct {
 /* The next secret inside the text. They come in order, and neither overlap nor are empty. */
 bool xp_next_secret(xp_secret_search *self, xp_text *found);
 
-/* shapes.c. Each takes a text from some place on, and gives its secret part, or an empty text. */
+/* token_shapes.c. Each takes a text from some place on, and gives its secret part, or an empty text. */
 
 /* At the start of a word: a token whose maker gave it a form of its own. */
 xp_text xp_shaped_secret(xp_text rest);

@@ -1,6 +1,6 @@
 #include "server/access.h"
 
-#include "server/peer.h"
+#include "server/peer_user.h"
 
 #include <arpa/inet.h>
 #include <stdio.h>

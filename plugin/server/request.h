@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analysis/analysis.h"
-#include "base/json.h"
+#include "base/json_writer.h"
 #include "store/logdir.h"
 #include "workspace/uploads.h"
 
@@ -34,7 +34,7 @@ typedef struct {
     struct MHD_Connection *connection;
     const xp_server_options *options;
     bool is_post;
-    bool is_guest;           /* see access.h */
+    bool is_guest;           /* see guests.h */
     double timeout_seconds;  /* for its run to be read */
     const char *awaited_run; /* if that is not the parameter "run" */
     xp_text upload;          /* the request's body, with a NUL after it; gone once the route returns */

@@ -1,6 +1,6 @@
 #include "server/rpc.h"
 
-#include "base/json.h"
+#include "base/json_writer.h"
 #include "query/query.h"
 #include "secrets/filter.h"
 

@@ -2,6 +2,7 @@
 
 #include "base/memory_cap.h"
 #include "server/assets.h"
+#include "server/guests.h"
 #include "server/reply_cache.h"
 #include "store/memory_budget.h"
 #include "workspace/run_keys.h"
@@ -217,25 +218,14 @@ static void free_upload(void *argument, struct MHD_Connection *connection, void 
     *state = NULL;
 }
 
-/* A guest sees the logdir's runs, as TensorBoard shows it all else there, and nothing more of the owner's. */
 static xp_request new_request(xp_server *server, struct MHD_Connection *connection) {
-    static const xp_server_options guest_options = {0};
-    bool is_guest =
-        !server->options.allows_anyone && xp_access_is_guest(&server->access, connection, server->options.allows_proxy);
-    return (xp_request){.logdir = is_guest ? server->guest_logdir : server->logdir,
-                        .uploads = &server->uploads,
-                        .connection = connection,
-                        .options = is_guest ? &guest_options : &server->options,
-                        .is_guest = is_guest,
-                        .content_type = XP_JSON_TYPE};
-}
-
-static bool may_act(const xp_request *request, xp_error *err) {
-    if (!request->is_guest) return xp_access_allows_acting(request->connection, err);
-    return xp_fail(err, XP_INVALID,
-                   "only the user who started TensorBoard may do this, at localhost and through no proxy; "
-                   "--xplainer_allow_proxy admits a proxy of that user's, such as Jupyter's, and "
-                   "--xplainer_allow_anyone everyone");
+    xp_request request = {.logdir = server->logdir,
+                          .uploads = &server->uploads,
+                          .connection = connection,
+                          .options = &server->options,
+                          .content_type = XP_JSON_TYPE};
+    xp_restrict_if_guest(&request, &server->access, server->guest_logdir);
+    return request;
 }
 
 static enum MHD_Result handle(void *argument, struct MHD_Connection *connection, const char *url, const char *method,
@@ -259,14 +249,16 @@ static enum MHD_Result handle(void *argument, struct MHD_Connection *connection,
     if (*state) request->upload = xp_buffer_text(*state);
     request->is_post = strcmp(method, MHD_HTTP_METHOD_POST) == 0;
     unsigned status = MHD_HTTP_OK;
-    allowed = allowed && (!acts || may_act(request, &err));
+    if (allowed && acts) allowed = xp_check_not_guest(request, &err);
+    if (allowed && acts) allowed = xp_access_allows_acting(connection, &err);
     if (!allowed) status = MHD_HTTP_FORBIDDEN;
     else if (too_large) {
         status = 413;
         xp_error_set(&err, XP_LIMIT, "a request may hold at most 1 MiB");
-    } else if (!is_served)
-        status = MHD_HTTP_METHOD_NOT_ALLOWED, xp_error_set(&err, XP_INVALID, "this route does not take %.16s", method);
-    else if (!(acts ? answer_whole : answer_within_memory)(request, path_in(url), &err)) status = status_of(err.code);
+    } else if (!is_served) {
+        status = MHD_HTTP_METHOD_NOT_ALLOWED;
+        xp_error_set(&err, XP_INVALID, "this route does not take %.16s", method);
+    } else if (!(acts ? answer_whole : answer_within_memory)(request, path_in(url), &err)) status = status_of(err.code);
     if (status != MHD_HTTP_OK) describe_failure(request, path_in(url), &err);
     if (request->status) status = request->status;
 

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/buffer.h"
-#include "store/discovery/catalog.h"
+#include "store/discovery/find_runs.h"
 
 /* It holds only for this question about these files, put to this program. */
 uint64_t xp_disk_cache_key(const xp_run_listing *run, xp_text question);

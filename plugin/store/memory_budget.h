@@ -4,7 +4,7 @@
  * of it, which leaves the rest for answers. */
 #pragma once
 
-#include "base/loading.h"
+#include "base/load_progress.h"
 
 /* Makes allocations fail just short of all of it. Call it before any thread starts. */
 bool xp_keep_within_memory(xp_error *err);

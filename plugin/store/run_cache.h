@@ -3,7 +3,7 @@
  * Each is read by a thread of its own, so those who ask for it need not wait, and it can be cancelled. */
 #pragma once
 
-#include "store/discovery/catalog.h"
+#include "store/discovery/find_runs.h"
 #include "timeline/timeline.h"
 
 typedef struct xp_cached_run xp_cached_run;

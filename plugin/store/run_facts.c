@@ -1,7 +1,7 @@
 #include "store/run_facts.h"
 
 #include "analysis/analysis.h"
-#include "base/json.h"
+#include "base/json_writer.h"
 #include "store/disk_cache.h"
 #include "store/memory_budget.h"
 #include "store/remote/object_store.h"

@@ -113,7 +113,8 @@ static uint32_t longest_between(const xp_lane *lane, const xp_events *events, si
         size_t whole_first = (first + FAN - 1) / FAN, whole_end = end / FAN;
         best = longest_of(events, level, first, whole_first * FAN, best);
         best = longest_of(events, level, whole_end * FAN, end, best);
-        first = whole_first, end = whole_end;
+        first = whole_first;
+        end = whole_end;
     }
     return longest_of(events, level, first, end, best);
 }
@@ -121,8 +122,10 @@ static uint32_t longest_between(const xp_lane *lane, const xp_events *events, si
 /* The first position from `low` on whose event starts at `time` or later. Gallops, since it is usually near. */
 static size_t position_at(const xp_lane *lane, const xp_events *events, size_t low, int64_t time) {
     size_t high = low;
-    for (size_t stride = 1; high < lane->events.count && events->start[lane->events.items[high]] < time; stride *= 2)
-        low = high + 1, high += stride;
+    for (size_t stride = 1; high < lane->events.count && events->start[lane->events.items[high]] < time; stride *= 2) {
+        low = high + 1;
+        high += stride;
+    }
     XP_BISECT(low, XP_MIN(high, lane->events.count), i, events->start[lane->events.items[i]] < time);
     return low;
 }

@@ -1,6 +1,6 @@
 #include "workspace/downloads.h"
 
-#include "codec/edits.h"
+#include "codec/byte_edits.h"
 
 #include <fcntl.h>
 #include <unistd.h>

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "export/redact/redact.h"
-#include "store/discovery/contents.h"
+#include "store/discovery/run_files.h"
 
 #include <sys/stat.h>
 

@@ -1,7 +1,7 @@
 #include "workspace/run_keys.h"
 
 #include "store/discovery/scanner.h"
-#include "workspace/fingerprint.h"
+#include "workspace/run_fingerprint.h"
 #include "workspace/trash.h"
 
 #define RECORDS "runs.json"

@@ -5,7 +5,7 @@
  * settings again however it comes back. A key with no fingerprint yet belongs to the run that is at its place. */
 #pragma once
 
-#include "store/discovery/catalog.h"
+#include "store/discovery/find_runs.h"
 #include "workspace/settings.h"
 
 typedef struct {

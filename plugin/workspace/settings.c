@@ -1,6 +1,6 @@
 #include "workspace/settings.h"
 
-#include "base/json.h"
+#include "base/json_writer.h"
 #include "store/remote/object_store.h"
 #include "store/user_folders.h"
 

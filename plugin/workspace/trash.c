@@ -1,6 +1,6 @@
 #include "workspace/trash.h"
 
-#include "store/discovery/contents.h"
+#include "store/discovery/run_files.h"
 #include "store/discovery/scanner.h"
 #include "store/user_folders.h"
 
@@ -82,7 +82,8 @@ static bool move_file(int from, int to, const char *path, ptrdiff_t kept) {
     int target = is_new || errno == EEXIST ? enter(to, name) : -1;
     bool ok = target >= 0 && move_file(source, target, slash + 1, kept - (slash + 1 - path));
     int cause = errno;
-    leave(source), leave(target);
+    leave(source);
+    leave(target);
     if (ok ? slash - path > kept : is_new) unlinkat(ok ? from : to, name, AT_REMOVEDIR);
     errno = cause;
     return ok;

@@ -4,7 +4,7 @@
  * Every path is walked from the root without following a link, and no file is ever unlinked or replaced. */
 #pragma once
 
-#include "store/discovery/catalog.h"
+#include "store/discovery/find_runs.h"
 
 #include <limits.h>
 

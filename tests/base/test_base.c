@@ -1,8 +1,8 @@
 /* The containers and text, against the C library. */
-#include "base/json.h"
+#include "base/json_writer.h"
 #include "base/parallel.h"
 #include "base/sort.h"
-#include "base/strings.h"
+#include "base/string_pool.h"
 #include "tests/support/unit.h"
 
 #include <math.h>

@@ -1,5 +1,5 @@
 /* There is no GPU here, so the driver's settings are a file that the test writes. */
-#include "collectors/sources/cupti/discovery.h"
+#include "collectors/sources/cupti/find_libraries.h"
 #include "tests/support/unit.h"
 
 #include <linux/capability.h>

@@ -1,7 +1,7 @@
 /* Native stacks, against glibc's own unwinder and planted work. */
 #include "collectors/buffer/clock.h"
-#include "collectors/sources/sampler/code.h"
-#include "collectors/sources/sampler/interrupt.h"
+#include "collectors/sources/sampler/code_map.h"
+#include "collectors/sources/sampler/sampling_signal.h"
 #include "tests/collectors/harness.h"
 
 #include <dlfcn.h>

@@ -1,6 +1,6 @@
 #include "collectors/sources/cupti/library.h"
 
-#include "collectors/sources/cupti/discovery.h"
+#include "collectors/sources/cupti/find_libraries.h"
 #include "collectors/sources/source_api.h"
 
 #include <dlfcn.h>

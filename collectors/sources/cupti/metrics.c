@@ -1,6 +1,6 @@
 #include "collectors/sources/cupti/metrics.h"
 
-#include "collectors/sources/cupti/discovery.h"
+#include "collectors/sources/cupti/find_libraries.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,13 +1,13 @@
 #include "collectors/sources/cupti/session.h"
 
 #include "collectors/buffer/clock.h"
+#include "collectors/sources/cupti/activity_records.h"
 #include "collectors/sources/cupti/buffers.h"
 #include "collectors/sources/cupti/clock.h"
 #include "collectors/sources/cupti/devices.h"
 #include "collectors/sources/cupti/measured_times.h"
-#include "collectors/sources/cupti/records.h"
 #include "collectors/sources/cupti/subscriber.h"
-#include "collectors/sources/nvtx/history.h"
+#include "collectors/sources/nvtx/recent_ranges.h"
 
 enum { LONGEST_WAIT_NS = 250 * XP_NS_PER_MS };
 

@@ -2,10 +2,10 @@
  * A handle to a domain or a registered string is the address of its text. */
 #include "collectors/sources/nvtx/nvtx.h"
 
-#include "base/strings.h"
+#include "base/string_pool.h"
 #include "collectors/buffer/clock.h"
 #include "collectors/sources/injection.h"
-#include "collectors/sources/nvtx/history.h"
+#include "collectors/sources/nvtx/recent_ranges.h"
 #include "collectors/sources/nvtx/stack.h"
 
 #include <inttypes.h>

@@ -1,7 +1,7 @@
 #include "collectors/sources/nvtx/stack.h"
 
 #include "base/vec.h"
-#include "collectors/sources/nvtx/history.h"
+#include "collectors/sources/nvtx/recent_ranges.h"
 #include "collectors/sources/source_api.h"
 
 #include <pthread.h>

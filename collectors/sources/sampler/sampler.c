@@ -5,8 +5,8 @@
 #include "collectors/buffer/clock.h"
 #include "collectors/buffer/log.h"
 #include "collectors/session/thread.h"
-#include "collectors/sources/sampler/code.h"
-#include "collectors/sources/sampler/interrupt.h"
+#include "collectors/sources/sampler/code_map.h"
+#include "collectors/sources/sampler/sampling_signal.h"
 #include "collectors/sources/sampler/timers.h"
 
 #include <errno.h>

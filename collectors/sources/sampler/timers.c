@@ -2,7 +2,7 @@
 
 #include "collectors/buffer/clock.h"
 #include "collectors/sources/proc_files.h"
-#include "collectors/sources/sampler/interrupt.h"
+#include "collectors/sources/sampler/sampling_signal.h"
 
 #include <errno.h>
 #include <signal.h>

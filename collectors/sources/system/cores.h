@@ -1,7 +1,7 @@
 /* cores.h: how busy each core is that this process may run on. All zeros is a start. */
 #pragma once
 
-#include "collectors/buffer/samples.h"
+#include "collectors/buffer/counters.h"
 
 typedef struct {
     char name[16];

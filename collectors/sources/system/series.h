@@ -1,7 +1,7 @@
 /* series.h: readings over time, in bounded memory, and the counters that follow from them. */
 #pragma once
 
-#include "collectors/buffer/samples.h"
+#include "collectors/buffer/counters.h"
 #include "collectors/sources/system/reading.h"
 
 enum { XP_SERIES_CAPACITY = 16384 };

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "collectors/buffer/clock.h"
-#include "collectors/buffer/samples.h"
+#include "collectors/buffer/counters.h"
 
 typedef struct xp_system xp_system;
 

@@ -1,6 +1,6 @@
-#include "analysis/account/breakdown.h"
+#include "analysis/account/step_causes.h"
 #include "analysis/analysis.h"
-#include "analysis/distributed/merging.h"
+#include "analysis/distributed/tables_from_summaries.h"
 #include "analysis/units.h"
 
 static const xp_column columns[] = {

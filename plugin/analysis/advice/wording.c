@@ -122,8 +122,8 @@ const char *xp_fix_wording(xp_fix fix, xp_framework framework) {
 
 const char *const xp_stage_remedies[XP_STAGE_TYPE_COUNT] = {
     [XP_STAGE_OTHER] = "Make it cheaper, or run it ahead of the steps.",
-    [XP_STAGE_LOADER] = "Give the loader `num_workers`, or more of them. `with xplainer.Profiler(logdir):` shows the "
-                        "stages inside the workers.",
+    [XP_STAGE_LOADER] = ("Give the loader `num_workers`, or more of them. `with xplainer.Profiler(logdir):` shows the "
+                         "stages inside the workers."),
     [XP_STAGE_LOADER_WITH_WORKERS] = "Raise the loader's `num_workers`, or make this stage cheaper.",
     [XP_STAGE_PARALLEL_MAP] = "Raise its `num_parallel_calls`, make its function cheaper, or `.cache()` its result.",
     [XP_STAGE_MAP] =

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "analysis/analysis.h"
-#include "model/location.h"
 #include "model/sites.h"
+#include "model/source_location.h"
 
 /* They overlap: a function's time holds its ops', and a sample may fall in either. */
 typedef enum { XP_DEVICE_OPS, XP_HOST_OPS, XP_CALLS, XP_SAMPLES, XP_ALLOCATIONS, XP_MEASURE_COUNT } xp_measure;

@@ -2,7 +2,7 @@
 
 #include "secrets/filter.h"
 
-#include "model/location.h"
+#include "model/source_location.h"
 
 #include <dirent.h>
 #include <fcntl.h>

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "base/buffer.h"
-#include "base/strings.h"
+#include "base/string_pool.h"
 #include "base/vec.h"
 
 /* Set `path` and zero the rest. With no path it holds no file. */

@@ -1,7 +1,7 @@
 /* The lanes of work, and the dependencies between them and the host's. */
 #include "analysis/critical_path/graph.h"
 
-#include "analysis/device/gaps.h"
+#include "analysis/device/gap_causes.h"
 
 #define MICROSECONDS(count) ((count) * INT64_C(1000000))
 

@@ -6,7 +6,7 @@
  * waits for. Traces name only launches, so the rest is inferred from what ended just before. */
 #pragma once
 
-#include "analysis/account/breakdown.h"
+#include "analysis/account/step_causes.h"
 
 typedef struct {
     xp_span span;           /* as recorded, within the window */

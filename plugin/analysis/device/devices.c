@@ -1,4 +1,4 @@
-#include "analysis/account/breakdown.h"
+#include "analysis/account/step_causes.h"
 #include "analysis/analysis.h"
 
 static const xp_column columns[] = {

@@ -1,5 +1,5 @@
 #include "analysis/analysis.h"
-#include "analysis/device/gaps.h"
+#include "analysis/device/gap_causes.h"
 
 static const xp_column columns[] = {
     XP_HOST_COLUMNS,

@@ -1,6 +1,6 @@
 #include "analysis/diff/diff.h"
 
-#include "analysis/diff/pairing.h"
+#include "analysis/diff/op_pairing.h"
 #include "analysis/units.h"
 
 #define CHANGE_COLUMNS                                                                                                 \
@@ -26,13 +26,14 @@ static xp_value significance(change of) {
         isnan((of).noise) ? xp_null() : xp_real((of).noise), significance(of)
 
 /* `us` is NULL for what the run does not have. */
-static xp_estimate estimate_in(const xp_digest *digest, const double *us) {
-    return xp_estimate_of_batches(us ? us : (const double[XP_MAX_BATCHES]){0}, digest->share, digest->batch_count);
+static xp_estimate estimate_in(const xp_mean_step *mean_step, const double *us) {
+    return xp_estimate_of_batches(us ? us : (const double[XP_MAX_BATCHES]){0}, mean_step->share,
+                                  mean_step->batch_count);
 }
 
 static const xp_column cause_columns[] = {{"cause", XP_TEXT, "As in the table steps"}, CHANGE_COLUMNS, {0}};
 
-static void compare_causes(xp_table *out, const xp_digest *base, const xp_digest *new) {
+static void compare_causes(xp_table *out, const xp_mean_step *base, const xp_mean_step *new) {
     for (xp_cause cause = 0; cause < XP_CAUSE_COUNT; cause++) {
         change of = change_between(estimate_in(base, base->cause_us[cause]), estimate_in(new, new->cause_us[cause]));
         if (of.base > 0 || of.new > 0) xp_table_add(out, xp_string(xp_cause_names[cause]), CHANGE_CELLS(of));
@@ -63,7 +64,7 @@ static int by_weight(const void *left, const void *right) {
 }
 
 /* By the part of the change that noise does not explain. */
-static ranked rank(xp_item_pair pair, const xp_digest *base, const xp_digest *new) {
+static ranked rank(xp_item_pair pair, const xp_mean_step *base, const xp_mean_step *new) {
     ranked self = {pair.new ? pair.new : pair.base,
                    .of = change_between(estimate_in(base, pair.base ? pair.base->us : NULL),
                                         estimate_in(new, pair.new ? pair.new->us : NULL))};
@@ -73,7 +74,7 @@ static ranked rank(xp_item_pair pair, const xp_digest *base, const xp_digest *ne
     return self;
 }
 
-static bool compare_items(xp_table *out, const xp_digest *base, const xp_digest *new) {
+static bool compare_items(xp_table *out, const xp_mean_step *base, const xp_mean_step *new) {
     static const char *const types[] = {[XP_ITEM_OP] = "op", [XP_ITEM_KERNEL] = "kernel", [XP_ITEM_EVENT] = "event"};
     xp_item_pairs pairs = {0};
     XP_VEC(ranked) rows = {0};
@@ -114,7 +115,7 @@ static void add_peaks(xp_table *out, const xp_table *memory, size_t column, xp_m
     }
 }
 
-static void compare_memory(xp_table *out, const xp_digest *base, const xp_digest *new) {
+static void compare_memory(xp_table *out, const xp_mean_step *base, const xp_mean_step *new) {
     xp_map rows = {0};
     add_peaks(out, &base->memory, 1, &rows);
     add_peaks(out, &new->memory, 2, &rows);
@@ -130,10 +131,10 @@ typedef struct {
     double median, quick;
 } step_times;
 
-static bool measure(step_times *self, const xp_digest *digest) {
-    for (size_t i = 0; i < digest->step_us.count; i++)
-        if (!xp_vec_push(&self->sorted, digest->step_us.items[i])) return false;
-    self->mean = xp_estimate_of_series(&digest->step_us);
+static bool measure(step_times *self, const xp_mean_step *mean_step) {
+    for (size_t i = 0; i < mean_step->step_us.count; i++)
+        if (!xp_vec_push(&self->sorted, mean_step->step_us.items[i])) return false;
+    self->mean = xp_estimate_of_series(&mean_step->step_us);
     self->median = xp_quantile(&self->sorted, 0.5);
     self->quick = xp_quantile(&self->sorted, 0.1);
     return true;
@@ -189,7 +190,8 @@ static const xp_column step_columns[] = {
     {0},
 };
 
-static bool compare_steps(xp_comparison *out, const xp_digest *base, const xp_digest *new, double allowed_percent) {
+static bool compare_steps(xp_comparison *out, const xp_mean_step *base, const xp_mean_step *new,
+                          double allowed_percent) {
     step_times before = {0}, after = {0};
     xp_buffer verdict = {0};
     bool ok = measure(&before, base);
@@ -213,7 +215,7 @@ static bool compare_steps(xp_comparison *out, const xp_digest *base, const xp_di
     return ok;
 }
 
-bool xp_compare(xp_comparison *out, const xp_digest *base, const xp_digest *new, double allowed_percent,
+bool xp_compare(xp_comparison *out, const xp_mean_step *base, const xp_mean_step *new, double allowed_percent,
                 xp_error *err) {
     *out = (xp_comparison){xp_table_new(step_columns), xp_table_new(cause_columns), xp_table_new(item_columns),
                            xp_table_new(memory_columns), false};

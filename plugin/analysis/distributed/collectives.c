@@ -1,5 +1,5 @@
 /* The tables `collectives` and `bandwidth`. Sizes and bus bandwidth follow the conventions of NCCL's benchmarks. */
-#include "analysis/distributed/split.h"
+#include "analysis/distributed/step_columns.h"
 
 #define WHAT_COLUMNS                                                                                                   \
     {"type", XP_TEXT, "The kind of collective"}, {"group", XP_TEXT, "Its process group"},                              \

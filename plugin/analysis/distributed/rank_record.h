@@ -1,7 +1,7 @@
 /* rank_record.h: all that comparing one rank with the others takes, which is little beside its events. */
 #pragma once
 
-#include "analysis/account/breakdown.h"
+#include "analysis/account/step_causes.h"
 #include "model/selection.h"
 #include "model/sites.h"
 #include "proto/message.h"
@@ -12,7 +12,7 @@ typedef struct {
     int64_t passes[XP_PASS_COUNT]; /* the time that each one's ops cover */
     int64_t bubble; /* in a send or receive, with nothing to compute; XP_UNKNOWN if the host has neither */
     bool selected;
-    /* Set by matching.h, and XP_UNKNOWN if none of its calls is matched: */
+    /* Set by collective_waits.h, and XP_UNKNOWN if none of its calls is matched: */
     int64_t wait, exposed_wait, late;
 } xp_rank_step;
 

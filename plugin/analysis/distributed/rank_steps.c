@@ -1,4 +1,4 @@
-#include "analysis/distributed/split.h"
+#include "analysis/distributed/step_columns.h"
 
 static const xp_column columns[] = {
     XP_HOST_COLUMNS,

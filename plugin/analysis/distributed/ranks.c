@@ -1,6 +1,6 @@
-#include "analysis/diff/digest.h"
-#include "analysis/diff/statistics.h"
-#include "analysis/distributed/split.h"
+#include "analysis/diff/mean_step.h"
+#include "analysis/diff/significance.h"
+#include "analysis/distributed/step_columns.h"
 
 static const xp_column columns[] = {
     XP_HOST_COLUMNS,

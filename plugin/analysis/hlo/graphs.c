@@ -40,7 +40,9 @@ static bool add_time(xp_program_times *self, uint64_t key, const xp_op_total *to
                               xp_vec_push(&self->times, (xp_time_taken){0})))
         return false;
     xp_time_taken *sum = &self->times.items[index];
-    sum->executions += total->executions, sum->total += total->times.total, sum->self += total->times.self;
+    sum->executions += total->executions;
+    sum->total += total->times.total;
+    sum->self += total->times.self;
     return true;
 }
 

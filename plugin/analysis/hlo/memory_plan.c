@@ -65,12 +65,14 @@ static bool apply(xp_plan *self, const xp_graph *graph, ownership *ownerships, u
     if (change->what == XP_VALUE_ENDS) {
         if (!memory->holders || --memory->holders) return true;
         self->live_ranges.items[memory->live_range].ends = at;
-        level->bytes -= value->bytes, level->unpadded_bytes -= value->unpadded_bytes;
+        level->bytes -= value->bytes;
+        level->unpadded_bytes -= value->unpadded_bytes;
         return true;
     }
     if (memory->holders++) return true;
     memory->live_range = (uint32_t)self->live_ranges.count;
-    level->bytes += value->bytes, level->unpadded_bytes += value->unpadded_bytes;
+    level->bytes += value->bytes;
+    level->unpadded_bytes += value->unpadded_bytes;
     if (level->bytes > self->peak.bytes) {
         self->peak = *level;
         self->peak_change = at;

@@ -1,6 +1,6 @@
 #include "analysis/advice/wording.h"
 #include "analysis/analysis.h"
-#include "analysis/input/pipeline.h"
+#include "analysis/input/stage_times.h"
 
 static const xp_column columns[] = {
     XP_HOST_COLUMNS,

@@ -1,6 +1,6 @@
 #include "analysis/memory/lifetimes.h"
 
-#include "model/location.h"
+#include "model/source_location.h"
 
 typedef struct {
     const xp_run *run;

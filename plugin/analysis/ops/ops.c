@@ -49,8 +49,10 @@ static bool add_op(grouping *self, const xp_run *run, const xp_op_total *totals,
     xp_times_add(&sum->total.times, &total->times);
     add_cost(&sum->flops, xp_cost(op->flops, total->executions));
     add_cost(&sum->moved_bytes, xp_cost(op->moved_bytes, total->executions));
-    if (total->kind_time >= sum->total.kind_time)
-        sum->total.kind = total->kind, sum->total.kind_time = total->kind_time;
+    if (total->kind_time >= sum->total.kind_time) {
+        sum->total.kind = total->kind;
+        sum->total.kind_time = total->kind_time;
+    }
     self->side_time[op->on_device] += total->times.self;
     if (op->turn == XP_TURN_FIRST) sum->total.executions += total->executions;
     if (op->turn != XP_TURN_UNKNOWN) return true;

@@ -89,8 +89,10 @@ xp_times *xp_symbol_times(const xp_run *run, const xp_selection *selection) {
         free(self.of_worker[worker]);
     }
     /* Children that overlap one another can add up to more than their parent. */
-    for (size_t i = 0; ok && i < count; i++)
-        all[i].self = XP_MAX(all[i].self, 0), all[i].eager = XP_MAX(all[i].eager, 0);
+    for (size_t i = 0; ok && i < count; i++) {
+        all[i].self = XP_MAX(all[i].self, 0);
+        all[i].eager = XP_MAX(all[i].eager, 0);
+    }
     if (ok) return all;
     free(all);
     return NULL;

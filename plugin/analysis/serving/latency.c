@@ -53,8 +53,10 @@ static void add_group(xp_table *out, const xp_request_times *times, group *self)
     xp_span all = {INT64_MAX, 0};
     for (size_t i = 0; i < count; i++) {
         const xp_request_time *time = &times->requests.items[self->latencies.items[i].value];
-        add_known(&queue, time->queue), add_known(&host, time->host);
-        add_known(&transfer, time->transfer), add_known(&device, time->device);
+        add_known(&queue, time->queue);
+        add_known(&host, time->host);
+        add_known(&transfer, time->transfer);
+        add_known(&device, time->device);
         all = (xp_span){XP_MIN(all.start, time->request->span.start), XP_MAX(all.end, time->request->span.end)};
     }
     xp_value rate = xp_real(n * 1e12 / (double)(all.end - all.start));

@@ -11,7 +11,7 @@
  * An open table does not change, so any thread may read its rows. */
 #pragma once
 
-#include "codec/input.h"
+#include "codec/input_file.h"
 #include "codec/json/numbers.h"
 #include "model/build.h"
 

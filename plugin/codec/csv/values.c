@@ -26,9 +26,11 @@ static bool tidy(xp_text text, numeral *out) {
         size_t taken = 0;
         if (isdigit((unsigned char)byte) || strchr(".,eE+-", byte)) {
             if ((byte == '.' || byte == ',') && (!size || out->text[size - 1] == '-')) out->text[size++] = '0';
-            out->text[size++] = byte, taken = 1;
+            out->text[size++] = byte;
+            taken = 1;
         } else if (xp_text_starts(text, minus)) {
-            out->text[size++] = '-', taken = strlen(minus);
+            out->text[size++] = '-';
+            taken = strlen(minus);
         }
         for (size_t i = 0; !taken && i < XP_COUNT(padding); i++)
             if (xp_text_starts(text, padding[i])) taken = strlen(padding[i]);

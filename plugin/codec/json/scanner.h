@@ -14,7 +14,7 @@
 #pragma once
 
 #include "base/arena.h"
-#include "codec/input.h"
+#include "codec/input_file.h"
 #include "model/run.h"
 
 typedef enum { JSON_NULL, JSON_BOOLEAN, JSON_NUMBER, JSON_STRING, JSON_ARRAY, JSON_OBJECT } json_type;

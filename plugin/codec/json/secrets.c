@@ -1,7 +1,7 @@
 /* One walk over a value serves to show it, to count its secrets and to clean its file, so the three agree. */
 #include "codec/json/secrets.h"
 
-#include "base/json.h"
+#include "base/json_writer.h"
 #include "codec/json/bytes.h"
 
 enum { MAX_DEPTH = 200, MAX_KEY = 128 };

@@ -3,7 +3,7 @@
  * `secrecy` is what the value's key says of it. Like json_skip, these pass over the contents of the value just read. */
 #pragma once
 
-#include "codec/edits.h"
+#include "codec/byte_edits.h"
 #include "codec/secret_tally.h"
 
 /* Appends the value as valid JSON, with its secrets hidden. */

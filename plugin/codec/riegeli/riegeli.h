@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/text.h"
-#include "codec/input.h"
+#include "codec/input_file.h"
 
 enum { XP_RIEGELI_MAGIC_BYTES = 8 };
 

@@ -9,7 +9,7 @@
  * views, triggers and virtual tables do not run, and a query's time is bounded. Any thread may query at any time. */
 #pragma once
 
-#include "codec/input.h"
+#include "codec/input_file.h"
 #include "model/build.h"
 
 typedef struct sqlite_database sqlite_database;

@@ -1,7 +1,7 @@
 /* vfs.h: a file system for SQLite in which the only database is an xp_input, which never changes. */
 #pragma once
 
-#include "codec/input.h"
+#include "codec/input_file.h"
 
 #include <sqlite3.h>
 

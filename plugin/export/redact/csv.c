@@ -1,7 +1,7 @@
 /* A table, or any other text. A row with a secret is written again, and the others stay as they are. */
 #include "codec/csv/cells.h"
 
-#include "base/csv.h"
+#include "base/csv_writer.h"
 #include "export/redact/formats.h"
 #include <iconv.h>
 

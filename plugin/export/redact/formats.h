@@ -1,7 +1,7 @@
 /* formats.h: how each kind of file loses its secrets. */
 #pragma once
 
-#include "codec/edits.h"
+#include "codec/byte_edits.h"
 
 /* Each format's way to find the edits that hide its secrets. */
 typedef bool xp_edit_finder(const xp_input *input, xp_edits *edits, xp_error *err);

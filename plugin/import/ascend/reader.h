@@ -5,7 +5,7 @@
 #pragma once
 
 #include "codec/json/numbers.h"
-#include "import/folder.h"
+#include "import/folder_formats.h"
 
 /* What a file holds. */
 typedef enum {

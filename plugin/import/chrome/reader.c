@@ -1,7 +1,7 @@
 /* The document around the events, the file's clock, and the order of the stages. */
 #include "import/chrome/reader.h"
 
-#include "base/loading.h"
+#include "base/load_progress.h"
 #include "codec/json/secrets.h"
 
 /* A `ts` after 1973 is on the wall clock. */

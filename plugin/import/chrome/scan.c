@@ -2,8 +2,8 @@
  *
  * Where a chunk starts is a guess, since "},{" can also stand in a string or a nested array. The guess is right if the
  * chunk before stops there; if not, the chunk is scanned again from where that one did stop. */
-#include "base/loading.h"
-#include "codec/json/fields.h"
+#include "base/load_progress.h"
+#include "codec/json/known_keys.h"
 #include "codec/json/secrets.h"
 #include "import/chrome/reader.h"
 

@@ -2,7 +2,7 @@
 
 #include "import/conventions/op_names.h"
 #include "model/build.h"
-#include "model/location.h"
+#include "model/source_location.h"
 
 #include <ctype.h>
 #include <strings.h>

@@ -1,7 +1,7 @@
 /* neuron.h: AWS Neuron's device and system profiles, as neuron-explorer converts them. */
 #pragma once
 
-#include "import/folder.h"
+#include "import/folder_formats.h"
 
 extern const xp_format xp_neuron_json_format;
 /* A folder with a Parquet or CSV file for each table. */

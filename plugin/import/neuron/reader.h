@@ -137,10 +137,10 @@ neuron_row_reader neuron_read_instruction, neuron_read_packet, neuron_read_trans
     neuron_read_collective_step, neuron_read_execution, neuron_read_throttle, neuron_read_error;
 /* system.c */
 neuron_row_reader neuron_read_system_event;
-/* samples.c */
+/* counters.c */
 neuron_row_reader neuron_read_dma_rate, neuron_read_hbm_rate, neuron_read_pending, neuron_read_sbuf, neuron_read_psum,
     neuron_read_buffer_use, neuron_read_cpu, neuron_read_host_memory, neuron_read_hbm_memory;
-/* facts.c */
+/* metadata.c */
 neuron_row_reader neuron_read_facts, neuron_read_warning;
 bool neuron_add_facts(neuron_reader *self);
 /* links.c */

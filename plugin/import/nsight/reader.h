@@ -78,7 +78,7 @@ static inline uint64_t nsight_link_key(const nsight_reader *self, int64_t global
     return xp_hash_pair(xp_hash_pair(self->file_id, (uint64_t)nsight_process_of(global_id)), (uint64_t)correlation);
 }
 
-/* owners.c */
+/* threads_and_streams.c */
 bool nsight_add_hosts(nsight_reader *self);
 uint32_t nsight_host_of(const nsight_reader *self, int64_t global_id);
 xp_track *nsight_thread(nsight_reader *self, int64_t global_id);
@@ -101,7 +101,7 @@ bool nsight_find_launches(nsight_reader *self, xp_track *thread); /* which must 
 /* The innermost range around a call, or NULL. */
 nsight_launch *nsight_range_around(const nsight_reader *self, int64_t process, int64_t correlation);
 
-/* shapes.c. The row has these columns from `first` on. */
+/* occupancy.c. The row has these columns from `first` on. */
 #define NSIGHT_SHAPE_COLUMNS                                                                                           \
     "gridX", "gridY", "gridZ", "blockX", "blockY", "blockZ", "registersPerThread", "staticSharedMemory",               \
         "dynamicSharedMemory", "bytes", "srcKind", "dstKind"

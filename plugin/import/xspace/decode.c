@@ -1,5 +1,5 @@
 /* The scanner: events from the wire straight into columns, a chunk at a time on each core. */
-#include "base/loading.h"
+#include "base/load_progress.h"
 #include "base/parallel.h"
 #include "import/xspace/reader.h"
 

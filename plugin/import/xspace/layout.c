@@ -1,6 +1,6 @@
 #include "import/xspace/layout.h"
 
-#include "base/loading.h"
+#include "base/load_progress.h"
 #include "base/parallel.h"
 #include "import/xspace/cursor.h"
 #include "proto/fragments.h"
@@ -223,7 +223,9 @@ static uint32_t pass_events(xspace_cursor *self, uint64_t limit) {
     while (left > 2 && at[0] == XSPACE_LINE_EVENT) {
         size_t size = at[1] < 0x80 ? 2U + at[1] : at[2] < 0x80 ? 3U + (at[1] & 0x7fU) + ((size_t)at[2] << 7) : SIZE_MAX;
         if (size > left) break;
-        at += size, left -= size, count++;
+        at += size;
+        left -= size;
+        count++;
     }
     self->at += (uint64_t)(at - first);
     return count;

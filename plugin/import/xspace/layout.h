@@ -2,7 +2,7 @@
  * The fields are those of proto/xplane.proto. */
 #pragma once
 
-#include "codec/input.h"
+#include "codec/input_file.h"
 #include "import/xspace/stats.h"
 #include "model/build.h"
 

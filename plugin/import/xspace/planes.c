@@ -1,6 +1,6 @@
 /* What planes and lines stand for: the host, its devices, their tracks, and the clock. */
+#include "import/collector_files.h"
 #include "import/conventions/device_peaks.h"
-#include "import/siblings.h"
 #include "import/xspace/reader.h"
 
 #include <inttypes.h>

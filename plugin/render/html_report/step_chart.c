@@ -1,7 +1,7 @@
 /* The chart of step time by cause. */
 #include "render/html_report/report.h"
 
-#include "analysis/account/breakdown.h"
+#include "analysis/account/step_causes.h"
 
 #include <inttypes.h>
 

@@ -1,7 +1,7 @@
 /* The first rows of the main tables. One with no rows, and a column that says nothing, is not shown. */
 #include "render/html_report/report.h"
 
-#include "analysis/distributed/merging.h"
+#include "analysis/distributed/tables_from_summaries.h"
 
 #include <ctype.h>
 #include <stdio.h>

@@ -1,7 +1,7 @@
 /* capture.h: the routes that have a running job write a new run into the logdir. */
 #pragma once
 
-#include "collectors/output/files.h"
+#include "collectors/output/file_names.h"
 #include "server/request.h"
 
 /* XProf's: from TensorFlow's and JAX's profiler servers. */

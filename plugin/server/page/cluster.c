@@ -1,5 +1,5 @@
 /* The Cluster view's heat map, and the timeline's arrows between ranks. */
-#include "analysis/distributed/matching.h"
+#include "analysis/distributed/collective_waits.h"
 #include "server/page/page.h"
 
 /* However many ranks and steps there are. A cell that stands for several shows the largest, so none is hidden. */

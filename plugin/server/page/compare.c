@@ -10,12 +10,12 @@ bool xp_answer_compare(xp_request *request, xp_error *err) {
     request->awaited_run = name;
     xp_cached_run *base =
         xp_logdir_acquire(request->logdir, name, (xp_load_options){.timeout_seconds = request->timeout_seconds}, err);
-    xp_digest before = {0}, after = {0};
+    xp_mean_step before = {0}, after = {0};
     xp_comparison comparison = {0};
-    bool ok =
-        base && (xp_digest_run(&before, xp_cached_run_model(base), XP_EVERYTHING, err) || xp_context(err, "%s", name));
+    bool ok = base && (xp_find_mean_step(&before, xp_cached_run_model(base), XP_EVERYTHING, err) ||
+                       xp_context(err, "%s", name));
     if (ok)
-        ok = xp_digest_run(&after, request->run, &request->selection, err) ||
+        ok = xp_find_mean_step(&after, request->run, &request->selection, err) ||
              xp_context(err, "%s", xp_parameter(request, "run"));
     if (ok) ok = xp_compare(&comparison, &before, &after, 0, err);
     const struct {
@@ -32,8 +32,8 @@ bool xp_answer_compare(xp_request *request, xp_error *err) {
     }
     xp_buffer_putc(&request->body, '}');
     xp_comparison_free(&comparison);
-    xp_digest_free(&before);
-    xp_digest_free(&after);
+    xp_mean_step_free(&before);
+    xp_mean_step_free(&after);
     xp_cached_run_release(base);
     return ok;
 }

@@ -1,6 +1,6 @@
 /* The table of routes, and those about one run and its tables. */
 #include "analysis/analysis.h"
-#include "analysis/distributed/merging.h"
+#include "analysis/distributed/tables_from_summaries.h"
 #include "bridge/python_helper.h"
 #include "render/render.h"
 #include "server/page/page.h"

@@ -1,6 +1,6 @@
 /* The user's code. */
 #include "analysis/code/source_root.h"
-#include "model/location.h"
+#include "model/source_location.h"
 #include "server/page/page.h"
 
 /* `at` is a file or a line as the trace spells it, so the page needs to know none of the spellings. */

@@ -1,5 +1,5 @@
 /* Google Charts' DataTable, in which XProf's tools give their tables. */
-#include "base/csv.h"
+#include "base/csv_writer.h"
 #include "server/xprof/xprof.h"
 
 /* XProf's CSV quotes every field, and has Python's spelling of floats and booleans. */

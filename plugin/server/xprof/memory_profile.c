@@ -68,7 +68,8 @@ static bool analyse_by_allocator(const xp_analysis *analysis, const xp_request *
         memcpy(cells + i * width, xp_table_row(out, order[i].value), width * sizeof *cells);
     free(order);
     free(out->cells.items);
-    out->cells.items = cells, out->cells.capacity = out->cells.count;
+    out->cells.items = cells;
+    out->cells.capacity = out->cells.count;
     return true;
 }
 
@@ -101,8 +102,10 @@ static void write_snapshot(const profile *self, const xp_allocation *record) {
     uint32_t freed = xp_map_get(&self->freed, (uint64_t)(record - self->allocator->records.items));
     if (freed != XP_NONE) {
         const xp_allocation *block = &self->allocator->records.items[freed];
-        activity.op = block->op, activity.region = block->region;
-        activity.shape = block->shape, activity.data_type = block->data_type;
+        activity.op = block->op;
+        activity.region = block->region;
+        activity.shape = block->shape;
+        activity.data_type = block->data_type;
     }
     write_activity(self->out, &activity,
                    xp_step_number(self->run, xp_step_at(self->run, self->allocator->host, record->time)));

@@ -124,7 +124,9 @@ static void write_row(writer *self, const char *step, int64_t rank, const xp_xpr
 }
 
 static void write_program_row(writer *self, const char *step, xp_figures sums, double time) {
-    sums.count = 1, sums.total = time, sums.self = 0;
+    sums.count = 1;
+    sums.total = time;
+    sums.self = 0;
     write_row(self, step, 0, &(xp_xprof_op){.name = "Program", .category = "Program", .source = "", .figures = sums},
               time, 0);
 }
@@ -197,7 +199,8 @@ static void write_steps(writer *self) {
     for (size_t i = 0; steps && i < run->steps.count; i++) {
         if (!xp_selects_host(selection, run->steps.items[i].host)) continue;
         xp_figures_add(&sum, &steps[i], 1);
-        count++, time += step_time(run, &run->steps.items[i]);
+        count++;
+        time += step_time(run, &run->steps.items[i]);
     }
     xp_figures_add(&mean, &sum, xp_or_zero(1 / count));
     if (self->all.on_tpu) write_program_row(self, "Average", mean, xp_or_zero(time / count));

@@ -1,8 +1,8 @@
-/* scanner.h: what the two halves of the search for runs share: catalog.c finds files, and folders.c folders. */
+/* scanner.h: what the two halves of the search for runs share: find_runs.c finds files, and folder_traces.c folders. */
 #pragma once
 
-#include "import/folder.h"
-#include "store/discovery/catalog.h"
+#include "import/folder_formats.h"
+#include "store/discovery/find_runs.h"
 #include "store/discovery/tree.h"
 
 #include <limits.h>

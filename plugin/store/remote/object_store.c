@@ -1,7 +1,7 @@
 #include "store/remote/object_store.h"
 
 #include "bridge/python_helper.h"
-#include "import/folder.h"
+#include "import/folder_formats.h"
 #include "import/needs_converter.h"
 #include "store/user_folders.h"
 

@@ -4,7 +4,7 @@
 #pragma once
 
 #include "codec/json/document.h"
-#include "store/discovery/catalog.h"
+#include "store/discovery/find_runs.h"
 #include "store/discovery/tree.h"
 
 bool xp_is_url(const char *path);

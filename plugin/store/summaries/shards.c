@@ -1,6 +1,6 @@
 #include "store/summaries/shards.h"
 
-#include "import/siblings.h"
+#include "import/collector_files.h"
 
 bool xp_cut_into_shards(const xp_run_listing *run, xp_shards *out) {
     size_t count = run->files.count;

@@ -1,7 +1,7 @@
 /* shards.h: a run's files, cut into those that must be read together. Private to logdir. */
 #pragma once
 
-#include "store/discovery/catalog.h"
+#include "store/discovery/find_runs.h"
 
 typedef struct {
     XP_VEC(xp_run_listing) all; /* in the order of their first files */

@@ -2,7 +2,7 @@
 #include "store/summaries/summaries.h"
 
 #include "analysis/distributed/rank_record.h"
-#include "base/loading.h"
+#include "base/load_progress.h"
 #include "base/parallel.h"
 #include "enrich/ranks.h"
 #include "proto/summary.pb-c.h"

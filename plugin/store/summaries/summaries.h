@@ -2,7 +2,8 @@
  *
  * Its files are cut into *shards*, normally one a host. The map step reads one shard, keeps a *summary* of it and frees
  * its events. Summaries are gathered in a temporary file, and become a run that has no events but answers for the
- * tables in analysis/distributed/merging.c. The result does not depend on where a shard was mapped, or in which order.
+ * tables in analysis/distributed/tables_from_summaries.c. The result does not depend on where a shard was mapped, or in
+ * which order.
  *
  * On another machine (see dask.h), the map step is this private command:
  *
@@ -14,7 +15,7 @@
  * status comes with a message on stderr. A summary is opaque, names its version and ends in a checksum. */
 #pragma once
 
-#include "store/discovery/catalog.h"
+#include "store/discovery/find_runs.h"
 
 typedef struct xp_gathering xp_gathering;
 

@@ -1,6 +1,6 @@
 /* The map step. */
-#include "analysis/distributed/merging.h"
 #include "analysis/distributed/rank_record.h"
+#include "analysis/distributed/tables_from_summaries.h"
 #include "proto/summary.pb-c.h"
 #include "store/load.h"
 #include "store/summaries/summaries.h"

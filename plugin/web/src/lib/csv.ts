@@ -4,7 +4,7 @@ import { cellOf } from "./table";
 function field(cell: Cell): string {
   if (typeof cell !== "string") return String(cell ?? "");
   // Names come from other people's traces, and a spreadsheet would run one that looks like a formula.
-  // The server's base/csv.c has the same rule.
+  // The server's base/csv_writer.c has the same rule.
   const text = /^\s*[=+\-@\t\r]/.test(cell) ? `'${cell}` : cell;
   return /[",;\t\r\n]/.test(text) ? `"${text.replaceAll('"', '""')}"` : text;
 }

@@ -1,0 +1,55 @@
+#include "analysis/diff/significance.h"
+
+#include <math.h>
+
+#define NORMAL_95 1.959964
+
+static int ascending(const void *left, const void *right) {
+    return XP_ORDER(*(const double *)left, *(const double *)right);
+}
+
+double xp_quantile(xp_numbers *numbers, double fraction) {
+    if (!numbers->count) return 0;
+    xp_vec_sort(numbers, ascending);
+    double place = fraction * (double)(numbers->count - 1), below = numbers->items[(size_t)place];
+    return below + (numbers->items[(size_t)ceil(place)] - below) * (place - floor(place));
+}
+
+xp_estimate xp_estimate_of_batches(const double *means, const double *shares, size_t count) {
+    xp_estimate self = {.count = count};
+    for (size_t i = 0; i < count; i++) self.mean += shares[i] * means[i];
+    for (size_t i = 0; i < count; i++) self.variance += shares[i] * (means[i] - self.mean) * (means[i] - self.mean);
+    self.variance = count > 1 ? self.variance / (double)(count - 1) : NAN;
+    return self;
+}
+
+xp_estimate xp_estimate_of_series(const xp_numbers *series) {
+    double means[XP_MAX_BATCHES] = {0}, shares[XP_MAX_BATCHES] = {0};
+    size_t count = XP_MIN(series->count, XP_MAX_BATCHES);
+    for (size_t batch = 0; batch < count; batch++) {
+        size_t first = series->count * batch / count, end = series->count * (batch + 1) / count;
+        for (size_t i = first; i < end; i++) means[batch] += series->items[i] / (double)(end - first);
+        shares[batch] = (double)(end - first) / (double)series->count;
+    }
+    return xp_estimate_of_batches(means, shares, count);
+}
+
+double xp_noise_between(xp_estimate a, xp_estimate b) {
+    /* Student's 97.5th percentile, for 1 to 14 degrees of freedom. */
+    static const double t[] = {12.706, 4.303, 3.182, 2.776, 2.571, 2.447, 2.365,
+                               2.306,  2.262, 2.228, 2.201, 2.179, 2.160, 2.145};
+    double variance = a.variance + b.variance;
+    if (!(variance > 0)) return variance;
+    double share = a.variance / variance;
+    double freedom = 1 / (share * share / (double)(a.count - 1) + (1 - share) * (1 - share) / (double)(b.count - 1));
+    return t[(size_t)fmin(fmax(freedom + 1e-9, 1), 2 * (XP_MAX_BATCHES - 1)) - 1] * sqrt(variance);
+}
+
+bool xp_mostly_exceed(const xp_numbers *later, const xp_numbers *earlier, double factor) {
+    double wins = 0, m = (double)later->count, n = (double)earlier->count;
+    for (size_t i = 0, below = 0; i < later->count; i++) {
+        while (below < earlier->count && earlier->items[below] * factor < later->items[i]) below++;
+        wins += (double)below;
+    }
+    return wins == m * n || wins - m * n / 2 - 0.5 > NORMAL_95 * sqrt(m * n * (m + n + 1) / 12);
+}

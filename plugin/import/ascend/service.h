@@ -1,6 +1,0 @@
-/* service.h: msServiceProfiler's tables of requests and batches. */
-#pragma once
-
-#include "import/folder.h"
-
-extern const xp_folder_format xp_ascend_service_format;
