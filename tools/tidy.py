@@ -54,7 +54,10 @@ def main(tidy: str, build: Path, passes: Path, sources: list[Path]) -> bool:
         record = passes / hashlib.sha256("\n".join(facts).encode()).hexdigest()
         if record.exists():
             return True
-        result = subprocess.run([tidy, "--quiet", "-p", build, source], capture_output=True, text=True, check=False)
+        # A file outside the build gets the flags of one with a like name, which may lack the public header's folder.
+        extra = [] if source in compiled else [f"--extra-arg=-I{Path.cwd()}/collectors/include"]
+        command = [tidy, "--quiet", *extra, "-p", str(build), str(source)]
+        result = subprocess.run(command, capture_output=True, text=True, check=False)
         if result.returncode:
             print(result.stdout + result.stderr, end="", flush=True)
         elif source in compiled:  # the headers of any other file are not known

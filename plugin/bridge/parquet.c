@@ -1,8 +1,8 @@
 #include "bridge/parquet.h"
 
-#include "base/vec.h"
 #include "bridge/python_helper.h"
 
+#include <stdlib.h>
 #include <unistd.h>
 
 static bool is_waiting(const xp_table_file *file) { return file->is_parquet && !file->failure.code; }
@@ -15,27 +15,29 @@ static void take_result(xp_table_file *file, int fd, const char *failure) {
 }
 
 bool xp_parquet_to_csv(xp_table_file *files, size_t count, xp_error *err) {
-    XP_VEC(int) fds = {0}; /* each input, then its output */
-    bool ok = xp_vec_reserve(&fds, 2 * count + 1) || xp_fail_memory(err);
+    int *fds = calloc(2 * count + 1, sizeof *fds); /* each input, then its output */
+    if (!fds) return xp_fail_memory(err);
+    size_t fd_count = 0;
+    bool ok = true;
     for (size_t i = 0; ok && i < count; i++) {
         xp_input output;
         if (!is_waiting(&files[i])) continue;
         ok = xp_input_new_scratch(&output, err);
         if (!ok) break;
-        fds.items[fds.count++] = files[i].input.fd;
-        fds.items[fds.count++] = output.fd;
+        fds[fd_count++] = files[i].input.fd;
+        fds[fd_count++] = output.fd;
     }
-    xp_helper helper = {"xplainer._parquet", "parquet", true, fds.items, fds.count};
-    cJSON *failures = ok && fds.count ? xp_helper_run(&helper, xp_document_new(), err) : NULL;
-    if (fds.count && !failures) ok = false;
-    for (size_t i = 0, output = 1; output < fds.count; i++) {
+    xp_helper helper = {"xplainer._parquet", "parquet", true, fds, fd_count};
+    cJSON *failures = ok && fd_count ? xp_helper_run(&helper, xp_document_new(), err) : NULL;
+    if (fd_count && !failures) ok = false;
+    for (size_t i = 0, output = 1; output < fd_count; i++) {
         if (!is_waiting(&files[i])) continue;
         const char *failure = cJSON_GetStringValue(cJSON_GetArrayItem(failures, (int)output / 2));
-        if (ok) take_result(&files[i], fds.items[output], failure);
-        else close(fds.items[output]);
+        if (ok) take_result(&files[i], fds[output], failure);
+        else close(fds[output]);
         output += 2;
     }
     cJSON_Delete(failures);
-    free(fds.items);
+    free(fds);
     return ok;
 }

@@ -47,20 +47,21 @@ static cJSON *read_result(xp_input *file, xp_error *err) {
 
 /* The module's descriptors are the request, the reply, the helper's files, and where to show progress. */
 static cJSON *exchange(const xp_helper *helper, int request, xp_input *reply, xp_error *err) {
-    XP_VEC(int) fds = {0};
-    if (!xp_vec_reserve(&fds, helper->file_count + 4)) {
+    int *fds = calloc(helper->file_count + 4, sizeof *fds);
+    size_t fd_count = 0;
+    if (!fds) {
         xp_error_set(err, XP_NO_MEMORY, "out of memory");
         return NULL;
     }
-    fds.items[fds.count++] = request;
-    fds.items[fds.count++] = reply->fd;
-    for (size_t i = 0; i < helper->file_count; i++) fds.items[fds.count++] = helper->files[i];
+    fds[fd_count++] = request;
+    fds[fd_count++] = reply->fd;
+    for (size_t i = 0; i < helper->file_count; i++) fds[fd_count++] = helper->files[i];
     bool shows_progress = !helper->is_quiet && progress_fd() >= 0;
-    if (shows_progress) fds.items[fds.count++] = progress_fd();
-    if (shows_progress && isatty(STDERR_FILENO)) fds.items[fds.count++] = STDERR_FILENO;
-    bool ok = xp_run_python(helper->module, helper->extra, fds.items, fds.count, err);
+    if (shows_progress) fds[fd_count++] = progress_fd();
+    if (shows_progress && isatty(STDERR_FILENO)) fds[fd_count++] = STDERR_FILENO;
+    bool ok = xp_run_python(helper->module, helper->extra, fds, fd_count, err);
     if (shows_progress) (void)!ftruncate(progress_fd(), 0);
-    free(fds.items);
+    free(fds);
     return ok ? read_result(reply, err) : NULL;
 }
 

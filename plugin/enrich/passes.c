@@ -4,10 +4,10 @@
 #include "enrich/ranks.h"
 #include "import/conventions/advice_traits.h"
 #include "import/conventions/collectives.h"
-#include "import/conventions/input_stages.h"
 #include "import/conventions/kernel_names.h"
 #include "import/conventions/layers.h"
 #include "import/conventions/requests.h"
+#include "import/conventions/stage_names.h"
 
 typedef bool pass(xp_run *run, xp_error *err);
 

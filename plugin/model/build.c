@@ -1,8 +1,8 @@
 #include "model/build.h"
 
 #include "base/load_progress.h"
-#include "model/build.h"
 #include "model/invariants.h"
+
 #include <stdio.h>
 
 /* The index of the item just pushed, or XP_NONE. */

@@ -1,6 +1,6 @@
 /* A run's files without their secrets: one by itself, or several in a tar archive that is made as it is sent. */
 #include "server/page/page.h"
-#include "workspace/downloads.h"
+#include "workspace/shareable_files.h"
 
 #include <inttypes.h>
 #include <sys/stat.h>

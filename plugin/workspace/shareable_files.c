@@ -1,4 +1,4 @@
-#include "workspace/downloads.h"
+#include "workspace/shareable_files.h"
 
 #include "codec/byte_edits.h"
 

@@ -1,4 +1,4 @@
-/* input_stages.h: which events are the stages of an input pipeline, by the names that frameworks give them. */
+/* stage_names.h: which events are the stages of an input pipeline, by the names that frameworks give them. */
 #pragma once
 
 #include "model/build.h"

@@ -1,4 +1,4 @@
-/* downloads.h: a run's files as they may be passed on, which is without their secrets. */
+/* shareable_files.h: a run's files as they may be passed on, which is without their secrets. */
 #pragma once
 
 #include "export/redact/redact.h"

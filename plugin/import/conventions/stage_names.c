@@ -1,4 +1,4 @@
-#include "import/conventions/input_stages.h"
+#include "import/conventions/stage_names.h"
 
 /* "Iterator::Root::FlatMap[3]::TFRecord" is "Root/FlatMap/TFRecord". The inputs of a zip, though, are different
  * stages, and become "Zip/1:Map". */
