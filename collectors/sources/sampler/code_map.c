@@ -7,6 +7,7 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <limits.h>
 #include <link.h>
 #include <pthread.h>
 
@@ -116,6 +117,13 @@ static int count_loads(struct dl_phdr_info *loaded, size_t size, void *context) 
     return 1;
 }
 
+/* ThreadSanitizer cannot see the loader's lock, and would report a race if the C library's functions read the path. */
+__attribute__((no_sanitize("thread"))) static xp_text copy_path(char copy[static PATH_MAX], const volatile char *path) {
+    size_t size = 0;
+    for (; size < PATH_MAX && path[size]; size++) copy[size] = path[size];
+    return (xp_text){copy, size};
+}
+
 static int list_library(struct dl_phdr_info *loaded, size_t size, void *context) {
     (void)size;
     xp_code_map *code = context;
@@ -125,7 +133,8 @@ static int list_library(struct dl_phdr_info *loaded, size_t size, void *context)
     xp_text headers = {(const char *)segments, loaded->dlpi_phnum * sizeof *segments};
     if (headers.size > sizeof segments || !xp_copy_memory(segments, (uintptr_t)loaded->dlpi_phdr, headers.size))
         return 0;
-    xp_library library = {xp_strings_add(&code->strings, xp_text_of(loaded->dlpi_name)), .start = UINTPTR_MAX,
+    char path[PATH_MAX];
+    xp_library library = {xp_strings_add(&code->strings, copy_path(path, loaded->dlpi_name)), .start = UINTPTR_MAX,
                           .bias = loaded->dlpi_addr, .layout = xp_text_hash(headers), .is_listed = true};
     for (const Elf64_Phdr *segment = segments; segment < segments + loaded->dlpi_phnum; segment++) {
         uintptr_t start = library.bias + segment->p_vaddr;
