@@ -78,7 +78,7 @@ if(missing AND XPLAINER_FETCH)
 endif()
 
 # The wheel's libdw, which is installed beside each copy of the collector.
-find_file(bundled_libdw lib/libxplainer-dw.so PATHS ${XPLAINER_BUNDLE} NO_DEFAULT_PATH NO_CACHE)
+find_file(bundled_libdw lib/libxplainer-dw.so.1 PATHS ${XPLAINER_BUNDLE} NO_DEFAULT_PATH NO_CACHE)
 
 if(XPLAINER_PAGE AND NOT XPLAINER_COLLECTOR_ONLY)
   find_program(NPM npm NO_CACHE)

@@ -32,7 +32,7 @@ build_libdw() {
         for part in libelf/libelf libdw/libdw libdwelf/libdwelf libebl/libebl backends/libebl_backends libcpu/libcpu; do
             make --jobs="$(nproc)" -C "${part%/*}" "${part#*/}_pic.a"
         done
-        $cc -shared -s -o "$prefix/lib/libxplainer-dw.so" -Wl,-z,relro,-z,now,-Bsymbolic,--no-undefined \
+        $cc -shared -s -o "$prefix/lib/libxplainer-dw.so.1" -Wl,-z,relro,-z,now,-Bsymbolic,--no-undefined \
             -Wl,--exclude-libs,libz.a,--whole-archive libelf/libelf_pic.a libdw/libdw_pic.a -Wl,--no-whole-archive \
             libdwelf/libdwelf_pic.a libebl/libebl_pic.a backends/libebl_backends_pic.a libcpu/libcpu_pic.a lib/libeu.a \
             "$zlib/lib/libz.a" -pthread

@@ -6,7 +6,7 @@ import json
 import pytest
 
 from support import xspace
-from support.hta import hta
+from support.hta_replies import hta
 from support.shared import cases
 from support.trace_events import US, links, slice_event, write_trace
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from support.hta import hta
+from support.hta_replies import hta
 from support.planted import event, gpu, host, kernel, launch, step, write
 from support.shared import cases
 

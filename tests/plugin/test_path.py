@@ -3,7 +3,7 @@
 import pytest
 from hypothesis import given
 
-from support.hta import hta
+from support.hta_replies import hta
 from support.planted import US, crowded_lines, event, gpu, host, kernel, launch, step, write
 
 

@@ -252,7 +252,7 @@ def test_a_shape_that_would_exhaust_the_stack_or_memory_is_left_out(xplainer, tm
         sound = Instruction("tanh_fusion", "add", array(4, 4))
         program = hlo.program(main=[Instruction("dot_fusion", "add", b"", fields={3: shapes}), sound])
         file = write(tmp_path / name, metadata(program), host(main=RAN))
-        assert xplainer.tuples(file, "select self_us, flops from op_profile") == [(16, None), (2, 32)]
+        assert xplainer.tuples(file, "select self_us, flops from op_profile") == [(16, None), (2, 4 * 4)]
         assert "damaged" in xplainer.table(file, "programs")[0]["problem"]
 
 

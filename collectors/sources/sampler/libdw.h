@@ -29,3 +29,5 @@ extern xp_libdw xp_dw;
 
 /* Takes the wheel's copy, which is beside the collector, or else the system's. One thread at a time. */
 bool xp_libdw_load(void);
+/* False if a call of libdw from this thread would crash the job's leak checker. Another thread will do. */
+bool xp_libdw_suits_thread(void);

@@ -106,6 +106,11 @@ static void run(void *unused) {
         xp_wakeup_signal(&sampler.drained);
         return;
     }
+    if (!xp_libdw_suits_thread()) {
+        xp_task other = {0};
+        if (xp_task_start(&other, "xplainer sample", run, NULL)) xp_task_join(&other);
+        return;
+    }
     xp_task_leave_descriptors();
     if (!xp_signal_share(take_sample)) {
         xp_source_warn(XP_SOURCE_SAMPLER,
