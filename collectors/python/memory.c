@@ -19,6 +19,11 @@ static PyObject *resident_bytes(PyObject *module, PyObject *unused) {
     return PyLong_FromLongLong((pages[RESIDENT] - pages[OF_FILES]) * sysconf(_SC_PAGESIZE));
 }
 
+static PyObject *symbolizing_seconds(PyObject *module, PyObject *unused) {
+    (void)module, (void)unused;
+    return PyFloat_FromDouble((double)xp_process_symbolizing_ns() / 1e9);
+}
+
 static PyObject *release_free_memory(PyObject *module, PyObject *unused) {
     (void)module, (void)unused;
     PyThreadState *thread = PyEval_SaveThread();
@@ -30,6 +35,7 @@ static PyObject *release_free_memory(PyObject *module, PyObject *unused) {
 bool py_add_memory(PyObject *module) {
     static PyMethodDef functions[] = {
         {"resident_bytes", resident_bytes, METH_NOARGS, NULL},
+        {"symbolizing_seconds", symbolizing_seconds, METH_NOARGS, NULL},
         {"release_free_memory", release_free_memory, METH_NOARGS, NULL},
         {0},
     };

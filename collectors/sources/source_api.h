@@ -128,5 +128,7 @@ void xp_process_ending(void);
  * be called from a signal handler. If it returns true and the exec fails, call xp_process_forked. */
 bool xp_process_leaving(bool for_exec);
 bool xp_process_is_observed(void);
+/* How long the sampler has been reading libraries' tables and debug information, which take tens of MB. */
+int64_t xp_process_symbolizing_ns(void);
 
 #pragma GCC visibility pop

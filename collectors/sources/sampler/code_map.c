@@ -12,14 +12,28 @@
 #include <pthread.h>
 
 enum { MAX_PLACES = 1 << 18, DEEPEST_STACK = 512, MAX_SEGMENTS = 64 };
-enum { MAX_DEBUG_BYTES = 256 << 20, LINES_BUDGET_NS = 250 * XP_NS_PER_MS };
+enum { MAX_DEBUG_BYTES = 256 << 20, LINES_BUDGET_NS = 250 * XP_NS_PER_MS, SLOW_LOOK_UP_NS = XP_NS_PER_MS / 4 };
+
+/* The time of the slow look-ups so far. During a look-up its start is subtracted, so that one word tells both. */
+static _Atomic int64_t symbolizing_ns;
+
+int64_t xp_process_symbolizing_ns(void) {
+    int64_t total_ns = symbolizing_ns;
+    return total_ns < 0 ? total_ns + xp_clock_ns(CLOCK_MONOTONIC) : total_ns;
+}
 
 /* A child that is forked while the loader's list is locked would find it locked for ever. */
 static pthread_mutex_t iterating = PTHREAD_MUTEX_INITIALIZER;
 
 static void hold_iteration(void) { pthread_mutex_lock(&iterating); }
 static void allow_iteration(void) { pthread_mutex_unlock(&iterating); }
-static void watch_forks(void) { pthread_atfork(hold_iteration, allow_iteration, allow_iteration); }
+
+static void reset_in_child(void) {
+    symbolizing_ns = 0;
+    allow_iteration();
+}
+
+static void watch_forks(void) { pthread_atfork(hold_iteration, allow_iteration, reset_in_child); }
 
 static void visit_libraries(int (*visit)(struct dl_phdr_info *library, size_t size, void *context), void *context) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
@@ -86,11 +100,15 @@ static xp_place place_at(xp_code_map *code, uintptr_t pc) {
     xp_place place = {xp_frame_pointer_rule, NULL};
     xp_library *library = library_at(code, pc);
     if (!library) return place;
+    int64_t earlier_ns = symbolizing_ns, start_ns = xp_clock_ns(CLOCK_MONOTONIC);
+    symbolizing_ns = earlier_ns - start_ns;
     if (!library->is_read) read_library(code, library);
     uintptr_t function = 0;
     xp_unwind_find_rule(&library->tables, pc, &place.rule, &function);
     bool is_final = code->lines_budget_ns > 0 || !library->symbols.debug; /* else its lines come in a later batch */
     place.name = name_place(code, library, pc, function);
+    int64_t taken_ns = xp_clock_ns(CLOCK_MONOTONIC) - start_ns;
+    symbolizing_ns = earlier_ns + (taken_ns > SLOW_LOOK_UP_NS ? taken_ns : 0);
     if (is_final && xp_vec_push(&code->places, place))
         xp_map_put(&code->place_ids, pc, (uint32_t)code->places.count - 1);
     return place;

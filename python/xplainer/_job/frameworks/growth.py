@@ -6,6 +6,8 @@ from xplainer import _native
 
 # A recorder fills 50 to 150 MB in a second of CPU time. Filling an array is ten times as quick.
 _MAX_RECORDED_BYTES_A_SECOND = 300_000_000
+# Our own sampler takes memory while it reads libraries, at about half this rate.
+_MAX_SYMBOL_BYTES_A_SECOND = 2_000_000_000
 
 
 class Growth:
@@ -13,6 +15,7 @@ class Growth:
         _native.release_free_memory()  # or the profiler would fill that unseen
         self._resident = _native.resident_bytes()
         self._cpu_seconds = time.process_time()
+        self._symbolizing = _native.symbolizing_seconds()
         self._profilers = 0
         self._jobs = 0
 
@@ -20,9 +23,12 @@ class Growth:
         """Growth since the last call is the job's past `max_bytes`, or if too quick. Shrinking is the job's first."""
         resident, cpu_seconds = _native.resident_bytes(), time.process_time()
         change = resident - self._resident if resident and self._resident else 0
+        symbolizing = _native.symbolizing_seconds()
+        samplers = max(symbolizing - self._symbolizing, 0) * _MAX_SYMBOL_BYTES_A_SECOND
+        self._symbolizing = symbolizing
         if change >= 0:
             plausible = (cpu_seconds - self._cpu_seconds) * _MAX_RECORDED_BYTES_A_SECOND
-            profilers_change = int(min(change, plausible, max_bytes))
+            profilers_change = int(min(max(change - samplers, 0), plausible, max_bytes))
         else:
             profilers_change = min(change + self._jobs, 0)
         self._jobs += change - profilers_change
