@@ -77,6 +77,16 @@ if(missing AND XPLAINER_FETCH)
   xp_find_libraries()
 endif()
 
+# A conda prefix may have GNU libiconv, whose header renames the functions to those of a library that we do not link.
+# So the C library's header, known by the features.h beside it, is put first.
+foreach(folder IN LISTS CMAKE_C_IMPLICIT_INCLUDE_DIRECTORIES)
+  if(EXISTS ${folder}/iconv.h AND EXISTS ${folder}/features.h)
+    file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/libc/iconv.h CONTENT "#include \"${folder}/iconv.h\"\n")
+    include_directories(SYSTEM ${PROJECT_BINARY_DIR}/libc)
+    break()
+  endif()
+endforeach()
+
 # The wheel's libdw, which is installed beside each copy of the collector.
 find_file(bundled_libdw lib/libxplainer-dw.so.1 PATHS ${XPLAINER_BUNDLE} NO_DEFAULT_PATH NO_CACHE)
 
