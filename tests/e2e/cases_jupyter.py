@@ -27,7 +27,7 @@ CONFIG = {
 
 
 @contextlib.contextmanager
-def notebook(chromium: str, python: Path, home: Path, cells: list[str], *options: str) -> Iterator[Page]:
+def notebook(python: Path, home: Path, cells: list[str], *options: str) -> Iterator[Page]:
     """Opens a notebook whose kernel is `python`, and runs its cells."""
     (kernel := home / ".local/share/jupyter/kernels/ours").mkdir(parents=True)
     spec = {"argv": [str(python), "-m", "ipykernel", "-f", "{connection_file}"], "display_name": "ours"}
@@ -42,7 +42,7 @@ def notebook(chromium: str, python: Path, home: Path, cells: list[str], *options
     env = {"HOME": str(home), "TMPDIR": str(home), "PATH": f"{home}:/usr/bin:/bin"}
     port = free_port()
     command = [env_prefix("jupyter") / "bin/jupyter-lab", home, f"--config={home}/config.json", f"--port={port}"]
-    with remote_page(chromium, [*command, *options], port, env) as page:
+    with remote_page([*command, *options], port, env) as page:
         page.goto(f"{BASE}lab/tree/a.ipynb?token=secret")
         expect(page.locator("#jp-main-statusbar")).to_contain_text("ours | Idle")
         execute(page, "notebook:run-all-cells")
@@ -67,9 +67,9 @@ def expect_line_time(app: App, time: str) -> None:
     expect(app.region("Code").locator('li[aria-current="true"]')).to_have_text(f"{time}2    def forward(self, x):")
 
 
-def test_two_pages_behind_the_proxy_keep_their_own_state(chromium, installed, logs):
+def test_two_pages_behind_the_proxy_keep_their_own_state(installed, logs):
     cells = [f"import xplainer\nxplainer.open('{logs / it}').show(source_root='.')" for it in ("fast", "slow")]
-    with notebook(chromium, installed("notebook", "tensorboard"), logs.parent, cells) as page:
+    with notebook(installed("notebook", "tensorboard"), logs.parent, cells) as page:
         frames = page.locator(".xplainer-page iframe")
         expect(frames).to_have_count(2)
         assert frames.first.get_attribute("src").startswith(f"{BASE}proxy/")
@@ -92,23 +92,23 @@ def test_two_pages_behind_the_proxy_keep_their_own_state(chromium, installed, lo
         expect(page.locator(".xplainer-page").first).to_contain_text("Run this cell again")
 
 
-def test_without_the_proxy_the_page_comes_from_this_machine(chromium, installed, logs):
+def test_without_the_proxy_the_page_comes_from_this_machine(installed, logs):
     cells = ["import xplainer\nxplainer.open('logs/slow').show(height=600, source_root='.')"]
     without = "--ServerApp.jpserver_extensions=jupyter_server_proxy=False"
-    with notebook(chromium, installed("notebook", "tensorboard"), logs.parent, cells, without) as page:
+    with notebook(installed("notebook", "tensorboard"), logs.parent, cells, without) as page:
         frame = page.locator(".xplainer-page iframe")
         assert frame.get_attribute("src").startswith("http://127.0.0.1:") and frame.bounding_box()["height"] == 600
         expect_line_time(App(page, frame.content_frame), "240 µs")
 
 
-def test_the_tensorboard_magic_shows_our_tab_behind_the_proxy(chromium, installed, logs):
+def test_the_tensorboard_magic_shows_our_tab_behind_the_proxy(installed, logs):
     flags = "--xplainer_source_root . --xplainer_allow_proxy"
     cell = f"""
         %env TENSORBOARD_PROXY_URL={BASE}proxy/%PORT%/
         %load_ext tensorboard
         %tensorboard --logdir logs/slow {flags} --host 127.0.0.1 --load_fast false
     """
-    with notebook(chromium, installed("notebook", "tensorboard"), logs.parent, [cell]) as page:
+    with notebook(installed("notebook", "tensorboard"), logs.parent, [cell]) as page:
         board = page.locator('iframe[id^="tensorboard-frame"]')
         assert board.get_attribute("src").startswith(page.evaluate("location.origin") + f"{BASE}proxy/")
         app = App(page, board.content_frame.frame_locator("iframe"))

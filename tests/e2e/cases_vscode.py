@@ -62,7 +62,7 @@ def on_path(tmp_path_factory) -> Path:
 
 
 @pytest.fixture(scope="module")
-def window(chromium, on_path, tmp_path_factory) -> Iterator[Page]:
+def window(on_path, tmp_path_factory) -> Iterator[Page]:
     home, port, programs = tmp_path_factory.mktemp("home"), free_port(), env_prefix("code-server") / "bin"
     env = {"HOME": str(home), "PATH": f"{programs}:/usr/bin:/bin", "EXTENSIONS_GALLERY": "{}"}
     (home / ".profile").write_text(f"PATH={on_path}:$PATH")  # the editor asks a login shell
@@ -74,7 +74,7 @@ def window(chromium, on_path, tmp_path_factory) -> Iterator[Page]:
     command = [programs / "code-server", f"--user-data-dir={home}/data", f"--extensions-dir={home}/extensions"]
     subprocess.run([*command, "--install-extension", ROOT / "dist/xplainer.vsix"], env=env, check=True)
     options = [f"--bind-addr=127.0.0.1:{port}", "--auth=none", "--disable-telemetry", "--disable-update-check"]
-    with remote_page(chromium, [*command, *options, "--disable-workspace-trust"], port, env) as page:
+    with remote_page([*command, *options, "--disable-workspace-trust"], port, env) as page:
         yield page
 
 

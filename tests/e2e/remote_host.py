@@ -51,7 +51,7 @@ def servers_of(path: Path) -> list[int]:
 
 
 @contextlib.contextmanager
-def remote_page(chromium: str, command: Sequence[object], port: int, env: Mapping[str, str]) -> Iterator[Page]:
+def remote_page(command: Sequence[object], port: int, env: Mapping[str, str]) -> Iterator[Page]:
     """Runs a server on loopback, and gives a page whose relative addresses reach it under another machine's name."""
 
     def answers() -> bool:
@@ -66,7 +66,8 @@ def remote_page(chromium: str, command: Sequence[object], port: int, env: Mappin
     try:
         wait_for(answers, "the server to listen", 180)
         with sync_playwright() as playwright:
-            browser = playwright.chromium.launch(executable_path=chromium, args=flags)
+            # The whole browser, since the headless shell ignores the flag that makes the origin secure.
+            browser = playwright.chromium.launch(executable_path="/usr/bin/chromium", args=flags)
             # An emulated colour scheme would hide the one that a frame gets from its parent.
             page = browser.new_page(base_url=origin, viewport={"width": 1700, "height": 950}, color_scheme="null")
             page.set_default_timeout(90_000)

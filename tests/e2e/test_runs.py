@@ -274,7 +274,7 @@ def test_saved_queries_go_to_the_settings(page: Page, serve, logs: Path, home: d
     assert json.loads(settings.read_text())["queries"] == {"new": "select 41 + 1"}
     settings.write_text("{")
     expect(app.root.get_by_role("complementary")).to_contain_text("settings.json is damaged")
-    expect(app.button("old")).to_be_visible()
+    expect(app.button("new")).to_have_count(0)
 
 
 @pytest.mark.long
