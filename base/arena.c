@@ -11,17 +11,26 @@ struct xp_arena_block {
     _Alignas(ALIGNMENT) char bytes[];
 };
 
+static bool add_block(xp_arena *arena, size_t size) {
+    enum { HUGE_ROOM = HUGE_PAGE - sizeof(xp_arena_block) };
+    size_t room = arena->size < LARGEST_BLOCK ? 2 * arena->size + FIRST_BLOCK : LARGEST_BLOCK;
+    if (room < size) room = size;
+    bool is_huge = arena->uses_huge_pages && room >= LARGEST_BLOCK && room <= HUGE_ROOM;
+    xp_arena_block *block = is_huge ? xp_column_alloc(1, HUGE_PAGE) : calloc(1, sizeof *block + room);
+    if (!block) return false;
+    if (is_huge) memset(block, 0, HUGE_PAGE);
+    block->older = arena->blocks;
+    arena->blocks = block;
+    arena->used = 0;
+    arena->size = is_huge ? HUGE_ROOM : room;
+    return true;
+}
+
 void *xp_arena_alloc(xp_arena *arena, size_t count, size_t item_size) {
     if (item_size && count > PTRDIFF_MAX / item_size) return NULL;
     size_t size = (count * item_size + ALIGNMENT - 1) & ~(size_t)(ALIGNMENT - 1);
-    if (!arena->blocks || size > arena->size - arena->used) {
-        size_t room = arena->size < LARGEST_BLOCK ? 2 * arena->size + FIRST_BLOCK : LARGEST_BLOCK;
-        if (room < size) room = size;
-        xp_arena_block *block = calloc(1, sizeof *block + room);
-        if (!block) return NULL;
-        block->older = arena->blocks;
-        *arena = (xp_arena){.blocks = block, .size = room};
-    }
+    bool is_full = !arena->blocks || size > arena->size - arena->used;
+    if (is_full && !add_block(arena, size)) return NULL;
     arena->used += size;
     return arena->blocks->bytes + arena->used - size;
 }

@@ -8,6 +8,9 @@ typedef struct xp_arena_block xp_arena_block;
 typedef struct {
     xp_arena_block *blocks;
     size_t used, size; /* of the newest block */
+    /* Once it is large. It then fills faster, but the kernel may stall to find one, so this is not for the collector.
+     */
+    bool uses_huge_pages;
 } xp_arena;
 
 /* Zeroed and aligned for any scalar; NULL when out of memory. */

@@ -108,16 +108,34 @@ static bool join_shard(void *context, size_t shard, unsigned worker, xp_error *e
     return true;
 }
 
+enum { SMALL_BLOCK = 128 }; /* links */
+
 static int by_source(const void *left, const void *right) {
     const xp_link *a = left, *b = right;
     return a->from != b->from ? XP_ORDER(a->from, b->from) : XP_ORDER(a->to, b->to);
+}
+
+/* A counting sort of a small block by source, which leaves an insertion sort little to move. */
+static void group_by_source(xp_link *links, size_t count) {
+    xp_link copy[SMALL_BLOCK];
+    uint32_t next[XP_LINK_BLOCK + 1] = {0};
+    memcpy(copy, links, count * sizeof *links);
+    for (size_t i = 0; i < count; i++) next[copy[i].from % XP_LINK_BLOCK + 1]++;
+    for (size_t i = 1; i < XP_LINK_BLOCK; i++) next[i] += next[i - 1];
+    for (size_t i = 0; i < count; i++) links[next[copy[i].from % XP_LINK_BLOCK]++] = copy[i];
 }
 
 static void sort_block(xp_link *links, size_t count) {
     enum { FEW = 64 };
     size_t sorted = 1;
     while (sorted < count && by_source(&links[sorted - 1], &links[sorted]) <= 0) sorted++;
-    if (sorted + FEW < count) qsort(links, count, sizeof *links, by_source);
+    if (sorted >= count) return;
+    if (count <= SMALL_BLOCK) {
+        group_by_source(links, count);
+        sorted = 1;
+    } else if (sorted + FEW < count) {
+        qsort(links, count, sizeof *links, by_source);
+    }
     for (size_t i = sorted; i < count; i++) {
         xp_link moving = links[i];
         size_t at = i;

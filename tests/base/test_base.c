@@ -1,4 +1,5 @@
 /* The containers and text, against the C library. */
+#include "base/arena.h"
 #include "base/json_writer.h"
 #include "base/parallel.h"
 #include "base/sort.h"
@@ -113,10 +114,32 @@ static void a_parallel_loop_runs_each_job_once_and_reports_the_first_failure(voi
     for (size_t i = 0; i <= 900; i++) assert_int_equal(runs[i], 1);
 }
 
+static void an_arena_gives_zeroed_room_that_is_not_shared(void **state) {
+    (void)state;
+    static char *pieces[255];
+    static size_t sizes[255];
+    for (int round = 0; round < 4; round++) {
+        xp_arena arena = {.uses_huge_pages = round % 2};
+        for (size_t i = 0; i < XP_COUNT(pieces); i++) {
+            sizes[i] = 2 + random_below(i % 64 == 63 ? 3 << 20 : 1 << 16);
+            pieces[i] = xp_arena_alloc(&arena, sizes[i], 1);
+            assert_int_equal(pieces[i][0], 0);
+            assert_int_equal(memcmp(pieces[i], pieces[i] + 1, sizes[i] - 1), 0);
+            memset(pieces[i], (int)i + 1, sizes[i]);
+        }
+        for (size_t i = 0; i < XP_COUNT(pieces); i++) {
+            assert_int_equal((uint8_t)pieces[i][0], i + 1);
+            assert_int_equal(memcmp(pieces[i], pieces[i] + 1, sizes[i] - 1), 0);
+        }
+        xp_arena_free(&arena);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(sort_and_heap_agree_with_qsort),
         cmocka_unit_test(a_map_keeps_the_last_value_of_each_key),
+        cmocka_unit_test(an_arena_gives_zeroed_room_that_is_not_shared),
         cmocka_unit_test(numbers_read_back_exactly),
         cmocka_unit_test(pooled_strings_are_valid_and_unique),
         cmocka_unit_test(json_gets_its_commas_and_escapes),

@@ -1,5 +1,6 @@
 xp_add_test(test_lanes SOURCES test_lanes.c LIBRARIES xp_enrich xp_timeline)
 xp_add_test(test_invariants SOURCES test_invariants.c LIBRARIES xp_enrich)
+xp_add_test(test_flows SOURCES test_flows.c LIBRARIES xp_enrich)
 xp_add_test(test_damage SOURCES test_damage.c LIBRARIES xp_store)
 add_test(NAME test_damage.all-cores COMMAND test_damage --all-cores)
 set_tests_properties(test_damage.all-cores PROPERTIES LABELS long TIMEOUT 900)

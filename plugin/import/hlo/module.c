@@ -43,7 +43,7 @@ static bool add_computation(hlo_module *self, xp_wire message) {
 }
 
 bool hlo_index(hlo_module *out, xp_text bytes) {
-    *out = (hlo_module){.name = {"", 0}, .entry = XP_NONE};
+    *out = (hlo_module){.name = {"", 0}, .entry = XP_NONE, .state.arena.uses_huge_pages = true};
     xp_wire module = {0}, stacks = {0};
     xp_field f;
     for (xp_wire rest = xp_wire_of(bytes.data, bytes.size); next_field(out, &rest, &f);) {
