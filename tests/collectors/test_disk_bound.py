@@ -43,9 +43,10 @@ def test_python_calls_stop_first_and_steps_and_spans_go_on(xplainer, tmp_path):
 
 
 def test_steps_outlast_the_programs_own_spans(xplainer, looping, tmp_path):
-    job = f"sleep 2 | {looping} 20000"
-    xplainer.output("capture", "--logdir", tmp_path, "--level", "L0", "--disk-mb", 4, "sh", "-c", job)
-    assert cutoffs(tmp_path) == {"the"} and size_of(tmp_path) < 4 * MIB
+    """The last eighth, which is kept for steps, must be more than the write by which spans may pass their share."""
+    job = f"sleep 5 | {looping} 6000"
+    xplainer.output("capture", "--logdir", tmp_path, "--level", "L0", "--disk-mb", 16, "sh", "-c", job)
+    assert cutoffs(tmp_path) == {"the"} and size_of(tmp_path) < 16 * MIB
     ((last_with_work,),) = xplainer.tuples(tmp_path, "SELECT max(step) FROM events WHERE name = 'work'")
     assert xplainer.table(tmp_path, "steps")[-1]["step"] > last_with_work
 

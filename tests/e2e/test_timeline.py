@@ -70,8 +70,13 @@ def drag(app: App, start: tuple[float, float], end: tuple[float, float]) -> None
 
 
 def hovered(app: App, row: str, ms: float, lane: int = 0) -> str:
-    app.page.mouse.move(*point(app, row, ms, lane))
-    return app.root.get_by_role("tooltip").locator("strong").inner_text()
+    def titles() -> list[str]:
+        app.page.mouse.move(*point(app, row, ms, lane))
+        return app.root.get_by_role("tooltip").locator("strong").all_inner_texts()
+
+    # A view that is still moving hides the tooltip until the mouse moves again.
+    (title,) = wait_for(titles, "a tooltip", 30)
+    return title
 
 
 def test_hover_gives_name_start_end_and_duration(app: App):

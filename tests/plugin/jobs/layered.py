@@ -17,6 +17,8 @@ def train_keras(logdir: str, leaks: bool) -> None:
     import keras
     import tensorflow as tf
 
+    # Ops that race would be given blocks of other sizes in each step, which moves the steps' floors.
+    tf.config.threading.set_inter_op_parallelism_threads(1)
     wide, narrow = keras.layers.Dense(WIDTH, name="wide"), keras.layers.Dense(NARROW, name="narrow")
     model = keras.Sequential([keras.Input((WIDTH,)), wide, narrow], name="net")
     optimizer = keras.optimizers.Adam()
