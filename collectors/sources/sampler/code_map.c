@@ -38,6 +38,10 @@ static void watch_forks(void) { pthread_atfork(hold_iteration, allow_iteration, 
 static void visit_libraries(int (*visit)(struct dl_phdr_info *library, size_t size, void *context), void *context) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, watch_forks);
+    /* The preloaded read and write look up the real ones at their first call. Inside a visit that would take the
+     * loader's two locks in the opposite order to dlopen, and hang the job. So the first copy is made out here. */
+    char byte = 0, copy;
+    (void)xp_copy_memory(&copy, (uintptr_t)&byte, 1);
     hold_iteration();
     dl_iterate_phdr(visit, context);
     allow_iteration();
