@@ -8,8 +8,7 @@ typedef struct xp_arena_block xp_arena_block;
 typedef struct {
     xp_arena_block *blocks;
     size_t used, size; /* of the newest block */
-    /* Once it is large. It then fills faster, but the kernel may stall to find one, so this is not for the collector.
-     */
+    /* Once it is large. Not for the collector, since the kernel may stall to find a huge page. */
     bool uses_huge_pages;
 } xp_arena;
 

@@ -1,5 +1,6 @@
 /* The two indexes of links, against a matrix of which event caused which. */
 #include "enrich/passes.h"
+#include "tests/support/one_track.h"
 #include "tests/support/unit.h"
 
 enum { EVENTS = 200 };
@@ -8,14 +9,10 @@ static bool is_linked[EVENTS][EVENTS];
 
 /* Each pair of events is linked with a chance of one in `odds`. */
 static xp_run *make_run(size_t odds) {
-    xp_run *run = xp_run_new();
-    const char *name = xp_intern(run, xp_text_of("e"));
-    uint32_t file = xp_add_file(run, (xp_file){name, .epoch_ns = XP_UNKNOWN});
-    uint32_t host = xp_add_host(run, name, XP_UNKNOWN);
-    xp_track *track = xp_add_track(run, (xp_track){.host = host, .file = file, XP_NONE, name, name});
-    uint32_t symbol = xp_add_symbol(run, &(xp_symbol){name, name, .op = XP_NONE});
+    xp_run *run = new_run_with_one_track(false);
+    xp_track *track = run->tracks.items[0];
     for (uint32_t from = 0; from < EVENTS; from++) {
-        assert_true(xp_events_append(&track->events, (xp_span){from, from + 1}, symbol, 0));
+        assert_true(xp_events_append(&track->events, (xp_span){from, from + 1}, 0, 0));
         for (uint32_t to = 0; to < EVENTS; to++) {
             is_linked[from][to] = from != to && !random_below(odds);
             if (!is_linked[from][to]) continue;

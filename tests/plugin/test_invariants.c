@@ -1,22 +1,19 @@
 /* The check of the model's invariants, on a sound run with one fault planted at a time. */
 #include "enrich/passes.h"
 #include "model/invariants.h"
+#include "tests/support/one_track.h"
 #include "tests/support/unit.h"
 
 /* Two steps of 100 ps. Each holds one event, and the first of those causes the second. */
 static xp_run *make_run(void) {
-    xp_run *run = xp_run_new();
-    const char *name = xp_intern(run, xp_text_of("e"));
-    uint32_t file = xp_add_file(run, (xp_file){name, .epoch_ns = XP_UNKNOWN});
-    uint32_t host = xp_add_host(run, name, XP_UNKNOWN);
-    xp_track *track = xp_add_track(run, (xp_track){.host = host, .file = file, XP_NONE, name, name});
-    uint32_t symbol = xp_add_symbol(run, &(xp_symbol){name, name, .op = XP_NONE});
-    uint32_t counter_id = xp_add_counter(run, track, name, "");
+    xp_run *run = new_run_with_one_track(false);
+    xp_track *track = run->tracks.items[0];
+    uint32_t counter_id = xp_add_counter(run, track, track->name, "");
     xp_counter *counter = &run->counters.items[counter_id];
     for (uint32_t step = 0; step < 2; step++) {
         int64_t start = INT64_C(100) * step;
-        assert_true(xp_events_append(&track->events, (xp_span){start, start + 100}, symbol, 0));
-        assert_true(xp_events_append(&track->events, (xp_span){start + 10, start + 50}, symbol, 0));
+        assert_true(xp_events_append(&track->events, (xp_span){start, start + 100}, 0, 0));
+        assert_true(xp_events_append(&track->events, (xp_span){start + 10, start + 50}, 0, 0));
         assert_true(xp_vec_push(&track->notes->markers, (xp_marker){2 * step, .number = step}));
         assert_true(
             xp_vec_push(&track->notes->notes, (xp_note){7, 2 * step + 1, step ? XP_NOTE_EFFECT : XP_NOTE_CAUSE}));

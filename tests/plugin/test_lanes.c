@@ -1,20 +1,15 @@
 /* The zoom index, against a linear scan. */
 #include "enrich/passes.h"
+#include "tests/support/one_track.h"
 #include "tests/support/unit.h"
 #include "timeline/timeline.h"
 
 typedef xp_span span_maker(uint32_t index);
 
 static xp_run *make_run(uint32_t count, span_maker *make, bool detached) {
-    xp_run *run = xp_run_new();
-    const char *name = xp_intern(run, xp_text_of("e"));
-    xp_track *track = xp_add_track(run, (xp_track){.file = xp_add_file(run, (xp_file){name, .epoch_ns = XP_UNKNOWN}),
-                                                   .host = xp_add_host(run, name, XP_UNKNOWN),
-                                                   .device = XP_NONE,
-                                                   .process = name,
-                                                   .name = name});
-    uint32_t symbol = xp_add_symbol(run, &(xp_symbol){name, name, XP_NONE, .detached = detached});
-    for (uint32_t i = 0; i < count; i++) assert_true(xp_events_append(&track->events, make(i), symbol, i));
+    xp_run *run = new_run_with_one_track(detached);
+    xp_track *track = run->tracks.items[0];
+    for (uint32_t i = 0; i < count; i++) assert_true(xp_events_append(&track->events, make(i), 0, i));
     assert_true(xp_enrich(run, NULL, NULL, &(xp_error){0}));
     return run;
 }
