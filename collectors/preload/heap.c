@@ -44,11 +44,11 @@ enum { FREED = -1 };
 
 /* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name) */
 
-static void *_Atomic slot_of_free;
+XP_REAL_SLOT(free);
 
 /* A look-up frees the message of an earlier one that failed, so free must be known by the time there is a message. */
 XP_EXPORT void *malloc(size_t size) {
-    xp_real(&slot_of_free, "free");
+    xp_real(&slot_of_free);
     XP_REAL(malloc);
     void *block = real_malloc(size);
     NOTE(block, size);
@@ -57,16 +57,16 @@ XP_EXPORT void *malloc(size_t size) {
 
 /* Before glibc 2.34, looking a function up calls this, and does without if it fails. */
 XP_EXPORT void *calloc(size_t count, size_t size) {
-    static void *_Atomic slot;
-    if (!atomic_load_explicit(&slot, memory_order_relaxed) && xp_preload_depth) return NULL;
-    void *block = ((__typeof__(calloc) *)xp_real(&slot, "calloc"))(count, size);
+    XP_REAL_SLOT(calloc);
+    if (!atomic_load_explicit(&slot_of_calloc.function, memory_order_relaxed) && xp_preload_depth) return NULL;
+    void *block = ((__typeof__(calloc) *)xp_real(&slot_of_calloc))(count, size);
     NOTE(block, count * size);
     return block;
 }
 
 XP_EXPORT void free(void *block) {
     if (!block) return;
-    __typeof__(free) *real_free = (__typeof__(free) *)xp_real(&slot_of_free, "free");
+    __typeof__(free) *real_free = (__typeof__(free) *)xp_real(&slot_of_free);
     NOTE(block, FREED);
     real_free(block);
 }

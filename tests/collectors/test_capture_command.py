@@ -396,6 +396,44 @@ def test_a_sampled_child_may_capture_while_it_holds_the_loaders_lock(library):
     assert len(xspace.read(file).events("loading")) == 1
 
 
+WAITING_PLUGIN = """
+#include <fcntl.h>
+#include <pthread.h>
+#include <sys/file.h>
+#include <unistd.h>
+static void *prepare(void *unused) {
+    int file = open("prepared", O_CREAT | O_WRONLY, 0600);
+    if (flock(file, LOCK_EX) || pwrite(file, "yes", 3, 0) != 3 || fdatasync(file) || usleep(20000)) _exit(1);
+    return unused;
+}
+__attribute__((constructor)) static void when_loaded(void) {
+    pthread_t thread;
+    pthread_create(&thread, 0, prepare, 0);
+    pthread_join(thread, 0);
+}
+"""
+LOADING_JOB = """
+#include <dlfcn.h>
+#include <unistd.h>
+int main(void) {
+    alarm(30);
+    return !dlopen("./plugin.so", RTLD_NOW);
+}
+"""
+
+
+@pytest.mark.parametrize("mode", ["task", "sample"])
+def test_a_library_may_wait_for_a_thread_while_it_is_loaded(xplainer, mode):
+    """The thread's calls are the first of their kind, and the loader's lock is held all through them."""
+    Path("plugin.c").write_text(WAITING_PLUGIN)
+    Path("job.c").write_text(LOADING_JOB)
+    subprocess.run(["cc", "-shared", "-fPIC", "-pthread", "-o", "plugin.so", "plugin.c"], check=True)
+    subprocess.run(["cc", "-o", "job", "job.c", "-ldl"], check=True)
+    xplainer.output("capture", "--mode", mode, "./job")
+    assert Path("prepared").read_text() == "yes"
+    assert len(durations_ms(xplainer, "usleep")) == 1
+
+
 def test_no_sample_outlives_an_exec(library):
     """With only the collector loaded, nothing stops the timers first. Their signal would kill the new program."""
     script = 'i=0; while [ $i -lt 8000 ]; do i=$((i+1)); done; [ $1 = 0 ] || exec sh -c "$0" "$0" $(($1-1))'

@@ -180,10 +180,6 @@ static void free_library(xp_code_map *code, xp_library *library) {
 
 static void list_libraries(xp_code_map *code, bool has_unloaded) {
     for (size_t i = 0; has_unloaded && i < code->libraries.count; i++) code->libraries.items[i].is_listed = false;
-    /* The preloaded write and pread look up the real ones at their first call. Inside the visit that would take the
-     * loader's two locks in the opposite order to dlopen, and hang the job. So the first copy is made out here. */
-    char byte = 0, copy;
-    (void)xp_copy_memory(&copy, (uintptr_t)&byte, 1);
     visit_libraries(list_library, code);
     size_t count = code->libraries.count;
     code->libraries.count = 0;
