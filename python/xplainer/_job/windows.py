@@ -414,7 +414,7 @@ def _stop_from_outside(due: list[Session], waited: float) -> bool:
     for session in [session for session in due if session.is_running]:
         framework = session.framework
         session.unanswered_count += 1  # not by the clock, which also runs while the job holds the GIL
-        is_swelling = session.size > 1.2 * session.max_size and session.unanswered_count > 2
+        is_swelling = session.size > 1.2 * session.max_size and session.unanswered_count > 1
         if (is_swelling and framework.may_stop_from_outside()) or (is_dying and framework.take_over()):
             session.is_cut |= session.has_stepped  # the job goes on meanwhile
             _stop(session, drains=False)

@@ -4,8 +4,8 @@ import time
 
 from xplainer import _native
 
-# A recorder fills 50 to 150 MB in a second of CPU time. Filling an array is ten times as quick.
-_MAX_RECORDED_BYTES_A_SECOND = 300_000_000
+# A recorder fills 50 to 500 MB in a second of CPU time, by the ops and the CPU. An array fills at 1.5 GB or more.
+_MAX_RECORDED_BYTES_A_SECOND = 700_000_000
 # Our own sampler takes memory while it reads libraries, at about half this rate.
 _MAX_SYMBOL_BYTES_A_SECOND = 2_000_000_000
 
