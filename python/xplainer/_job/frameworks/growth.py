@@ -4,7 +4,7 @@ import time
 
 from xplainer import _native
 
-# A recorder fills 50 to 500 MB in a second of CPU time, by the ops and the CPU. An array fills at 1.5 GB or more.
+# A recorder fills 50 to 500 MB in a second of CPU time. On the CPU where it filled 500, an array filled 2,700.
 _MAX_RECORDED_BYTES_A_SECOND = 700_000_000
 # Our own sampler takes memory while it reads libraries, at about half this rate.
 _MAX_SYMBOL_BYTES_A_SECOND = 2_000_000_000
