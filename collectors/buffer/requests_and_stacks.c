@@ -2,6 +2,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "collectors/buffer/clock.h"
+#include "collectors/buffer/tracks.h"
 #include "collectors/sources/source_api.h"
 
 #include <stdio.h>
@@ -24,22 +25,29 @@ void xp_request_mark(const char *request_id, xp_mark mark) {
     xp_source_show();
 }
 
-void xp_source_stack(xp_stack_kind kind, int32_t thread_id, const char *thread_name, const char *stack, int64_t time_ns,
-                     int64_t weight_ns) {
-    if (!xp_source_is_enabled(XP_SOURCE_SAMPLER)) return;
-    bool is_python = kind == XP_STACK_PYTHON;
+xp_track_id xp_source_name_stacks(xp_stack_kind kind, int32_t thread_id, const char *thread_name) {
+    static const char *const contents[] = {"native", "Python", "lines of ops"};
     char name[128];
-    snprintf(name, sizeof name, "%s/%d %s", thread_name ? thread_name : "thread", thread_id,
-             is_python ? "Python" : "native");
-    xp_track_id track = xp_track_find(XP_PLANE_SAMPLES, 2 * (int64_t)thread_id + is_python, name);
+    snprintf(name, sizeof name, "%s/%d %s", thread_name ? thread_name : "thread", thread_id, contents[kind]);
+    int64_t line = kind == XP_STACK_OF_OP ? -thread_id : 2 * (int64_t)thread_id + (kind == XP_STACK_PYTHON);
+    return (thread_name ? xp_track_find : xp_track_guess)(XP_PLANE_SAMPLES, line, name);
+}
+
+void xp_source_stack(const xp_stack_sample *sample) {
+    xp_source source = sample->kind == XP_STACK_NATIVE ? XP_SOURCE_SAMPLER : XP_SOURCE_STACKS;
+    if (!xp_source_is_enabled(source)) return;
+    xp_track_id track = xp_source_name_stacks(sample->kind, sample->thread_id, sample->thread_name);
     if (track == XP_OWN_THREAD) {
-        xp_source_warn(XP_SOURCE_SAMPLER, "xplainer has sampled too many threads, and leaves out new ones.");
+        xp_source_warn(source, "xplainer has sampled too many threads, and leaves out new ones.");
         return;
     }
-    const char *leaf = xp_text_after_last(xp_text_of(stack), "\n").data;
-    xp_source_hold(XP_SMALL_EVENT_BYTES + strlen(stack));
-    xp_event sample = xp_source_span(XP_SOURCE_SAMPLER, track, leaf, time_ns, time_ns);
-    xp_arg_string(sample, is_python ? "python_stack" : "native_stack", stack);
-    xp_arg_int(sample, "weight_ns", weight_ns);
+    const char *leaf = xp_text_after_last(xp_text_of(sample->stack), "\n").data;
+    xp_source_hold(2 * (size_t)XP_SMALL_EVENT_BYTES + strlen(sample->stack));
+    xp_event event = xp_source_span(source, track, *leaf ? leaf : "(a library)", sample->time_ns, sample->time_ns);
+    xp_arg_string(event, sample->kind == XP_STACK_NATIVE ? "native_stack" : "python_stack", sample->stack);
+    if (sample->weight_ns) xp_arg_int(event, "weight_ns", sample->weight_ns);
+    if (sample->user_frames) xp_arg_string(event, "user_frames", sample->user_frames);
+    if (sample->state) xp_arg_string(event, "thread_state", sample->state);
+    if (sample->layer) xp_arg_string(event, "python_module", sample->layer);
     xp_source_show();
 }

@@ -54,6 +54,8 @@ static xp_track_id find(int plane, int64_t line, const char *name, bool is_guess
 
 xp_track_id xp_track_find(int plane, int64_t line, const char *name) { return find(plane, line, name, false); }
 
+xp_track_id xp_track_guess(int plane, int64_t line, const char *name) { return find(plane, line, name, true); }
+
 xp_track_id xp_track_of_thread(int32_t id) {
     char folder[32], name[32];
     xp_buffer scratch = {0};

@@ -6,6 +6,9 @@
 
 int xp_track_plane(xp_track_id track);
 
+/* As xp_track_find, but a name that the line has already stays. */
+xp_track_id xp_track_guess(int plane, int64_t line, const char *name);
+
 /* Begins a plane, with its stats. */
 void xp_plane_write(int plane, xp_xspace_writer *writer);
 /* Begins a line, in its plane. */

@@ -71,6 +71,7 @@ static size_t write_spans(position *at, const xp_entry_list *spans, size_t max, 
         }
         if (are_open) xp_xspace_int(writer, "unfinished", 1);
         write_args(at, span);
+        at->fragment->stack_count += span->record->source == XP_SOURCE_STACKS;
         count++;
     }
     return count;
@@ -121,6 +122,7 @@ static size_t write_heap_changes(position *at) {
 
 size_t xp_fragment_add_events(xp_fragment *fragment, const xp_entry_batch *batch) {
     position at = {.fragment = fragment, .batch = batch};
+    fragment->stack_count = 0;
     size_t count = write_spans(&at, &batch->spans, SIZE_MAX, false);
     return count + write_heap_changes(&at);
 }

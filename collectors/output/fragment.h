@@ -11,6 +11,7 @@ typedef struct {
     int64_t offset_ns;                /* of the lines' timestamp from that */
     int64_t cutoff_ns[XP_TIER_COUNT]; /* what begins from then on is left out, for want of room; 0 if there is room */
     bool has_steps;
+    size_t stack_count; /* events of XP_SOURCE_STACKS, which every Python has, in the latest fragment */
     xp_xspace_writer writer;
     xp_allocator_state heap;
     XP_VEC(xp_allocation_change) changes; /* scratch */

@@ -264,7 +264,7 @@ static void append_batch(xp_stream *stream, const xp_entry_batch *batch, bool is
     xp_fragment_begin(&stream->fragment, batch, is_last);
     size_t count = xp_fragment_add_events(&stream->fragment, batch);
     count += write_counters(stream, batch);
-    stream->event_count += count;
+    stream->event_count += count - (stream->options->number[XP_OPTION_MODE] ? 0 : stream->fragment.stack_count);
     if (append(stream, batch->cut_ns)) {
         xp_quota_add(stream->quota, stream->fragment.writer.bytes.size);
     } else {

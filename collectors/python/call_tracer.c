@@ -6,6 +6,8 @@
 #include "base/vec.h"
 
 #include <pthread.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 enum { MAX_NAMES = 65536 }; /* then all are forgotten, since a program may compile code for ever */
 
@@ -140,7 +142,9 @@ static PyObject *on_collection(PyObject *module, PyObject *args) {
     const char *phase;
     PyObject *facts, *key, *value;
     if (!PyArg_ParseTuple(args, "sO!", &phase, &PyDict_Type, &facts)) return NULL;
-    if (strcmp(phase, "start") == 0) {
+    bool starts = strcmp(phase, "start") == 0;
+    py_collecting_thread = starts ? (int32_t)syscall(SYS_gettid) : 0;
+    if (starts) {
         collection = xp_source_begin(XP_SOURCE_GC, XP_OWN_THREAD, "Garbage collection");
         return py_none();
     }

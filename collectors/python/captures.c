@@ -162,6 +162,7 @@ static PyObject *process_ending(PyObject *module, PyObject *unused) {
 static PyObject *adopt_thread(PyObject *module, PyObject *unused) {
     (void)module, (void)unused;
     xp_process_adopt_thread();
+    py_hide_from_sampler();
     return py_none();
 }
 
@@ -194,5 +195,5 @@ bool py_add_captures(PyObject *module) {
     return PyModule_AddFunctions(module, functions) == 0 && PyModule_AddIntMacro(module, XP_SOURCE_USER) == 0 &&
            PyModule_AddIntMacro(module, XP_SOURCE_FRAMEWORK) == 0 &&
            PyModule_AddIntMacro(module, XP_SOURCE_PYTHON) == 0 && PyModule_AddIntMacro(module, XP_SOURCE_GC) == 0 &&
-           PyModule_AddIntMacro(module, XP_SOURCE_SAMPLER) == 0;
+           PyModule_AddIntMacro(module, XP_SOURCE_STACKS) == 0;
 }

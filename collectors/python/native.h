@@ -26,6 +26,10 @@ bool py_add_memory(PyObject *module);
 bool py_add_safe_points(PyObject *module);
 bool py_add_torch_ops(PyObject *module);
 bool py_add_xspace(PyObject *module);
+bool py_add_user_code(PyObject *module);
+bool py_add_op_lines(PyObject *module);
+bool py_add_loops(PyObject *module);
+bool py_add_notes(PyObject *module);
 
 /* Whether Python is told of captures, for which the GIL is taken. Any thread may clear it. */
 extern atomic_bool py_is_observing;
@@ -38,6 +42,22 @@ const char *py_text(PyObject *string);
 void py_append_attribute(xp_buffer *out, PyObject *object, const char *name);
 void py_append_function(xp_buffer *out, PyObject *code);
 void py_record_argument(xp_event event, PyObject *key, PyObject *value);
+
+/* safe_points.c: whether some frame of this thread is in a file whose path holds one of the strings in the tuple. */
+bool py_is_under(PyObject *files);
+
+/* samples.c */
+
+/* The system's id of the thread that is collecting garbage, or 0. Not guarded by the GIL. */
+extern _Atomic int32_t py_collecting_thread;
+/* For a thread of ours that runs Python. */
+void py_hide_from_sampler(void);
+
+/* op_lines.c. Neither needs the GIL. */
+
+/* Call as an op begins, in its thread. */
+void py_note_op_line(bool has_gradients);
+void py_stop_op_lines(void);
 
 /* task_lines.c */
 

@@ -14,29 +14,34 @@ static struct {
     const PyFrameObject *last_unsafe; /* only compared */
 } pending_call;
 
-static bool is_in_unsafe_file(PyFrameObject *frame) {
+static bool is_in(PyFrameObject *frame, PyObject *files) {
     PyObject *code = (PyObject *)PyFrame_GetCode(frame);
     PyObject *file = PyObject_GetAttrString(code, "co_filename");
-    bool is_unsafe = !file;
-    for (Py_ssize_t i = 0; !is_unsafe && i < PyTuple_Size(pending_call.unsafe_files); i++)
-        is_unsafe = PyUnicode_Contains(file, PyTuple_GetItem(pending_call.unsafe_files, i)) != 0;
+    bool is_listed = !file;
+    for (Py_ssize_t i = 0; !is_listed && i < PyTuple_Size(files); i++)
+        is_listed = PyUnicode_Contains(file, PyTuple_GetItem(files, i)) != 0;
     Py_XDECREF(file);
     Py_DECREF(code);
-    return is_unsafe;
+    return is_listed;
+}
+
+bool py_is_under(PyObject *files) {
+    PyObject *frame = Py_XNewRef((PyObject *)PyEval_GetFrame());
+    while (frame && frame != Py_None && !is_in((PyFrameObject *)frame, files)) {
+        PyObject *caller = PyObject_GetAttrString(frame, "f_back");
+        Py_DECREF(frame);
+        frame = caller;
+    }
+    bool is_under = frame != Py_None;
+    Py_XDECREF(frame);
+    PyErr_Clear();
+    return is_under;
 }
 
 static bool is_safe_point(void) {
     PyFrameObject *innermost = PyEval_GetFrame();
     if (!innermost || innermost == pending_call.last_unsafe) return false;
-    PyObject *frame = Py_NewRef((PyObject *)innermost);
-    while (frame && frame != Py_None && !is_in_unsafe_file((PyFrameObject *)frame)) {
-        PyObject *caller = PyObject_GetAttrString(frame, "f_back");
-        Py_DECREF(frame);
-        frame = caller;
-    }
-    bool is_safe = frame == Py_None;
-    Py_XDECREF(frame);
-    PyErr_Clear();
+    bool is_safe = !py_is_under(pending_call.unsafe_files);
     if (!is_safe) pending_call.last_unsafe = innermost;
     return is_safe;
 }

@@ -17,6 +17,7 @@ static struct {
 } torch;
 
 static _Atomic int *log_level; /* Kineto's; NULL if this build hides it */
+static int *core_log_level;    /* that of the C++ core's own log, likewise */
 
 static bool is_counting;
 static uint64_t callback_handle;
@@ -32,9 +33,12 @@ static struct {
     XP_VEC(const void *) ops;
 } unfinished = {.lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP};
 
+static bool is_making_graph(void);
+
 __attribute__((used)) void xp_torch_note_start(const void *op) {
     if (!limit || !torch.is_profiling_thread()) return;
     if (is_muted) torch.enable_callbacks(false); /* for the ops inside a backward pass's node */
+    else py_note_op_line(is_making_graph());
     pthread_mutex_lock(&unfinished.lock);
     (void)xp_vec_push(&unfinished.ops, op);
     pthread_mutex_unlock(&unfinished.lock);
@@ -81,6 +85,9 @@ static struct {
     _Atomic uint64_t made, evaluated;
 } nodes;
 
+/* Autograd may be on with nothing to record, as when every weight is frozen. */
+static bool is_making_graph(void) { return nodes.made && torch.has_gradients(); }
+
 static uint64_t count_with_waiting_nodes(void) {
     uint64_t made = nodes.made, evaluated = nodes.evaluated;
     return recorded + (made > evaluated ? made - evaluated : 0);
@@ -118,6 +125,7 @@ static bool find_functions(const char *path) {
     if (!torch.name) missing = symbol;
     XP_TORCH_FUNCTIONS(FIND)
     log_level = library ? dlsym(library, "_ZN9libkineto6Logger14severityLevel_E") : NULL;
+    core_log_level = library ? dlsym(library, "FLAGS_caffe2_log_level") : NULL;
     if (missing) PyErr_Format(PyExc_RuntimeError, "this PyTorch lacks %s; it must be 2.5 or later", missing);
     return !missing;
 }
@@ -166,6 +174,13 @@ static PyObject *set_kineto_log_level(PyObject *module, PyObject *level) {
     return PyLong_FromLong(log_level ? atomic_exchange(log_level, (int)PyLong_AsLong(level)) : 0);
 }
 
+static PyObject *set_core_log_level(PyObject *module, PyObject *level) {
+    (void)module;
+    int before = core_log_level ? *core_log_level : 0;
+    if (core_log_level) *core_log_level = (int)PyLong_AsLong(level);
+    return PyLong_FromLong(before);
+}
+
 static PyObject *torch_ops(PyObject *module, PyObject *unused) {
     (void)module, (void)unused;
     return Py_BuildValue("KKKKkN", (unsigned long long)count_with_waiting_nodes(), (unsigned long long)with_lists,
@@ -178,6 +193,7 @@ static PyObject *torch_ops(PyObject *module, PyObject *unused) {
 static PyObject *end_torch_ops(PyObject *module, PyObject *unused) {
     (void)module, (void)unused;
     limit = 0;
+    py_stop_op_lines();
     pthread_mutex_lock(&unfinished.lock);
     while (!is_halted && unfinished.ops.count) torch.end_op(unfinished.ops.items[--unfinished.ops.count]);
     pthread_mutex_unlock(&unfinished.lock);
@@ -188,6 +204,7 @@ static PyObject *end_torch_ops(PyObject *module, PyObject *unused) {
 static PyObject *leave_torch_profiler(PyObject *module, PyObject *unused) {
     (void)module, (void)unused;
     limit = 0;
+    py_stop_op_lines();
     if (torch.is_profiling_thread()) torch.leave_profiler();
     if (atomic_exchange(&is_muted, false)) torch.enable_callbacks(true);
     return py_none();
@@ -213,6 +230,7 @@ bool py_add_torch_ops(PyObject *module) {
         {"stop_counting_torch_ops", stop_counting_torch_ops, METH_NOARGS, NULL},
         {"limit_torch_ops", limit_torch_ops, METH_O, NULL},
         {"set_kineto_log_level", set_kineto_log_level, METH_O, NULL},
+        {"set_core_log_level", set_core_log_level, METH_O, NULL},
         {"torch_ops", torch_ops, METH_NOARGS, NULL},
         {"end_torch_ops", end_torch_ops, METH_NOARGS, NULL},
         {"leave_torch_profiler", leave_torch_profiler, METH_NOARGS, NULL},

@@ -53,6 +53,7 @@ static unsigned sources_of(const xp_options *options) {
     unsigned sources = 1U << XP_SOURCE_USER | (unsigned)is_sampling << XP_SOURCE_SAMPLER;
     if (level >= 1)
         sources |= 1U << XP_SOURCE_FRAMEWORK | 1U << XP_SOURCE_DEVICE | 1U << XP_SOURCE_NVTX | 1U << XP_SOURCE_OSRT;
+    if (level >= 1 || is_sampling) sources |= 1U << XP_SOURCE_STACKS;
     if (level >= 2) sources |= 1U << XP_SOURCE_GC;
     if (level >= 2 && !is_sampling) sources |= 1U << XP_SOURCE_PYTHON | 1U << XP_SOURCE_HEAP;
     return sources;

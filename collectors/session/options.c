@@ -79,7 +79,7 @@ const xp_option_spec xp_option_specs[XP_OPTION_COUNT] = {
     [XP_OPTION_RUN] = {"run", "NAME", "", "the run's folder (default: the launcher's job id, else the time)",
                        parse_folder_name, 0, NAME_MAX},
     [XP_OPTION_LEVEL] = {"level", "L0|L1|L2", "L1",
-                         "L0: steps, spans, counters. L1: also ops, devices, NVTX, slow system calls. L2: also Python "
+                         "L0: steps, spans, counters. L1: also ops, devices, NVTX, slow system calls, Python stacks. L2: also Python "
                          "calls and allocations",
                          parse_choice, 0, 0},
     [XP_OPTION_MODE] = {"mode", "task|sample", "task", "sample takes stacks at a rate, instead of tracing each call",

@@ -6,6 +6,9 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+/* The Python extension has a task too. */
+#pragma GCC visibility push(default)
+
 /* All zeros is one that is not running. */
 typedef struct {
     pthread_t thread;
@@ -39,3 +42,5 @@ typedef struct {
 void xp_wakeup_signal(xp_wakeup *wakeup);
 /* False if the monotonic time `until_ns` came first. */
 bool xp_wakeup_wait(xp_wakeup *wakeup, int64_t until_ns);
+
+#pragma GCC visibility pop

@@ -19,6 +19,7 @@ typedef enum {
     XP_SOURCE_PYTHON,    /* L2, unless sampling: calls */
     XP_SOURCE_GC,        /* L2 */
     XP_SOURCE_HEAP,      /* L2, unless sampling */
+    XP_SOURCE_STACKS,    /* L1, or mode "sample": Python's stacks, its loops, and notes on the user's code */
     XP_SOURCE_SAMPLER,   /* mode "sample" */
 } xp_source;
 
@@ -71,12 +72,25 @@ void xp_source_counter(xp_source source, const char *name, xp_counter_unit unit,
 /* An allocation or, with negative `bytes`, a free. A time of 0 is now. */
 xp_event xp_source_memory(xp_source source, const char *allocator, uint64_t address, int64_t bytes, int64_t time_ns);
 
-typedef enum { XP_STACK_NATIVE, XP_STACK_PYTHON } xp_stack_kind;
+typedef enum { XP_STACK_NATIVE, XP_STACK_PYTHON, XP_STACK_OF_OP } xp_stack_kind;
 
-/* One sample, which stands for the `weight_ns` before it. `stack` has a line for each frame, the outermost first:
- * "function (file:line)", or "function (library)". `thread_name` may be NULL. */
-void xp_source_stack(xp_stack_kind kind, int32_t thread_id, const char *thread_name, const char *stack, int64_t time_ns,
-                     int64_t weight_ns);
+/* A sample stands for the `weight_ns` before it. The stack of an op has no weight, and holds until the next one. */
+typedef struct {
+    xp_stack_kind kind;
+    int32_t thread_id;
+    /* A line for each frame, the outermost first: "function (file:line)", or "function (library)". */
+    const char *stack;
+    /* These may be NULL. */
+    const char *thread_name;
+    const char *user_frames; /* for each frame, '1' if it is the user's and else '0' */
+    const char *state;       /* see proto/thread_states.h */
+    const char *layer;
+    int64_t time_ns, weight_ns;
+} xp_stack_sample;
+
+void xp_source_stack(const xp_stack_sample *sample);
+/* Names the line of a thread's stacks, and returns it. With a NULL name, one that it has already stays. */
+xp_track_id xp_source_name_stacks(xp_stack_kind kind, int32_t thread_id, const char *thread_name);
 
 /* Stores a warning in each open capture that hears the source, and prints it, unless that capture has it already. */
 void xp_source_warn(xp_source source, const char *message);

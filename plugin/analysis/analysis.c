@@ -7,6 +7,7 @@ const xp_analysis *const xp_analyses[] = {
     &xp_advice,
     &xp_steps,
     &xp_phases,
+    &xp_slow_steps,
     &xp_critical_path,
     &xp_critical_ops,
     &xp_what_if,

@@ -31,7 +31,7 @@ extern const xp_analysis xp_kernel_launches, xp_kernel_ops, xp_idle, xp_idle_gap
 extern const xp_analysis xp_roofline, xp_ceilings, xp_programs_table, xp_instructions, xp_planned_memory,
     xp_planned_heap, xp_planned_at_peak;
 extern const xp_analysis xp_slice_transfers, xp_hardware_counters, xp_counter_utilization;
-extern const xp_analysis xp_advice, xp_phases, xp_critical_path, xp_critical_ops, xp_what_if;
+extern const xp_analysis xp_advice, xp_phases, xp_slow_steps, xp_critical_path, xp_critical_ops, xp_what_if;
 extern const xp_analysis xp_ranks, xp_rank_steps, xp_collectives, xp_bandwidth, xp_links_table;
 extern const xp_analysis xp_input_stages, xp_latency, xp_requests, xp_batches;
 extern const xp_analysis xp_hierarchy, xp_lines, xp_line_parts_table, xp_tensors, xp_memory_steps, xp_memory_growth;

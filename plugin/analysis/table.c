@@ -64,9 +64,8 @@ void xp_table_sort(xp_table *table, const char *column) {
         qsort_r(table->cells.items, xp_table_rows(table), table->column_count * sizeof(xp_value), compare_rows, &by);
 }
 
-xp_value xp_user_line(xp_table *table, const char *source) {
-    xp_location at;
-    if (!source || !xp_parse_location(xp_text_of(source), &at) || !at.line || xp_is_library(at.file)) return xp_null();
+xp_value xp_line_cell(xp_table *table, xp_location at) {
+    if (!at.line) return xp_null();
     xp_buffer text = {0};
     xp_buffer_printf(&text, "%.*s:%" PRId64, XP_TEXT_ARG(at.file), at.line);
     xp_value cell = xp_table_text(table, xp_buffer_text(&text));
@@ -74,3 +73,5 @@ xp_value xp_user_line(xp_table *table, const char *source) {
     xp_buffer_free(&text);
     return cell;
 }
+
+xp_value xp_user_line(xp_table *table, const char *source) { return xp_line_cell(table, xp_user_location(source)); }

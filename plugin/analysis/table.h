@@ -3,6 +3,7 @@
 
 #include "base/arena.h"
 #include "model/events.h"
+#include "model/source_location.h"
 #include "model/value.h"
 
 /* The name's suffix is the unit. A list of columns ends with a NULL name. */
@@ -38,6 +39,7 @@ xp_value xp_table_text(xp_table *table, xp_text text);
 
 /* A place in the user's code, as path:line. Unknown if `source` is NULL or names no line. */
 xp_value xp_user_line(xp_table *table, const char *source);
+xp_value xp_line_cell(xp_table *table, xp_location at);
 
 /* Largest first, with unknowns last; ties go by the cells from the left. */
 void xp_table_sort(xp_table *table, const char *column);

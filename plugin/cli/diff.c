@@ -32,6 +32,7 @@ static bool print_page(xp_answer *answer, const xp_comparison *comparison, xp_er
     } sections[] = {{"Mean step by cause", &comparison->causes},
                     {"Phases", &comparison->phases},
                     {"Changes in a step, largest first", &comparison->items},
+                    {"Lines", &comparison->lines},
                     {"Memory peaks", &comparison->memory}};
     xp_buffer text = {0};
     xp_html_begin(&text, xp_table_cell(&comparison->step, 0, "verdict").text, "");
@@ -55,6 +56,8 @@ static bool print(xp_answer *answer, const xp_comparison *comparison, xp_error *
     if (xp_table_rows(&comparison->phases) > 1)
         add_section(&answer->renderer, &text, "Mean length by phase", &comparison->phases,
                     (const char *[]){"base_us", "new_us", "change_us", "base_count", "new_count", "phase", NULL});
+    add_section(&answer->renderer, &text, "Lines that changed most", &comparison->lines,
+                (const char *[]){"base_us", "new_us", "change_us", "what", "source", NULL});
     add_section(&answer->renderer, &text, "Largest changes in a step", &comparison->items,
                 (const char *[]){"base_us", "new_us", "change_us", "noise_us", "what", "side", "name", NULL});
     add_section(&answer->renderer, &text, "Memory peaks", &comparison->memory,
@@ -62,19 +65,32 @@ static bool print(xp_answer *answer, const xp_comparison *comparison, xp_error *
     return xp_answer_write(answer, &text, err);
 }
 
-static bool answer_diff(xp_answer *answer, const xp_arguments *arguments, xp_error *err) {
+static bool prepare_two_runs(const xp_arguments *arguments, xp_opened_run *runs, xp_compared_run *means, xp_error *err) {
     const char *const run_flags[] = {"base-run", "run"};
+    if (!arguments->operands[1]) return xp_fail(err, XP_INVALID, "usage: xplainer diff BASE NEW, or xplainer diff --slow RUN");
+    for (size_t i = 0; i < 2; i++) {
+        if (!xp_open_run(&runs[i], arguments, i, run_flags[i], err)) return false;
+        if (!xp_prepare_comparison(&means[i], runs[i].run, &runs[i].selection, err))
+            return xp_context(err, "%s", arguments->operands[i]);
+    }
+    return true;
+}
+
+static bool prepare_slow_steps(const xp_arguments *arguments, xp_opened_run *run, xp_compared_run *means, xp_error *err) {
+    if (arguments->operands[1] || xp_flag_value(arguments, "steps"))
+        return xp_fail(err, XP_INVALID, "--slow takes one run, and chooses its steps itself");
+    xp_selection_text part = {.hosts = xp_flag_value(arguments, "hosts"), .ranks = xp_flag_value(arguments, "ranks")};
+    if (!xp_open_run(run, arguments, 0, "run", err)) return false;
+    return xp_prepare_slow_steps(&means[0], &means[1], run->run, part, err);
+}
+
+static bool answer_diff(xp_answer *answer, const xp_arguments *arguments, xp_error *err) {
     xp_opened_run runs[2] = {0};
     xp_compared_run means[2] = {0};
     xp_comparison comparison = {0};
     double allowed_percent = 0;
     bool ok = xp_flag_number(arguments, "fail-over", 1e6, &allowed_percent, err);
-    for (size_t i = 0; ok && i < 2; i++) {
-        ok = xp_open_run(&runs[i], arguments, i, run_flags[i], err);
-        if (ok)
-            ok = xp_prepare_comparison(&means[i], runs[i].run, &runs[i].selection, err) ||
-                 xp_context(err, "%s", arguments->operands[i]);
-    }
+    if (ok) ok = (xp_flag_value(arguments, "slow") ? prepare_slow_steps : prepare_two_runs)(arguments, runs, means, err);
     if (ok) ok = xp_compare(&comparison, &means[0], &means[1], allowed_percent, err);
     if (ok) ok = print(answer, &comparison, err);
     if (ok && comparison.is_regression && xp_flag_value(arguments, "fail-over")) {
@@ -95,12 +111,13 @@ const xp_command xp_diff_command = {
     .name = "diff",
     .usage = "BASE NEW",
     .help = "Say how a run's step differs from a baseline's",
-    .examples = "  xplainer diff before after\n  xplainer diff main_logs logs --fail-over 5\n",
-    .min_operands = 2,
+    .examples = "  xplainer diff before after\n  xplainer diff main_logs logs --fail-over 5\n  xplainer diff --slow logs\n",
+    .min_operands = 1,
     .max_operands = 2,
     .flags =
         (const xp_flag[]){{"fail-over", "PERCENT", "exit with 1 if the step is slower by more, beyond the noise", 0},
                           {"base-run", "NAME", "the baseline's run; by default the newest", 0},
+                          {"slow", NULL, "take one run, and set its slow steps against its normal ones", 0},
                           XP_ANSWER_FLAGS,
                           {0}},
     .run = run_diff,

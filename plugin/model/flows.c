@@ -1,5 +1,7 @@
 #include "model/flows.h"
 
+#include "model/stacks.h"
+
 xp_flow_type xp_type_of_flow(const xp_run *run, xp_event_ref from, xp_event_ref to) {
     const xp_symbol *cause = xp_symbol_at(run, &from.track->events, from.index);
     const xp_symbol *effect = xp_symbol_at(run, &to.track->events, to.index);
@@ -37,7 +39,11 @@ static const char *source_on_track(const xp_run *run, xp_event_ref event) {
         if (symbol->is_user_code) return symbol->label;
         if (symbol->op != XP_NONE && run->ops.items[symbol->op].source) return run->ops.items[symbol->op].source;
     }
-    return NULL;
+    const xp_events *op_stacks = xp_op_stacks_of(run, event.track), *samples = xp_samples_of(run, event.track);
+    xp_span span = xp_event_span(events, event.index);
+    const xp_symbol *stack = samples ? xp_sample_in(run, samples, span) : NULL;
+    if (!stack && op_stacks) stack = xp_op_stack_in(run, op_stacks, span);
+    return stack ? xp_innermost_frame(stack->user_stack) : NULL;
 }
 
 const char *xp_source_around(const xp_run *run, uint32_t id) {

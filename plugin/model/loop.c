@@ -12,6 +12,7 @@ const char *const xp_phase_names[XP_PHASE_COUNT] = {
     [XP_PHASE_EPOCH_END] = "epoch_end",
     [XP_PHASE_BETWEEN_STEPS] = "between_steps",
     [XP_PHASE_SHUTDOWN] = "shutdown",
+    [XP_PHASE_PROFILER] = "profiler",
 };
 
 int64_t xp_recorded_time(const xp_loop *loop, xp_span span) {

@@ -21,6 +21,7 @@ typedef enum {
     XP_PHASE_EPOCH_END,
     XP_PHASE_BETWEEN_STEPS,
     XP_PHASE_SHUTDOWN,
+    XP_PHASE_PROFILER, /* the job waits while our collector starts or saves a window of ops */
     XP_PHASE_COUNT
 } xp_phase;
 
@@ -51,6 +52,9 @@ typedef struct {
     bool lacks_kernels; /* the device's work is missing for many of its launches */
     xp_span marked;     /* as other tools have it: its marker, and work that runs on well past that */
     int64_t run_on;     /* how much of its end is work that went on after the host had ended its turn */
+    /* With what interrupts the loop after it. The length leaves out the profiler's own pauses. */
+    int64_t turn_end, turn_length;
+    bool is_slow; /* that is over twice the usual length */
 } xp_step;
 
 typedef struct {
@@ -78,7 +82,9 @@ typedef enum {
     XP_CALLS_MODULE,  /* of one instance of a layer or model */
     XP_NUMBERS_LAYER, /* a range round one of a model's layers, by its number */
     XP_WARMS_UP,      /* a range round steps that the user calls warm-up */
-    XP_RUNS_ASIDE     /* validation, a checkpoint or an epoch's end */
+    XP_RUNS_ASIDE,    /* validation, a checkpoint or an epoch's end */
+    XP_IS_OWN_TURN,   /* of a loop in the user's code, as our collector saw it */
+    XP_NOTES_CODE     /* no part of the job: what our collector has learnt of that code */
 } xp_loop_role;
 
 /* What an event tells of the stretch of work that it is in: a bit for each. */

@@ -66,6 +66,8 @@ void xp_run_free(xp_run *run) {
     free(run->causes.first_of_block);
     free(run->steps.items);
     free(run->facts.items);
+    free(run->code.items);
+    free(run->compilations.items);
     free(run->problems.items);
     free(run->serving.requests.items);
     free(run->serving.parts.items);

@@ -196,6 +196,12 @@ typedef struct {
     uint32_t launch;            /* for xp_symbol_launch; 0 if nothing is known */
     const char *stack;          /* of a sample: a line for each frame, the outermost first; else NULL */
     int64_t stack_weight;       /* the time that the sample stands for */
+    /* Of a Python stack; see stacks.h. */
+    const char *user_frames; /* for each frame, '1' if it is the user's; NULL if the capture does not say */
+    const char *user_stack;  /* only those frames, or NULL */
+    const char *callee;      /* the library's function that they called, or NULL */
+    uint32_t doings;
+    uint8_t state; /* xp_thread_state */
     xp_stage stage;
     uint8_t service;     /* xp_service */
     uint8_t trait;       /* xp_trait */
@@ -323,6 +329,22 @@ typedef struct {
     const char *key, *value;
 } xp_fact;
 
+/* A line of the user's code, as the collector stored it. */
+typedef struct {
+    const char *file, *text;
+    int64_t line;
+    bool has_run; /* false where that is not known */
+} xp_code_line;
+
+/* A function that had been compiled before was compiled again. */
+typedef struct {
+    uint32_t host;
+    int64_t time;
+    const char *function;
+    const char *change; /* in words; NULL if its arguments were the same */
+    const char *source; /* the user's call, or NULL */
+} xp_compilation;
+
 typedef enum { XP_ERROR, XP_WARNING, XP_INFO } xp_severity;
 
 typedef struct {
@@ -377,6 +399,9 @@ typedef struct xp_run {
     XP_VEC(xp_step) steps;
     XP_VEC(xp_fact) facts;
     XP_VEC(xp_problem) problems;
+    XP_VEC(xp_code_line) code;
+    XP_VEC(xp_compilation) compilations;
+    bool has_stacks, has_own_turns;
     xp_serving serving;
     xp_memo *account;
     xp_summaries *summaries; /* NULL unless they stand in for its events */

@@ -74,11 +74,24 @@ static bool parse_time(const char *text, int64_t *time, xp_error *err) {
     return true;
 }
 
+static bool select_steps(xp_selection *out, const xp_run *run, const char *text, xp_error *err) {
+    bool slow = given(text) && !strcmp(text, "slow"), any = false;
+    if (!slow && !(given(text) && !strcmp(text, "normal")))
+        return select_numbers(&out->steps, run, run->steps.count, step_number, "steps", text, err);
+    if (run->summaries) return xp_fail(err, XP_INVALID, "the %s steps need events: choose a few ranks", text);
+    if (!(out->steps = calloc(run->steps.count + 1, sizeof *out->steps))) return xp_fail_memory(err);
+    for (size_t i = 0; i < run->steps.count; i++) {
+        out->steps[i] = run->steps.items[i].is_slow == slow && !run->steps.items[i].is_warm_up;
+        any |= out->steps[i];
+    }
+    return any || xp_fail(err, XP_INVALID, "the run has no %s steps", text);
+}
+
 bool xp_selection_parse(xp_selection *out, const xp_run *run, const xp_selection_text *text, xp_error *err) {
     *out = (xp_selection){.window = XP_ALL_TIME, .program = text->program};
     if (!select_numbers(&out->hosts, run, run->hosts.count, host_rank, "ranks", text->ranks, err)) return false;
     if (!select_hosts(out, run, text->hosts, err)) return false;
-    if (!select_numbers(&out->steps, run, run->steps.count, step_number, "steps", text->steps, err)) return false;
+    if (!select_steps(out, run, text->steps, err)) return false;
     if (!select_numbers(&out->tracks, run, run->tracks.count, track_id, "tracks", text->tracks, err)) return false;
     if (!parse_time(text->start_ps, &out->window.start, err)) return false;
     return parse_time(text->end_ps, &out->window.end, err);

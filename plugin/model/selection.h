@@ -3,7 +3,7 @@
 
 #include "model/run.h"
 
-/* As users write them: "a,b" and "3-7,9". NULL or empty means all. */
+/* As users write them: "a,b" and "3-7,9"; steps also as "slow" or "normal". NULL or empty means all. */
 typedef struct {
     const char *hosts, *ranks, *steps, *tracks;
     const char *start_ps, *end_ps;

@@ -1,5 +1,7 @@
 #include "model/sites.h"
 
+#include "model/stacks.h"
+
 const char *const xp_pass_names[XP_PASS_COUNT] = {NULL, "forward", "backward", "update"};
 
 typedef struct {
@@ -18,7 +20,7 @@ typedef struct {
 } finder;
 
 static uint32_t add_site(finder *self, xp_site site) {
-    const uint64_t words[] = {(uintptr_t)site.layer, (uintptr_t)site.op, (uintptr_t)site.source, site.pass};
+    const uint64_t words[] = {(uintptr_t)site.layer, (uintptr_t)site.op, (uintptr_t)site.source, site.pass, (uintptr_t)site.outer_op, site.has_gradients};
     uint64_t key = xp_text_hash((xp_text){(const char *)words, sizeof words});
     uint32_t id = xp_map_get(&self->site_ids, key);
     if (id != XP_NONE) return id;
@@ -48,13 +50,18 @@ static void add_op(xp_site *site, const xp_op *op, xp_kind kind) {
     if (op->layer) site->layer = op->layer;
     if (!site->layer && site->pass != XP_BACKWARD) site->layer = op->scope;
     /* A backward op's own line is only the call that began the pass. */
-    if (op->source && !(site->source && site->pass == XP_BACKWARD)) site->source = op->source;
-    if (op->name && xp_kind_is_work(kind) && (!op->on_device || op->instruction || !site->op)) site->op = op->name;
+    bool is_placed = site->source && (site->pass == XP_BACKWARD || site->callers);
+    if (op->source && !is_placed) site->source = op->source;
+    if (op->name && op->name != site->op && xp_kind_is_work(kind) && (!op->on_device || op->instruction || !site->op)) {
+        site->outer_op = site->op;
+        site->op = op->name;
+    }
     site->pass = pass_within(site->pass, op->pass);
 }
 
 static uint32_t site_within(finder *self, uint32_t outer, uint32_t symbol_id) {
     const xp_symbol *symbol = &self->run->symbols.items[symbol_id];
+    if (symbol->state) return outer;
     if (symbol->op == XP_NONE && !symbol->layer && !symbol->pass && !symbol->is_user_code) return outer;
     uint64_t key = (uint64_t)outer << 32 | symbol_id;
     uint32_t id = xp_map_get(&self->inner_sites, key);
@@ -82,7 +89,7 @@ static uint32_t follow_forward_op(finder *self, xp_event_ref event, uint32_t out
     if (!links.count || pass_begun_by(self->run, links.items[0].to) != XP_BACKWARD) return outer;
     self->looked_ahead |= links.items[0].from >= id;
     const xp_site *forward = xp_site_of(self->out, links.items[0].from);
-    return add_site(self, (xp_site){forward->layer, .source = forward->source, .pass = XP_BACKWARD});
+    return add_site(self, (xp_site){forward->layer, .source = forward->source, .pass = XP_BACKWARD, .callers = forward->callers});
 }
 
 /* An op outside any layer, such as the loss, is known to be forward by its having a backward op. */
@@ -97,9 +104,33 @@ static uint32_t notice_backward_op(finder *self, xp_event_ref event, uint32_t ou
     return add_site(self, site);
 }
 
+/* An op that Python called is where the thread's stack then was. A compiled one may run in the thread that waits for
+ * it, and is not from there. */
+static uint32_t follow_stack(finder *self, xp_event_ref event, const xp_events *op_stacks, const xp_events *samples,
+                             uint32_t outer) {
+    xp_site site = self->out->all.items[outer];
+    const xp_symbol *symbol = xp_symbol_at(self->run, &event.track->events, event.index);
+    if (symbol->op == XP_NONE || site.op || (site.pass == XP_BACKWARD && site.source)) return outer;
+    const xp_op *op = &self->run->ops.items[symbol->op];
+    if (!xp_kind_is_work(symbol->kind) || op->program || (!op_stacks && op->source)) return outer;
+    xp_span span = xp_event_span(&event.track->events, event.index);
+    const xp_symbol *stack =
+        op_stacks ? xp_op_stack_in(self->run, op_stacks, span) : xp_sample_in(self->run, samples, span);
+    if (!stack) return outer;
+    site.callers = stack->user_stack;
+    site.source = xp_innermost_frame(stack->user_stack);
+    site.has_gradients = stack->state == XP_CALLS_OP_WITH_GRADIENTS;
+    if (stack->layer && site.pass != XP_BACKWARD && site.pass != XP_UPDATE) {
+        site.layer = stack->layer;
+        site.pass = XP_FORWARD;
+    }
+    return add_site(self, site);
+}
+
 static void sweep_thread(finder *self, xp_track *track) {
     const xp_events *events = &track->events;
     bool has_links = self->run->links.count;
+    const xp_events *op_stacks = xp_op_stacks_of(self->run, track), *samples = xp_samples_of(self->run, track);
     self->open.count = 0;
     for (uint32_t i = 0; !self->failed && i < events->count; i++) {
         const xp_symbol *symbol = xp_symbol_at(self->run, events, i);
@@ -109,6 +140,7 @@ static void sweep_thread(finder *self, xp_track *track) {
         if (has_links && symbol->pass == XP_BACKWARD) site = follow_forward_op(self, (xp_event_ref){track, i}, site);
         else if (has_links && symbol->kind == XP_KIND_COMPUTE)
             site = notice_backward_op(self, (xp_event_ref){track, i}, site);
+        if (op_stacks || samples) site = follow_stack(self, (xp_event_ref){track, i}, op_stacks, samples, site);
         site = self->out->of_event[track->first_event + i] = site_within(self, site, events->symbol[i]);
         if (site != outer && !symbol->detached)
             self->failed |= !xp_vec_push(&self->open, (open_event){xp_event_end(events, i), site});

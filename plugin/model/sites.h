@@ -12,6 +12,9 @@ typedef struct {
     const char *op;     /* the framework's op that it is part of */
     const char *source; /* a line of code, for xp_parse_location */
     xp_pass pass;
+    const char *outer_op; /* the op that called that one */
+    const char *callers;  /* the user's frames down to `source`, the outermost first, where our collector saw them */
+    bool has_gradients;   /* autograd was recording, as far as our collector saw */
 } xp_site;
 
 typedef struct {

@@ -29,6 +29,18 @@ bool xp_parse_location(xp_text text, xp_location *out) {
     return xp_text_starts(place, "(") && take_line(xp_text_from(place, 1), ":", out);
 }
 
+xp_location xp_location_of(xp_text text) {
+    xp_location at;
+    return xp_parse_location(text, &at) ? at : (xp_location){xp_text_of(""), xp_text_of(""), 0};
+}
+
+xp_location xp_user_location(const char *source) {
+    xp_text text = xp_text_of(source ? source : "");
+    xp_location at = xp_location_of(text);
+    bool is_sampled = xp_text_ends(text, ")") && !xp_text_has(text, "): ");
+    return is_sampled || !xp_is_library(at.file) ? at : xp_location_of(xp_text_of(""));
+}
+
 bool xp_is_library(xp_text file) {
     static const char *const folders[] = {"site-packages/", "dist-packages/", "/lib/python", "/xplainer/_"};
     /* Some tracers leave out the folder that a module was imported from. */

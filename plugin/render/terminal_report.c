@@ -25,6 +25,7 @@ static const struct {
     {"Phases, in all", "SELECT total_us, time_percent, count, phase FROM phases WHERE time_percent >= 1 AND (SELECT "
                        "sum(time_percent >= 1) > 1 FROM phases) "
                        "AND (SELECT request_count IS NULL FROM summary)"},
+    {"Slow steps", "SELECT count, period, slow_us, normal_us, time_percent, what, source FROM slow_steps WHERE time_percent >= 5 LIMIT 4"},
     {"Late ranks, in a step",
      "SELECT rank, host, straggler, late_us, instead_us, instead FROM ranks WHERE (SELECT count(DISTINCT host) > 1 "
      "FROM environment) AND (straggler OR always_late) ORDER BY late_us DESC LIMIT 4"},
@@ -35,7 +36,7 @@ static const struct {
     {"Top events, in all", "SELECT self_us, count, kind, label FROM totals WHERE self_us AND kind != 'step' "
                            "AND NOT EXISTS (SELECT 1 FROM ops) LIMIT 8"},
     {"Top sampled functions, in all",
-     "SELECT self_us, self_percent, language, name FROM functions WHERE self_us LIMIT 6"},
+     "SELECT self_us, self_percent, language, name FROM functions WHERE self_us AND (EXISTS (SELECT 1 FROM functions WHERE language = 'native') OR NOT EXISTS (SELECT 1 FROM ops)) LIMIT 6"},
     {"Devices, in all", "SELECT host, name, model, busy_us, busy_percent FROM devices WHERE busy_us LIMIT 4"},
     {"Devices waited for, in all",
      "SELECT sum(idle_us) idle_us, sum(count) gaps, cause, meaning FROM idle GROUP BY cause "
@@ -61,6 +62,17 @@ static bool add_verdict(void *context, const xp_table *part, xp_error *err) {
     return true;
 }
 
+static void add_line_of_code(screen *self, const xp_table *advice, size_t row) {
+    xp_value source = xp_table_cell(advice, row, "source"), code = xp_table_cell(advice, row, "code");
+    if (source.type != XP_TEXT) return;
+    xp_buffer line = {0};
+    xp_buffer_puts(&line, source.text);
+    if (code.type == XP_TEXT) xp_buffer_printf(&line, ": %s", code.text);
+    add_paragraph(self, XP_BOLD, "   ", xp_buffer_string(&line));
+    self->text.failed |= line.failed;
+    xp_buffer_free(&line);
+}
+
 static bool add_advice(void *context, const xp_table *part, xp_error *err) {
     (void)err;
     static const char *const numbers[] = {"1. ", "2. ", "3. "};
@@ -73,6 +85,7 @@ static bool add_advice(void *context, const xp_table *part, xp_error *err) {
         xp_buffer_puts(&title, xp_table_cell(part, row, "title").text);
         if (saving.type != XP_NULL) xp_buffer_printf(&title, " (saves up to %.0f%%)", saving.real);
         add_paragraph(self, XP_YELLOW, numbers[row], xp_buffer_string(&title));
+        add_line_of_code(self, part, row);
         add_paragraph(self, XP_UNSTYLED, "   ", xp_table_cell(part, row, "evidence").text);
         add_paragraph(self, XP_GREEN, "   ", xp_table_cell(part, row, "fix").text);
     }

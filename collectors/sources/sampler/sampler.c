@@ -87,8 +87,8 @@ static void drain(xp_code_map *code, xp_buffer *text) {
         xp_stack_copy stack = {slot->registers.sp - RED_ZONE, (size_t)XP_MAX(slot->size, 0), slot->stack};
         text->size = 0;
         xp_code_describe_stack(code, slot->registers, &stack, text);
-        xp_source_stack(XP_STACK_NATIVE, slot->thread.id, slot->thread.name, xp_buffer_string(text), slot->time_ns,
-                        slot->weight_ns);
+        xp_source_stack(&(xp_stack_sample){XP_STACK_NATIVE, slot->thread.id, xp_buffer_string(text), slot->thread.name,
+                                           .time_ns = slot->time_ns, .weight_ns = slot->weight_ns});
         sampler.states[i] = FREE;
     }
 }

@@ -47,6 +47,8 @@ typedef struct {
     XP_VEC(xp_gain) gains;
     xp_loop loop;    /* has no windows */
     bool shows_host; /* as in xp_host_survey */
+    bool has_true_steps; /* enough of its steps ran outside the windows of ops to give the step time by themselves */
+    int64_t slowdown;    /* how much longer the median step in a window is than those */
 } xp_host_account;
 
 /* Hands out one host's account at a time. Set `run` and zero the rest. */
@@ -71,6 +73,8 @@ const xp_path_times *xp_path_times_of(const xp_run *run, xp_batch_of_steps batch
 
 /* For both, once the account has its steps and interludes. */
 void xp_find_pauses(xp_host_account *account);
+/* False when out of memory. */
+bool xp_find_slowdown(xp_host_account *account);
 
 /* For account.c: adds the calls that start in the span. */
 void xp_count_calls(const xp_run *run, xp_track *const *tracks, size_t track_count, xp_span span,

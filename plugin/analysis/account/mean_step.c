@@ -13,7 +13,7 @@ bool xp_is_selected(const xp_scope *scope, uint32_t host, size_t index, const xp
 
 typedef struct {
     xp_time_sum all;
-    int64_t steady, recorded[2]; /* by whether they are warm-up */
+    int64_t steady, unrecorded, recorded[2]; /* by whether they are warm-up */
 } phase_survey;
 
 /* Training is what a job is for, unless it is a sliver of it. Otherwise it is what the job does most often. */
@@ -35,6 +35,7 @@ static void survey_step(phase_survey *phases, const xp_step_account *step) {
     own->all.count++;
     own->all.time += xp_span_length(step->span);
     own->steady += !step->is_warm_up;
+    own->unrecorded += !step->is_warm_up && step->lacks_ops;
     own->recorded[step->is_warm_up] += !step->lacks_ops && !step->lacks_kernels;
 }
 
@@ -64,6 +65,7 @@ bool xp_find_scope(xp_scope *scope, const xp_run *run, const xp_selection *selec
     scope->phase = (uint8_t)main_phase(phases);
     scope->takes_warm_up = !phases[scope->phase].steady;
     scope->takes_unrecorded = !phases[scope->phase].recorded[scope->takes_warm_up];
+    scope->has_true_steps = phases[scope->phase].unrecorded;
     return ok;
 }
 
@@ -104,6 +106,7 @@ static void add_causes(xp_step_sums *sums, const xp_host_account *account, const
         sums->removed[gain->change] += gain->time;
         sums->saved[gain->change] += gain->saving;
     }
+    if (account->slowdown && !step->lacks_ops) xp_take_out_slowdown(sums, account, step);
 }
 
 static void add_step(xp_step_sums *sums, const xp_scope *scope, const xp_host_account *account,
@@ -112,6 +115,7 @@ static void add_step(xp_step_sums *sums, const xp_scope *scope, const xp_host_ac
     add_time(step->is_warm_up && !is_steady ? &sums->warm_up : &sums->phases[xp_phase_of(scope, step)], step->span);
     if (!is_steady) return;
     add_time(&sums->steady, step->span);
+    if (xp_is_timed(scope, account, step)) add_time(&sums->timed, step->span);
     sums->lacking_ops += step->lacks_ops;
     sums->lacking_kernels += step->lacks_kernels;
     if (xp_is_explained(scope, step)) add_causes(sums, account, step);
@@ -169,7 +173,7 @@ bool xp_sum_steps(xp_step_sums *sums, const xp_scope *scope, xp_lengths *lengths
         if (ok) xp_add_host_steps(sums, scope, host, account);
         for (size_t i = 0; ok && lengths && i < account->steps.count; i++) {
             const xp_step_account *step = &account->steps.items[i];
-            if (xp_is_selected(scope, host, i, step) && xp_is_steady(scope, step))
+            if (xp_is_selected(scope, host, i, step) && xp_is_steady(scope, step) && xp_is_timed(scope, account, step))
                 ok = xp_vec_push(lengths, xp_span_length(step->span));
         }
     }

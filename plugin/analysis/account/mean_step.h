@@ -1,6 +1,6 @@
 /* mean_step.h: which of the selected steps stand for the job, and their sums. Every mean is taken here.
  *
- * The steady steps are the main phase's, less warm-up. Their lengths give the step time. The explained steps are those
+ * The steady steps are the main phase's, less warm-up. Those that no profiler slowed give the step time. The explained steps are those
  * of them whose ops and kernels were recorded, and give the causes. Where the selection has no better steps, it falls
  * back on those that it has, so that one chosen step stands for itself. */
 #pragma once
@@ -20,6 +20,7 @@ typedef struct {
     xp_map pause_of_number;
     uint8_t phase; /* the main one */
     bool takes_warm_up, takes_unrecorded;
+    bool has_true_steps; /* some of its steady ones ran outside the windows of ops */
 } xp_scope;
 
 /* False when out of memory. Free it either way. */
@@ -57,12 +58,14 @@ typedef struct {
 /* Over the selected steps of some hosts. All zeros is none. */
 typedef struct {
     xp_time_sum steady, warm_up;
+    xp_time_sum timed;   /* the steady steps that give the step time */
     int64_t most_steps;  /* of the main phase on one host, with its warm-up */
     int64_t least_steps; /* and on the host that has fewest, if it has any */
     int64_t host_count, lacking_ops, lacking_kernels;
     xp_time_sum phases[XP_PHASE_COUNT]; /* without the warm-up that is left out; interludes only among chosen steps */
     /* Of the explained steps: */
-    xp_time_sum explained;
+    xp_time_sum explained; /* its time, and all below, are without what the profiler added */
+    xp_sum slowdown;
     xp_sum replayed, busy, time[XP_CAUSE_COUNT];
     xp_sum removed[XP_CHANGE_COUNT], saved[XP_CHANGE_COUNT];
     /* Of the hosts, the weakest of each: */
@@ -74,9 +77,17 @@ typedef struct {
 
 void xp_add_host_steps(xp_step_sums *sums, const xp_scope *scope, uint32_t host, const xp_host_account *account);
 
+/* For xp_add_host_steps, once it has added an explained step. */
+void xp_take_out_slowdown(xp_step_sums *sums, const xp_host_account *account, const xp_step_account *step);
+
+/* Whether a steady step counts towards the step time. */
+static inline bool xp_is_timed(const xp_scope *scope, const xp_host_account *account, const xp_step_account *step) {
+    return step->lacks_ops || !account->has_true_steps || !scope->has_true_steps;
+}
+
 typedef XP_VEC(int64_t) xp_lengths;
 
-/* Over all selected hosts. `lengths` gets those of the steady steps in order, and may be NULL. False when out of
+/* Over all selected hosts. `lengths` gets those of the timed steps in order, and may be NULL. False when out of
  * memory. */
 bool xp_sum_steps(xp_step_sums *sums, const xp_scope *scope, xp_lengths *lengths);
 

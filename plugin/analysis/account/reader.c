@@ -118,7 +118,7 @@ static bool load(xp_host_account *out, const HostAccount *from, int64_t shift) {
     }
     if (!load_steps(out, from, shift)) return false;
     xp_find_pauses(out);
-    return true;
+    return xp_find_slowdown(out);
 }
 
 const xp_host_account *xp_read_account(xp_account_reader *reader, uint32_t host) {

@@ -22,6 +22,7 @@ static const xp_column columns[] = {
      "train, eval, prefill or decode; cut, if recorded in part; or what another rank ran while this waited"},
     {"warm_up", XP_BOOLEAN, "It is one of a phase's slow first steps, which every mean leaves out"},
     {"in_verdict", XP_BOOLEAN, "It is one of the steps whose causes the verdict, the advice and what-if are about"},
+    {"slow", XP_BOOLEAN, "With what interrupts the loop after it, it takes over twice the usual time"},
     {0},
 };
 
@@ -36,7 +37,7 @@ static void add_step(xp_table *out, const xp_scope *scope, const xp_step *step, 
                  xp_microseconds(time[XP_CAUSE_LAUNCH]), xp_microseconds(time[XP_CAUSE_COMPILE]),
                  xp_microseconds(time[XP_CAUSE_HOST]), xp_microseconds(time[XP_CAUSE_OTHER]), gap,
                  xp_boolean(step->lacks_ops || step->lacks_kernels), xp_string(xp_phase_names[xp_phase_of(scope, own)]),
-                 xp_boolean(step->is_warm_up), xp_boolean(xp_is_explained(scope, own)));
+                 xp_boolean(step->is_warm_up), xp_boolean(xp_is_explained(scope, own)), xp_boolean(step->is_slow));
 }
 
 static void add_host(xp_table *out, const xp_scope *scope, const xp_host *host, const xp_host_account *account) {

@@ -11,7 +11,7 @@ static const xp_column columns[] = {
     {"warm_up", XP_BOOLEAN, "Whether the times leave out slow first steps"},
     {"step_count", XP_INTEGER, "The main phase's whole steps, with its warm-up, on the host that has most"},
     {"inferred", XP_BOOLEAN, "Whether the trace marks no steps"},
-    {"step_us", XP_REAL, "The mean of those steps, without warm-up"},
+    {"step_us", XP_REAL, "Their mean, without warm-up, or a window of ops if enough ran outside it"},
     {"step_min_us", XP_REAL, "The shortest"},
     {"step_max_us", XP_REAL, "The longest"},
     {"step_median_us", XP_REAL, "The median"},
@@ -112,7 +112,7 @@ static void add_summary(xp_table *out, const figures *self) {
     xp_table_add(
         out, xp_table_text(out, xp_buffer_text(&verdict)), xp_string(bottleneck), percent,
         xp_boolean(!serves && sums->warm_up.count), xp_integer(sums->most_steps),
-        xp_boolean(sums->evidence != XP_BY_MARKERS), xp_real(xp_mean_ps(sums->steady) / 1e6), length_at(self, 0, 0),
+        xp_boolean(sums->evidence != XP_BY_MARKERS), xp_real(xp_mean_ps(sums->timed) / 1e6), length_at(self, 0, 0),
         length_at(self, count - 1, count - 1), length_at(self, (count - 1) / 2, count / 2), usual_gap(sums),
         knows_device ? xp_percent((double)sums->busy, (double)sums->explained.time) : xp_null(),
         self->memory.cells.count ? xp_table_cell(&self->memory, 0, "peak_bytes") : xp_null(),

@@ -67,7 +67,7 @@ void xp_print_verdict(xp_buffer *out, const xp_verdict *verdict) {
         xp_buffer_puts(out, ", which sets the pace, ");
     }
     xp_buffer_printf(out, "%.0f%% of the %s", share, sums->steady.count > 1 ? "average " : "");
-    xp_append_time(out, "", xp_mean_ps(sums->steady), " ");
+    xp_append_time(out, "", xp_mean_ps(sums->timed), " ");
     if (scope->phase == XP_PHASE_PREFILL || scope->phase == XP_PHASE_DECODE)
         xp_buffer_printf(out, "%s ", xp_phase_names[scope->phase]);
     xp_buffer_printf(out, "step is spent %s", limits[verdict->limit].activity);
@@ -104,6 +104,15 @@ static void print_other_phases(xp_buffer *out, const xp_scope *scope, const xp_s
     if (*lead == ',') xp_buffer_putc(out, '.');
 }
 
+static void print_window(xp_buffer *out, const xp_step_sums *sums) {
+    double slowed = 100 * (double)sums->slowdown / (double)sums->explained.count / xp_mean_ps(sums->timed);
+    xp_buffer_printf(out, " The step time is from the %" PRId64 " steps outside the window of ops, and the causes",
+                     xp_count_on_a_host(sums, sums->timed.count));
+    xp_buffer_printf(out, " from the %" PRId64 " in it", xp_count_on_a_host(sums, sums->explained.count));
+    if (slowed >= 0.5) xp_buffer_printf(out, ", less the profiler's own time: it slowed them by %.0f%%.", slowed);
+    else xp_buffer_puts(out, ", which it did not slow.");
+}
+
 static void print_left_out(xp_buffer *out, const xp_scope *scope, const xp_step_sums *sums) {
     if (sums->warm_up.count) {
         int64_t count = xp_count_on_a_host(sums, sums->warm_up.count);
@@ -113,7 +122,9 @@ static void print_left_out(xp_buffer *out, const xp_scope *scope, const xp_step_
                        count == 1 ? " and looks like warm-up." : " and look like warm-up.");
     }
     int64_t unexplained = sums->steady.count - sums->explained.count;
-    if (unexplained) {
+    if (sums->timed.count < sums->steady.count) {
+        print_window(out, sums);
+    } else if (unexplained) {
         xp_buffer_printf(out, " The causes leave out %" PRId64 " step%s whose %s not recorded; the others take ",
                          unexplained, unexplained > 1 ? "s" : "", sums->lacking_ops ? "ops were" : "kernels were");
         xp_append_time(out, "", xp_mean_ps(sums->explained), ".");

@@ -8,7 +8,7 @@
 static const xp_column columns[] = {
     {"cause", XP_TEXT, "The kind of fault"},
     {"saving_percent", XP_REAL,
-     "Estimated, at most, of that host's step; unknown for a fault that a replay cannot remove"},
+     "Estimated, at most, of that host's loop; unknown for a fault whose time cannot be told"},
     {"title", XP_TEXT, "The fault"},
     {"evidence", XP_TEXT, "What the trace shows"},
     {"fix", XP_TEXT, "The change to make"},
@@ -16,7 +16,8 @@ static const xp_column columns[] = {
     XP_HOST_COLUMNS,
     {"start_ps", XP_INTEGER, "When its longest instance began"},
     {"duration_ps", XP_INTEGER, "And how long that took"},
-    {"source", XP_TEXT, "The user's line round that instance, as path:line"},
+    {"source", XP_TEXT, "The user's line to change or to look at, as path:line"},
+    {"code", XP_TEXT, "That line, without its strings and comment, if our collector stored it"},
     {0},
 };
 
@@ -32,7 +33,7 @@ typedef struct {
     bool is_found, is_stragglers, is_named, answers_verdict;
 } item;
 
-enum { MAX_ITEMS = 32 };
+enum { MAX_ITEMS = 64 };
 
 #define NO_VERDICT "There is no advice without a verdict. What stands in the verdict's place says what to record."
 
@@ -72,13 +73,16 @@ static bool is_on_straggler(const adviser *self, size_t row) {
     return xp_is_row_of_host(&self->findings, row, &host);
 }
 
+static bool is_hosts_code(const xp_rule *rule) {
+    return rule->change == XP_WITHOUT_OWN_CODE || rule->change == XP_WITHOUT_DISPATCH || rule->change == XP_WITHOUT_TINY_OPS;
+}
+
 /* The others wait for a straggler, so only its own faults set the pace. Overlap does nothing for that waiting. */
 static void add_finding(adviser *self, size_t row) {
     size_t place = (size_t)xp_table_cell(&self->findings, row, "rule").integer;
     if (place >= self->count) return;
     /* With no ops, nothing tells the job's work from the host's overhead. */
-    if (self->verdict.undecided && xp_rules[place]->limit == XP_WITHOUT_HOST && xp_rules[place] != &xp_rule_garbage)
-        return;
+    if (self->verdict.undecided && is_hosts_code(xp_rules[place])) return;
     item *own = &self->items[place];
     bool is_communication = own->rule == &xp_rule_collectives;
     double saving =
@@ -104,9 +108,29 @@ static bool is_worth_naming(const adviser *self, const item *own) {
 
 /* No fix takes all of the host's code away, so that goes after a fault which saves nearly as much and can go whole. */
 static double weight_of(const item *own) {
-    xp_change_id change = own->rule->change;
-    bool is_code = change == XP_WITHOUT_OWN_CODE || change == XP_WITHOUT_DISPATCH || change == XP_WITHOUT_TINY_OPS;
-    return isnan(own->saving) ? 0 : own->saving * (is_code ? 0.8 : 1);
+    enum { AS_IF_PERCENT = 45 }; /* a job that runs out of memory matters more than most that are slow */
+    if (own->rule == &xp_rule_leaks) return AS_IF_PERCENT;
+    return isnan(own->saving) ? 0 : own->saving * (is_hosts_code(own->rule) ? 0.8 : 1);
+}
+
+static bool has_same_source(const adviser *self, const item *a, const item *b) {
+    xp_value own = xp_table_cell(&self->findings, a->row, "source"), other = xp_table_cell(&self->findings, b->row, "source");
+    return own.type == XP_TEXT && other.type == XP_TEXT && !strcmp(own.text, other.text);
+}
+
+/* A general rule is not named beside one that accounts for much of the same time. With no estimate, it is named only
+ * alone. */
+static bool gives_way(const adviser *self, const item *own) {
+    for (const item *other = self->items; own->rule->is_general && other < self->items + self->count; other++) {
+        if (other == own || !other->is_named) continue;
+        if (isnan(own->saving)) return true;
+        bool is_exact = !other->rule->is_general && (other->rule->change == XP_NO_CHANGE || other->rule->reads_samples);
+        bool overlaps = own->rule->limit == other->rule->limit || own->rule->limit == XP_NO_CHANGE ||
+                        own->rule == &xp_rule_small_batch || has_same_source(self, own, other);
+        if (own->rule == &xp_rule_slow_steps || own->rule == &xp_rule_copies) is_exact |= has_same_source(self, own, other);
+        if (is_exact && overlaps && other->saving >= own->saving / 2) return true;
+    }
+    return false;
 }
 
 /* Too many threads distort every other figure. Next comes the best answer to the verdict, and then the rest. */
@@ -122,6 +146,10 @@ static void choose_items(adviser *self) {
     for (; xp_rules[self->count]; self->count++) self->items[self->count].rule = xp_rules[self->count];
     for (size_t row = 0; row < xp_table_rows(&self->findings); row++) add_finding(self, row);
     for (size_t i = 0; i < self->count; i++) self->items[i].is_named = is_worth_naming(self, &self->items[i]);
+    for (item *own = self->items; own < self->items + self->count; own++) {
+        if (!own->is_found || !gives_way(self, own)) continue;
+        own->is_found = own->is_named = false;
+    }
     if (self->straggler != XP_NONE) {
         double share = xp_table_number(&self->ranks, self->straggler, "late_us") /
                        xp_table_number(&self->ranks, self->straggler, "step_us");
@@ -132,6 +160,7 @@ static void choose_items(adviser *self) {
     for (item *own = self->items; own < self->items + self->count; own++) {
         bool answers =
             own->is_found && own->rule->limit == self->verdict.limit && !(own->saving < XP_WORTHWHILE_PERCENT);
+        answers &= own->is_named || (own->rule->change != XP_NO_CHANGE && !self->run->has_stacks) || own->rule == &straggler_rule;
         if (own->rule == &xp_rule_copies) answers |= own->is_named && self->verdict.limit == XP_WITHOUT_HOST;
         if (answers && (!answer || own->is_named > answer->is_named ||
                         (own->is_named == answer->is_named && weight_of(own) > weight_of(answer))))
@@ -142,6 +171,9 @@ static void choose_items(adviser *self) {
                           self->verdict.pacer != XP_NONE;
     item *last = &self->items[self->count - 1];
     if (self->straggler != XP_NONE && is_about_ranks && (!answer || answer->is_stragglers)) answer = last;
+    /* The verdict is about the window's steps, and a fault that was seen in all of them, or between them, may be larger. */
+    for (const item *own = self->items; answer && answer->rule != &straggler_rule && own < self->items + self->count; own++)
+        if (own->is_named && (own->rule->change == XP_NO_CHANGE || self->run->has_stacks) && weight_of(own) > weight_of(answer)) answer = NULL;
     if (answer && (answer->rule == &straggler_rule || self->verdict.limit != XP_WITHOUT_COMPUTE))
         answer->is_named = answer->answers_verdict = true;
     qsort(self->items, self->count, sizeof *self->items, best_first);
@@ -167,7 +199,7 @@ static void add_straggler(xp_table *out, const adviser *self, const item *own, x
                            "checkpoints out of its step. If the work is equal, replace its machine."),
                  xp_string(own->rule->name), copy_of(out, ranks, row, "host"), rank,
                  xp_table_cell(ranks, row, "latest_start_ps"), xp_table_cell(ranks, row, "latest_duration_ps"),
-                 xp_null());
+                 xp_null(), xp_null());
 }
 
 static void add_item(xp_table *out, const adviser *self, const item *own, xp_buffer *evidence) {
@@ -180,11 +212,11 @@ static void add_item(xp_table *out, const adviser *self, const item *own, xp_buf
         xp_buffer_printf(evidence, " That is on %s; %" PRId64 " of the %" PRId64 " hosts %s this fault.",
                          xp_table_cell(found, own->row, "host").text, XP_MAX(own->hosts, 1),
                          self->verdict.sums.host_count, own->hosts > 1 ? "have" : "has");
-    xp_table_add(out, xp_string(own->rule->cause), xp_real(own->saving), xp_string(own->rule->title),
+    xp_table_add(out, xp_string(own->rule->cause), xp_real(own->saving), copy_of(out, found, own->row, "title"),
                  xp_table_text(out, xp_buffer_text(evidence)), copy_of(out, found, own->row, "fix"),
                  xp_string(own->rule->name), copy_of(out, found, own->row, "host"),
                  xp_table_cell(found, own->row, "rank"), xp_table_cell(found, own->row, "start_ps"),
-                 xp_table_cell(found, own->row, "duration_ps"), copy_of(out, found, own->row, "source"));
+                 xp_table_cell(found, own->row, "duration_ps"), copy_of(out, found, own->row, "source"), copy_of(out, found, own->row, "code"));
 }
 
 static bool is_often_interrupted(const xp_step_sums *sums) {

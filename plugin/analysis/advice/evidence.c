@@ -22,6 +22,12 @@ void xp_set_fix(const xp_advice_context *self, xp_finding *out, xp_fix fix) {
     xp_buffer_puts(&out->fix, xp_fix_wording(fix, self->run->framework));
 }
 
+double xp_fact_number(const xp_advice_context *self, const char *key) {
+    for (const xp_fact *fact = self->run->facts.items; fact < self->run->facts.items + self->run->facts.count; fact++)
+        if (fact->host == self->host && !strcmp(fact->key, key)) return strtod(fact->value, NULL);
+    return NAN;
+}
+
 double xp_mean_in_window(const xp_advice_context *self, const xp_counter *counter) {
     size_t first = xp_samples_from(counter, self->window.start);
     size_t end = xp_samples_from(counter, self->window.end);

@@ -2,6 +2,7 @@
 
 #include "analysis/code/site_times.h"
 #include "analysis/memory/lifetimes.h"
+#include "model/stacks.h"
 
 typedef struct {
     const xp_run *run;
@@ -74,22 +75,15 @@ static bool add_tensor(void *self, const xp_tensor *tensor) {
 
 /* A sample counts for the innermost frame that is the user's. */
 static bool add_sample(collector *self, const xp_symbol *sample, int64_t time) {
-    for (xp_text rest = xp_text_of(sample->stack); rest.size;) {
-        xp_text frame = xp_text_after_last(rest, "\n");
-        xp_location at;
-        rest.size -= XP_MIN(frame.size + 1, rest.size);
-        if (xp_parse_location(frame, &at) && !xp_is_library(at.file))
-            return add_part(self, frame,
-                            (xp_line_part){.measure = XP_SAMPLES,
-                                           .name = xp_text_after_last(xp_text_of(sample->stack), "\n"),
-                                           1,
-                                           sample->stack_weight,
-                                           NAN,
-                                           NAN,
-                                           NULL,
-                                           {time, time}}) != XP_NONE;
-    }
-    return true;
+    xp_line_part part = {.measure = XP_SAMPLES,
+                         .name = xp_text_of(xp_innermost_frame(sample->stack)),
+                         1,
+                         sample->stack_weight,
+                         NAN,
+                         NAN,
+                         NULL,
+                         {time, time}};
+    return !sample->user_stack || add_part(self, xp_text_of(xp_innermost_frame(sample->user_stack)), part) != XP_NONE;
 }
 
 typedef struct {

@@ -1,5 +1,7 @@
 #include "analysis/diff/compared_run.h"
 
+#include "analysis/ops/shapes.h"
+
 typedef struct {
     xp_compared_run *compared;
     const xp_run *run;
@@ -8,36 +10,27 @@ typedef struct {
     XP_VEC(uint32_t) with_ops; /* the run's indexes of the explained steps */
 } averager;
 
-/* A validation step counts with the training step before it, as a validation pass without markers does. */
-static bool add_step(averager *self, const xp_step_account *step, uint32_t id) {
+static bool add_step(averager *self, const xp_host_account *account, const xp_step_account *step, uint32_t id) {
     xp_compared_run *compared = self->compared;
-    double us = (double)xp_span_length(step->span) / 1e6;
+    double us = (double)xp_span_length(step->span) / 1e6, turn_us = (double)self->run->steps.items[id].turn_length / 1e6;
     if (!xp_is_steady(&self->scope, step)) {
-        xp_phase phase = xp_phase_of(&self->scope, step);
-        bool interrupts = phase != self->scope.phase && (phase == XP_PHASE_EVAL || xp_phase_interrupts(phase));
-        if (interrupts && compared->turn_us.count) *xp_vec_last(&compared->turn_us) += us;
+        /* A step that waits for another rank's interlude counts with the one before it, as its own interlude would. */
+        if (xp_phase_interrupts(xp_phase_of(&self->scope, step)) && compared->turn_us.count) *xp_vec_last(&compared->turn_us) += us;
         if (step->phase == XP_PHASE_CUT || step->phase == self->scope.phase) return true;
         return step->is_warm_up || xp_vec_push(&compared->other_us[step->phase], us);
     }
-    if (!xp_vec_push(&compared->step_us, us)) return false;
-    if (!xp_vec_push(&compared->turn_us, us)) return false;
+    bool is_timed = xp_is_timed(&self->scope, account, step);
+    if (is_timed && !xp_vec_push(&compared->step_us, us)) return false;
+    if (!xp_vec_push(&compared->turn_us, is_timed ? turn_us : fmax(turn_us - (double)account->slowdown / 1e6, 0))) return false;
     return !xp_is_explained(&self->scope, step) || xp_vec_push(&self->with_ops, id);
 }
 
 static bool add_host(averager *self, uint32_t host) {
     const xp_host_account *account = &xp_accounts_of(self->run)[host];
-    const xp_interlude *interludes = account->loop.interludes.items;
-    xp_numbers *turns = &self->compared->turn_us;
-    size_t next = 0, first_turn = turns->count;
     for (uint32_t i = 0; i < account->steps.count; i++) {
         const xp_step_account *step = &account->steps.items[i];
-        bool is_selected = xp_is_selected(&self->scope, host, i, step);
-        bool follows = is_selected && turns->count > first_turn &&
-                       xp_is_selected(&self->scope, host, i - 1, step - 1) && step->lacks_ops == step[-1].lacks_ops;
-        for (; next < account->loop.interludes.count && interludes[next].span.end <= step->span.start; next++)
-            if (follows && xp_phase_interrupts(interludes[next].phase))
-                *xp_vec_last(turns) += (double)xp_span_length(interludes[next].span) / 1e6;
-        if (is_selected && !add_step(self, step, self->run->hosts.items[host].first_step + i)) return false;
+        if (!xp_is_selected(&self->scope, host, i, step)) continue;
+        if (!add_step(self, account, step, self->run->hosts.items[host].first_step + i)) return false;
     }
     return true;
 }
@@ -54,6 +47,16 @@ static bool find_culprits(averager *self) {
         self->compared->culprits[cause] = culprit.name;
     }
     return true;
+}
+
+/* Unknown unless a few steps agree on it: the last of an epoch is short, and batches of text may vary. */
+static void find_batch_size(averager *self) {
+    enum { FEW = 3 };
+    xp_compared_run *compared = self->compared;
+    for (size_t i = 0; i < XP_MIN(self->with_ops.count, FEW); i++) {
+        int64_t size = xp_batch_size_of(self->run, &self->run->steps.items[self->with_ops.items[i]], &compared->layer_calls);
+        compared->batch_size = !i || size == compared->batch_size ? size : 0;
+    }
 }
 
 static bool add_time(xp_compared_run *compared, xp_item item, size_t batch, double us) {
@@ -118,6 +121,8 @@ bool xp_prepare_comparison(xp_compared_run *compared, const xp_run *run, const x
     for (uint32_t host = 0; ok && host < run->hosts.count; host++)
         ok = !xp_selects_host(selection, host) || add_host(&self, host);
     if (ok) ok = find_culprits(&self);
+    if (ok) ok = xp_find_line_times(&compared->lines, &self.scope);
+    if (ok) find_batch_size(&self);
     if (!ok) xp_fail_memory(err);
     compared->phase = self.scope.phase;
     if (ok) ok = xp_analyse(&xp_memory, run, selection, &compared->memory, err);
@@ -130,11 +135,27 @@ bool xp_prepare_comparison(xp_compared_run *compared, const xp_run *run, const x
     return ok;
 }
 
+bool xp_prepare_part(xp_compared_run *compared, const xp_run *run, const xp_selection_text *part, xp_error *err) {
+    xp_selection selection;
+    bool ok = xp_selection_parse(&selection, run, part, err);
+    if (ok) ok = xp_prepare_comparison(compared, run, &selection, err);
+    xp_selection_free(&selection);
+    return ok;
+}
+
+bool xp_prepare_slow_steps(xp_compared_run *normal, xp_compared_run *slow, const xp_run *run, xp_selection_text part, xp_error *err) {
+    part.steps = "slow";
+    if (!xp_prepare_part(slow, run, &part, err)) return false;
+    part.steps = "normal";
+    return xp_prepare_part(normal, run, &part, err);
+}
+
 void xp_compared_run_free(xp_compared_run *compared) {
     free(compared->step_us.items);
     free(compared->turn_us.items);
     for (size_t i = 0; i < XP_COUNT(compared->other_us); i++) free(compared->other_us[i].items);
     free(compared->items.items);
     xp_map_free(&compared->item_ids);
+    xp_line_times_free(&compared->lines);
     xp_table_free(&compared->memory);
 }

@@ -3,6 +3,7 @@
 
 #include "analysis/account/mean_step.h"
 #include "analysis/analysis.h"
+#include "analysis/diff/line_times.h"
 #include "analysis/diff/significance.h"
 
 typedef enum { XP_ITEM_OP, XP_ITEM_KERNEL, XP_ITEM_EVENT } xp_item_type;
@@ -17,7 +18,7 @@ typedef struct {
 typedef struct {
     xp_step_sums sums;
     xp_phase phase;
-    xp_numbers step_us;                   /* the steady steps, in order */
+    xp_numbers step_us;                   /* the steps that give the step time, in order */
     xp_numbers turn_us;                   /* the same, each with whatever interrupts the loop after it */
     xp_numbers other_us[XP_PHASE_CUT];    /* the steps of the other phases */
     const char *culprits[XP_CAUSE_COUNT]; /* the name with most of each cause, on the first host; may be NULL */
@@ -29,9 +30,15 @@ typedef struct {
     XP_VEC(xp_item) items;
     xp_map item_ids;
 
+    xp_line_times lines;
+    int64_t batch_size, layer_calls; /* as from xp_batch_size_of */
     xp_table memory;
 } xp_compared_run;
 
 /* Free it whether or not this succeeds. */
 bool xp_prepare_comparison(xp_compared_run *compared, const xp_run *run, const xp_selection *selection, xp_error *err);
+/* The same for a part that is given in words. */
+bool xp_prepare_part(xp_compared_run *compared, const xp_run *run, const xp_selection_text *part, xp_error *err);
+/* For one run's normal steps and its slow ones. */
+bool xp_prepare_slow_steps(xp_compared_run *normal, xp_compared_run *slow, const xp_run *run, xp_selection_text part, xp_error *err);
 void xp_compared_run_free(xp_compared_run *compared);

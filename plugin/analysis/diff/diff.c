@@ -175,7 +175,7 @@ static bool compare_steps(xp_comparison *out, const xp_compared_run *base, const
 bool xp_compare(xp_comparison *out, const xp_compared_run *base, const xp_compared_run *new, double allowed_percent,
                 xp_error *err) {
     *out = (xp_comparison){xp_table_new(step_columns), xp_table_new(cause_columns), xp_table_new(phase_columns),
-                           xp_table_new(item_columns), .memory = xp_table_new(memory_columns)};
+                           xp_table_new(item_columns), .memory = xp_table_new(memory_columns), xp_compare_lines(&base->lines, &new->lines)};
     bool base_loops = base->sums.evidence != XP_NO_LOOP;
     if (base_loops != (new->sums.evidence != XP_NO_LOOP))
         return xp_fail(err, XP_INVALID,
@@ -193,7 +193,7 @@ bool xp_compare(xp_comparison *out, const xp_compared_run *base, const xp_compar
     bool ok = !has_ops || compare_items(&out->items, base, new);
     if (ok) ok = compare_steps(out, base, new, allowed_percent);
     ok = ok && !out->step.failed && !out->causes.failed && !out->phases.failed && !out->items.failed &&
-         !out->memory.failed;
+         !out->memory.failed && !out->lines.failed;
     return ok || xp_fail_memory(err);
 }
 
@@ -203,4 +203,5 @@ void xp_comparison_free(xp_comparison *comparison) {
     xp_table_free(&comparison->phases);
     xp_table_free(&comparison->items);
     xp_table_free(&comparison->memory);
+    xp_table_free(&comparison->lines);
 }

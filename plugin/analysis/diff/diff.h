@@ -5,7 +5,7 @@
 
 typedef struct {
     xp_table step; /* one row, with the verdict */
-    xp_table causes, phases, items, memory;
+    xp_table causes, phases, items, memory, lines;
     bool is_regression;
     const char *slower; /* what makes it one, in words */
     double slower_percent;

@@ -73,6 +73,50 @@ static void print_reasons(xp_buffer *out, const xp_comparison *found, const xp_c
     }
 }
 
+static void note_regression(xp_comparison *out, const char *what, outcome of) {
+    if (!of.is_regression || out->is_regression) return;
+    out->is_regression = true;
+    out->slower = what;
+    out->slower_percent = 100 * (of.after - of.before) / of.before;
+}
+
+static void print_line(xp_buffer *out, const xp_table *lines, outcome of) {
+    size_t row = leading_row(lines, of.after - of.before, NULL);
+    if (row == XP_NONE) return;
+    xp_text source = xp_text_after_last(xp_text_of(xp_table_cell(lines, row, "source").text), "/");
+    xp_buffer_printf(out, " The line that %s most is %.*s, which %s", of.after > of.before ? "grew" : "shrank",
+                     XP_TEXT_ARG(source), xp_table_cell(lines, row, "what").text);
+    xp_append_time(out, ", by ", 1e6 * fabs(xp_table_number(lines, row, "change_us")), ".");
+}
+
+/* A step that holds more samples is meant to take longer. Only the same model's first layer tells their number. */
+static bool judge_samples(xp_comparison *out, xp_buffer *verdict, const xp_compared_run *base,
+                          const xp_compared_run *new, double allowed_percent) {
+    const xp_compared_run *const runs[] = {base, new};
+    xp_numbers each[2] = {0};
+    outcome of;
+    bool ok = true;
+    for (size_t r = 0; r < 2; r++)
+        for (size_t i = 0; ok && i < runs[r]->turn_us.count; i++)
+            ok = xp_vec_push(&each[r], runs[r]->turn_us.items[i] / (double)runs[r]->batch_size);
+    if (ok) ok = compare_series(&of, &each[0], &each[1], allowed_percent);
+    free(each[0].items);
+    free(each[1].items);
+    if (!ok) return false;
+    note_regression(out, "a sample", of);
+    xp_buffer_printf(verdict, "%s for each sample: one takes ", of.is_slower ? "Slower" : of.is_faster ? "Faster" : "No change beyond the noise");
+    print_means(verdict, of);
+    xp_buffer_printf(verdict, " A step has %" PRId64 " samples against %" PRId64 ", and takes ", new->batch_size, base->batch_size);
+    print_means(verdict, (outcome){xp_mean_ps(base->sums.timed) / 1e6, .after = xp_mean_ps(new->sums.timed) / 1e6});
+    return true;
+}
+
+/* A server's batches vary by themselves. */
+static bool has_other_batch(const xp_compared_run *base, const xp_compared_run *new) {
+    bool is_known = base->batch_size && new->batch_size && base->layer_calls == new->layer_calls;
+    return is_known && base->batch_size != new->batch_size && base->phase == new->phase && base->phase <= XP_PHASE_EVAL;
+}
+
 static void print_caveats(xp_buffer *out, const xp_compared_run *base, const xp_compared_run *new) {
     if (base->step_us.count == 1 || new->step_us.count == 1)
         xp_buffer_puts(out, " With one step, the noise is not known.");
@@ -82,13 +126,6 @@ static void print_caveats(xp_buffer *out, const xp_compared_run *base, const xp_
                          xp_phase_names[base->phase], xp_phase_names[new->phase]);
     if (base->sums.evidence != XP_BY_MARKERS || new->sums.evidence != XP_BY_MARKERS)
         xp_buffer_puts(out, " The steps are inferred.");
-}
-
-static void note_regression(xp_comparison *out, const char *what, outcome of) {
-    if (!of.is_regression || out->is_regression) return;
-    out->is_regression = true;
-    out->slower = what;
-    out->slower_percent = 100 * (of.after - of.before) / of.before;
 }
 
 static bool judge_other_phases(xp_comparison *out, xp_buffer *verdict, const xp_compared_run *base,
@@ -113,7 +150,7 @@ static void judge_start(xp_comparison *out, xp_buffer *verdict, const xp_step_su
     enum { SEVERAL = 3 };
     int64_t before = base->warm_up.count / base->host_count, after = new->warm_up.count / new->host_count;
     if (after < before + SEVERAL) return;
-    double usual = xp_mean_ps(base->steady) / 1e6;
+    double usual = xp_mean_ps(base->timed) / 1e6;
     outcome start = {(double)base->warm_up.time / 1e6 / (double)base->host_count + (double)(after - before) * usual,
                      (double)new->warm_up.time / 1e6 / (double)new->host_count, .is_slower = true};
     start.is_regression = start.after - start.before > allowed_percent / 100 * usual * (double)new->most_steps;
@@ -126,6 +163,7 @@ static void judge_start(xp_comparison *out, xp_buffer *verdict, const xp_step_su
 bool xp_judge_change(xp_comparison *out, xp_buffer *verdict, const xp_compared_run *base, const xp_compared_run *new,
                      double allowed_percent) {
     static const char with_interludes[] = "a step with its share of what runs between steps";
+    if (has_other_batch(base, new)) return judge_samples(out, verdict, base, new, allowed_percent);
     outcome steps, turns;
     if (!compare_series(&steps, &base->step_us, &new->step_us, allowed_percent)) return false;
     if (!compare_series(&turns, &base->turn_us, &new->turn_us, allowed_percent)) return false;
@@ -147,6 +185,7 @@ bool xp_judge_change(xp_comparison *out, xp_buffer *verdict, const xp_compared_r
         xp_buffer_puts(verdict, " But ");
         print_change(verdict, with_interludes, turns);
     }
+    if (steps_differ || turns_differ) print_line(verdict, &out->lines, turns.is_slower || turns.is_faster ? turns : steps);
     if (!judge_other_phases(out, verdict, base, new, allowed_percent)) return false;
     judge_start(out, verdict, &base->sums, &new->sums, allowed_percent);
     print_caveats(verdict, base, new);

@@ -115,11 +115,11 @@ static bool survey_track(survey *self, const xp_events *events) {
             id = (uint32_t)self->record->activities.count;
             ok = xp_map_put(&self->ids, (uintptr_t)symbol->label, id);
             if (ok)
-                ok = xp_vec_push(&self->record->activities, (xp_activity){symbol->label, symbol->kind, depths[i], 0});
+                ok = xp_vec_push(&self->record->activities, (xp_rank_activity){symbol->label, symbol->kind, depths[i], 0});
         }
         while (ok && covered.count <= id) ok = xp_vec_push(&covered, 0);
         if (!ok) break;
-        xp_activity *activity = &self->record->activities.items[id];
+        xp_rank_activity *activity = &self->record->activities.items[id];
         int64_t more = xp_span_overlap(xp_event_span(events, i), (xp_span){covered.items[id], INT64_MAX});
         activity->time = XP_MIN(activity->time + more, XP_TIME_LIMIT); /* many threads could overflow it */
         covered.items[id] = XP_MAX(covered.items[id], xp_event_end(events, i));
@@ -147,7 +147,7 @@ static bool find_activities(xp_rank_record *record, const xp_run *run, uint32_t 
             ok = survey_track(&self, &run->tracks.items[t]->events);
     size_t kept = 0;
     for (size_t i = 0; count && i < record->activities.count; i++) {
-        xp_activity activity = record->activities.items[i];
+        xp_rank_activity activity = record->activities.items[i];
         if (activity.time < total / NOTICEABLE_SHARE) continue;
         activity.time /= count;
         record->activities.items[kept++] = activity;
@@ -229,7 +229,7 @@ void xp_pack_record(xp_buffer *out, const xp_rank_record *record) {
         for (size_t i = 0; i < message.n_calls; i++)
             pack_call(message.calls[i], &record->calls.items[i].call, record->calls.items[i].exposed);
         for (size_t i = 0; i < message.n_activities; i++) {
-            const xp_activity *from = &record->activities.items[i];
+            const xp_rank_activity *from = &record->activities.items[i];
             RankActivity *to = message.activities[i];
             *to = (RankActivity){to->base, (char *)from->label, from->kind, from->depth, from->time};
         }
@@ -275,7 +275,7 @@ static bool load_call(xp_rank_record *out, const RankCall *from, int64_t shift) 
 }
 
 static bool load_activity(xp_rank_record *out, const RankActivity *from) {
-    xp_activity activity = {from->label, (uint8_t)from->kind, from->depth, from->time};
+    xp_rank_activity activity = {from->label, (uint8_t)from->kind, from->depth, from->time};
     return from->kind < XP_KIND_COUNT && xp_vec_push(&out->activities, activity);
 }
 

@@ -29,13 +29,13 @@ typedef struct {
     uint8_t kind; /* xp_kind */
     uint32_t depth;
     int64_t time; /* in a mean step, with all that they enclose */
-} xp_activity;
+} xp_rank_activity;
 
 /* All zeros is an empty one. Its strings are the run's, or are in `arena`. */
 typedef struct {
     XP_VEC(xp_rank_step) steps;
     XP_VEC(xp_rank_call) calls;     /* by start */
-    XP_VEC(xp_activity) activities; /* in the judged steps and between them; only those that take a noticeable time */
+    XP_VEC(xp_rank_activity) activities; /* in the judged steps and between them; only those that take a noticeable time */
     xp_arena arena;
 } xp_rank_record;
 

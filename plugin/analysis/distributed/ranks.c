@@ -48,7 +48,7 @@ static bool mean_causes(const xp_rank_record *record, xp_sum causes[CAUSES]) {
     return count;
 }
 
-static uint64_t key_of(const xp_activity *activity) { return xp_text_hash(xp_text_of(activity->label)); }
+static uint64_t key_of(const xp_rank_activity *activity) { return xp_text_hash(xp_text_of(activity->label)); }
 
 static bool add_usual(usual_step *usual, const xp_rank_record *record) {
     xp_sum causes[CAUSES];
@@ -66,20 +66,20 @@ static bool add_usual(usual_step *usual, const xp_rank_record *record) {
     return true;
 }
 
-static double excess_of(const usual_step *usual, const xp_activity *activity) {
+static double excess_of(const usual_step *usual, const xp_rank_activity *activity) {
     uint32_t id = xp_map_get(&usual->activity_ids, key_of(activity));
     return (double)(activity->time - (id == XP_NONE ? 0 : usual->activities.items[id] / usual->ranks));
 }
 
 /* Users know their own ranges and stages best, then ops, and least the functions that those happen to call. */
-static int name_priority(const xp_activity *activity) {
+static int name_priority(const xp_rank_activity *activity) {
     if (activity->kind == XP_KIND_PYTHON) return 0;
     return xp_kind_is_work(activity->kind) || activity->kind == XP_KIND_LAUNCH ? 1 : 2;
 }
 
 /* Of those that account for most of the delay, the most familiar and then the innermost. */
-static const xp_activity *find_culprit(const usual_step *usual, const xp_rank_record *record, double late) {
-    const xp_activity *all = record->activities.items, *best = NULL;
+static const xp_rank_activity *find_culprit(const usual_step *usual, const xp_rank_record *record, double late) {
+    const xp_rank_activity *all = record->activities.items, *best = NULL;
     double largest = 0;
     for (size_t i = 0; i < record->activities.count; i++) largest = fmax(largest, excess_of(usual, &all[i]));
     for (size_t i = 0; i < record->activities.count; i++) {
@@ -94,7 +94,7 @@ static void explain(xp_table *out, const usual_step *usual, const xp_rank_record
                     xp_value cells[3]) {
     xp_sum causes[CAUSES];
     if (!usual->ranks || !mean_causes(record, causes)) return;
-    const xp_activity *culprit = find_culprit(usual, record, late);
+    const xp_rank_activity *culprit = find_culprit(usual, record, late);
     if (culprit) {
         cells[0] = xp_table_text(out, xp_text_of(culprit->label));
         cells[1] = xp_string(xp_kind_names[culprit->kind]);

@@ -46,7 +46,7 @@ static const plan plans[] = {
     {&xp_streams, BY_HOST, NULL},          {&xp_copies, BY_HOST, "total_us"},      {&xp_efficiency, BY_HOST, NULL},
     {&xp_core_utilization, BY_HOST, NULL}, {&xp_links_table, BY_HOST, "total_us"}, {&xp_memory, BY_HOST, "peak_bytes"},
     {&xp_input_stages, BY_HOST, NULL},     {&xp_environment, BY_HOST, NULL},       {&xp_ops, SUMMED, "self_us"},
-    {&xp_op_profile, SUMMED, "self_us"},   {&xp_kernels, SUMMED, "total_us"},      {&xp_totals, SUMMED, "self_us"},
+    {&xp_op_profile, SUMMED, "self_us"},   {&xp_kernels, SUMMED, "total_us"},      {&xp_totals, SUMMED, "self_us"}, {&xp_slow_steps, BY_HOST, "time_percent"},
 };
 
 static const plan *plan_of(const xp_analysis *analysis) {

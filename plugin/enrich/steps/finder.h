@@ -35,6 +35,9 @@ bool xp_mark_by_known_calls(xp_finder *self);
 bool xp_mark_by_repetition(xp_finder *self);
 bool xp_mark_whole_capture(xp_finder *self);
 
+/* After the markers, whose marks it may replace. */
+bool xp_mark_by_own_loops(xp_finder *self, bool *is_marked);
+
 /* Adds to at least one marker. */
 bool xp_mark_edge_calls(xp_finder *self);
 
@@ -53,6 +56,7 @@ void xp_pace_steps(xp_finder *self);
 /* Once every event has its step: phases, warm-up and lost kernels; and then the interludes. */
 bool xp_label_steps(xp_finder *self);
 bool xp_find_interludes(xp_finder *self);
+bool xp_label_slow_steps(xp_finder *self);
 
 /* Of a host's events that are part of the job, and no frame or range around them. All its time if it has none. */
 xp_span xp_active_span(const xp_finder *self);

@@ -110,6 +110,7 @@ static void label_evaluation(const xp_finder *self, const contents *found) {
     const unsigned layers = XP_SIGN_OF_ATTENTION | XP_SIGN_OF_NORM | XP_SIGN_OF_MODEL;
     xp_step *steps = xp_found_steps(self);
     unsigned all = 0;
+    size_t recorded[XP_STEP_PHASE_COUNT] = {0};
     for (size_t i = 0; i < self->host->step_count; i++) all |= found[i].signs;
     for (size_t i = 0; i < self->host->step_count; i++) {
         bool is_forward_only = found[i].has_ops && !(found[i].signs & (XP_SIGN_OF_BACKWARD | XP_SIGN_OF_UPDATE));
@@ -118,7 +119,11 @@ static void label_evaluation(const xp_finder *self, const contents *found) {
                             : !(all & XP_SIGN_OF_UPDATE) && all & layers && !found[i].runs_program;
         bool is_eval = found[i].evaluates || (is_forward_only && shows_it && !steps[i].lacks_ops);
         if (steps[i].phase == XP_PHASE_TRAIN && is_eval) steps[i].phase = XP_PHASE_EVAL;
+        recorded[steps[i].phase] += !steps[i].lacks_ops;
     }
+    /* Steps whose ops were not recorded are like those whose ops were. */
+    for (size_t i = 0; recorded[XP_PHASE_EVAL] && !recorded[XP_PHASE_TRAIN] && i < self->host->step_count; i++)
+        if (steps[i].phase == XP_PHASE_TRAIN && !(all & XP_SIGN_OF_BACKWARD)) steps[i].phase = XP_PHASE_EVAL;
 }
 
 typedef XP_VEC(int64_t) lengths;

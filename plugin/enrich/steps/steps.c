@@ -89,6 +89,9 @@ static bool find_marks(xp_finder *self) {
         if (self->host->has_no_loop && evidence != XP_BY_MARKERS && evidence != XP_NO_LOOP) continue;
         self->host->loop.evidence = (uint8_t)evidence;
         if (!finders[evidence](self)) return false;
+        bool has_own_loop = false;
+        if (evidence == XP_BY_MARKERS && !is_launcher(self) && !xp_mark_by_own_loops(self, &has_own_loop)) return false;
+        if (has_own_loop) return true;
         if (evidence == XP_BY_MARKERS && !look_inside_markers(self)) return false;
         if (self->host->loop.evidence == XP_BY_MARKERS && !look_beside_evaluation(self)) return false;
     }
@@ -142,7 +145,8 @@ static bool find_host_steps(xp_finder *self) {
 
 static bool label_host(xp_finder *self) {
     if (self->host->step_count && !xp_label_steps(self)) return false;
-    return xp_find_interludes(self);
+    if (!xp_find_interludes(self)) return false;
+    return !self->host->step_count || xp_label_slow_steps(self);
 }
 
 static bool for_each_host(xp_run *run, bool (*job)(xp_finder *)) {

@@ -2,6 +2,7 @@
  * then, and those at the ends of a window take in what the recording left of a step. Both show against a usual mark. */
 #include "enrich/steps/finder.h"
 #include "model/flows.h"
+#include "model/stacks.h"
 
 static bool is_op(const xp_symbol *symbol) { return symbol->kind == XP_KIND_COMPUTE; }
 
@@ -112,6 +113,24 @@ static void find_training(const xp_finder *self, const xp_events *events, xp_spa
     }
 }
 
+/* From the first sample of validation or a checkpoint to the last. Each end is known only to within a sample, and is
+ * put where that leaves the mark closest to the usual length. */
+static xp_span sampled_aside(const xp_run *run, const xp_events *samples, xp_span mark, int64_t usual) {
+    xp_span aside = {0};
+    int64_t slack = 0, time = 0;
+    for (uint32_t i = xp_events_from(samples, mark.start); i < samples->count && samples->start[i] < mark.end; i++) {
+        if (!(xp_symbol_at(run, samples, i)->doings & (XP_STACK_VALIDATES | XP_STACK_SAVES))) continue;
+        slack = xp_symbol_at(run, samples, i)->stack_weight;
+        aside = (xp_span){time ? aside.start : XP_MAX(samples->start[i] - slack, mark.start), samples->start[i]};
+        time = XP_MIN(time, XP_TIME_LIMIT) + slack;
+    }
+    if (time <= xp_span_length(aside) / 2) return (xp_span){0};
+    bool leads = aside.start - mark.start < usual / 2;
+    aside.end = XP_MAX(aside.end, XP_MIN(aside.end + slack, leads ? mark.end - usual : mark.end));
+    if (!leads) aside.start = XP_MIN(XP_MAX(aside.start, XP_MIN(aside.start + slack, mark.start + usual)), aside.end);
+    return aside;
+}
+
 static bool dissect(const xp_finder *self, const xp_mark *mark, anatomy *out) {
     *out = (anatomy){xp_span_length(mark->span), {INT64_MAX, 0}, .ops = out->ops};
     out->ops.count = 0;
@@ -182,12 +201,15 @@ static xp_span without_aside(const xp_mark *mark, const anatomy *own, const anat
 static bool carve(xp_finder *self, const xp_mark *median) {
     anatomy usual = {0}, own = {0};
     int64_t length = xp_span_length(median->span);
+    const xp_events *samples = xp_samples_of(self->run, median->event.track);
     bool ok = dissect(self, median, &usual);
+    if (samples && !usual.aside.end) usual.aside = sampled_aside(self->run, samples, median->span, 0);
     for (size_t i = 0; ok && i < self->marks.count; i++) {
         xp_mark *mark = &self->marks.items[i];
         bool may_set_up = !i && mark->event.index == XP_NONE;
         if (mark->event.track->device != XP_NONE || (xp_span_length(mark->span) / 2 < length && !may_set_up)) continue;
         if (!(ok = dissect(self, mark, &own))) break;
+        if (samples && !own.aside.end) own.aside = sampled_aside(self->run, samples, mark->span, length);
         xp_span span = without_aside(mark, &own, &usual);
         if (xp_span_encloses(span, mark->span)) span = without_extra_ops(self, mark, &own, &usual);
         if (span.start >= span.end) continue;

@@ -157,7 +157,7 @@ static bool is_range(const xp_run *run, const xp_symbol *symbol) {
 static bool describe_symbol(xp_run *run, xp_symbol *symbol) {
     static const char module[] = "nn.Module: ";
     xp_text name = xp_text_of(symbol->name), label = xp_text_of(symbol->label);
-    if (symbol->stack || symbol->detached || symbol->kind == XP_KIND_STEP) return true;
+    if (symbol->stack || symbol->state || symbol->detached || symbol->kind == XP_KIND_STEP) return true;
     if (symbol->kind == XP_KIND_PYTHON) {
         describe_call(symbol);
         return true;

@@ -152,9 +152,11 @@ static void describe(const xp_run *run, xp_symbol *symbol, meaning found) {
 bool xp_describe_loop(xp_run *run, xp_error *err) {
     xp_map known_names = {0}; /* shapes make many symbols of one name */
     XP_VEC(meaning) meanings = {0};
-    bool ok = true;
+    bool ok = true, serves = false;
     for (xp_symbol *symbol = run->symbols.items; ok && symbol < run->symbols.items + run->symbols.count; symbol++) {
-        if (symbol->stack) continue;
+        run->has_own_turns |= symbol->loop_role == XP_IS_OWN_TURN;
+        serves |= !strcmp(symbol->name, "xplainer::request");
+        if (symbol->stack || symbol->state || symbol->loop_role >= XP_IS_OWN_TURN) continue;
         uint64_t key = xp_hash_pair((uintptr_t)symbol->name, symbol->kind);
         uint32_t id = xp_map_get(&known_names, key);
         if (id == XP_NONE) {
@@ -164,6 +166,7 @@ bool xp_describe_loop(xp_run *run, xp_error *err) {
         }
         if (ok) describe(run, symbol, meanings.items[id]);
     }
+    run->has_own_turns &= !serves; /* its loop only waits for requests, or makes them */
     xp_map_free(&known_names);
     free(meanings.items);
     return ok || xp_fail_memory(err);

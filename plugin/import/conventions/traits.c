@@ -70,10 +70,11 @@ bool xp_describe_traits(xp_run *run, xp_error *err) {
     for (xp_symbol *symbol = run->symbols.items; symbol < run->symbols.items + run->symbols.count; symbol++) {
         size_t i = 0;
         xp_text name = xp_text_of(symbol->name);
+        if (symbol->stack || symbol->state) continue;
         if (symbol->trait == XP_IS_UNCLASSIFIED || symbol->trait == XP_STANDS_FOR_KERNELS) continue;
         symbol->trait = (uint8_t)trait_of(symbol, name);
         while (i < XP_COUNT(known) && !xp_text_starts(name, known[i].prefix)) i++;
-        if (i == XP_COUNT(known) || symbol->stack) continue;
+        if (i == XP_COUNT(known)) continue;
         symbol->trait = (uint8_t)known[i].trait;
         /* TensorFlow beside another framework only feeds it, and so may PyTorch beside JAX. */
         if (run->framework != XP_JAX && (known[i].framework > run->framework || known[i].framework == XP_JAX))

@@ -2,7 +2,9 @@
 #include "import/conventions/launch_details.h"
 #include "import/conventions/op_names.h"
 #include "import/xspace/reader.h"
+#include "model/stacks.h"
 #include "proto/communication_kernels.h"
+#include "proto/thread_states.h"
 
 #include <inttypes.h>
 
@@ -14,7 +16,7 @@ static const uint64_t identifying =
     XSPACE_BIT(XSPACE_ROOT) | XSPACE_BIT(XSPACE_INPUT_STAGE_CATEGORY) | XSPACE_BIT(XSPACE_FLOPS) |
     XSPACE_BIT(XSPACE_BYTES_ACCESSED) | XSPACE_BIT(XSPACE_EXPORTED_KIND) | XSPACE_BIT(XSPACE_EXPORTED_OP) |
     XSPACE_BIT(XSPACE_EXPORTED_OP_TYPE) | XSPACE_BIT(XSPACE_PYTHON_STACK) | XSPACE_BIT(XSPACE_NATIVE_STACK) |
-    XSPACE_BIT(XSPACE_WEIGHT) | XSPACE_BIT(XSPACE_KERNEL_DETAILS) | XSPACE_BIT(XSPACE_COPY_DETAILS);
+    XSPACE_BIT(XSPACE_WEIGHT) | XSPACE_BIT(XSPACE_THREAD_STATE) | XSPACE_BIT(XSPACE_PYTHON_MODULE) | XSPACE_BIT(XSPACE_KERNEL_DETAILS) | XSPACE_BIT(XSPACE_COPY_DETAILS);
 static const uint64_t telling = XSPACE_BIT(XSPACE_CORRELATION) | XSPACE_BIT(XSPACE_STEP_NUMBER) |
                                 XSPACE_BIT(XSPACE_STEP_NAME) | XSPACE_BIT(XSPACE_INPUT_STAGE) |
                                 XSPACE_BIT(XSPACE_REQUEST);
@@ -128,16 +130,55 @@ static bool identifies_thread(const xspace_line *line, xp_text name) {
     return true;
 }
 
+static xp_thread_state state_named(xp_text name) {
+    static const char *const names[XP_THREAD_STATE_COUNT] = {
+        XP_STATE_RUNNING, XP_STATE_SLEEPING, XP_STATE_READING, XP_STATE_WRITING, XP_STATE_SOCKET,           XP_STATE_CHILD,
+        XP_STATE_LOCK,    XP_STATE_GIL,      XP_STATE_GARBAGE, XP_STATE_OP,      XP_STATE_OP_WITH_GRADIENTS};
+    for (xp_thread_state state = 0; state < XP_THREAD_STATE_COUNT; state++)
+        if (xp_text_is(name, names[state])) return state;
+    return XP_RUNNING;
+}
+
 /* False when out of memory. */
 static bool set_stack(xp_run *run, const xspace_stats *stats, xp_symbol *symbol) {
     bool is_python = xspace_has(stats, XSPACE_PYTHON_STACK), failed = false;
     int64_t weight_ns = xspace_integer(stats, XSPACE_WEIGHT);
+    xp_text frames = xspace_text(stats, is_python ? XSPACE_PYTHON_STACK : XSPACE_NATIVE_STACK);
+    symbol->state = (uint8_t)(is_python ? state_named(xspace_text(stats, XSPACE_THREAD_STATE)) : XP_RUNNING);
+    if (symbol->state >= XP_CALLS_OP) {
+        symbol->kind = XP_KIND_SCOPE;
+        symbol->user_stack = xspace_intern_optional(run, frames, &failed);
+        symbol->layer = xspace_intern_optional(run, xspace_text(stats, XSPACE_PYTHON_MODULE), &failed);
+        return !failed;
+    }
     if (weight_ns <= 0 || weight_ns > XP_TIME_LIMIT / 1000) return true;
-    symbol->stack =
-        xspace_intern_optional(run, xspace_text(stats, is_python ? XSPACE_PYTHON_STACK : XSPACE_NATIVE_STACK), &failed);
+    symbol->stack = xspace_intern_optional(run, frames, &failed);
+    symbol->user_frames = xspace_intern_optional(run, xspace_text(stats, XSPACE_USER_FRAMES), &failed);
     symbol->stack_weight = weight_ns * 1000;
-    if (symbol->stack) symbol->kind = is_python ? XP_KIND_PYTHON : XP_KIND_HOST;
+    if (!symbol->stack) return !failed;
+    symbol->kind = is_python ? XP_KIND_PYTHON : XP_KIND_HOST;
     return !failed;
+}
+
+/* Our collector's turns and notes are none of the job's work. */
+static void set_own_role(xp_run *run, xp_text name, xp_symbol *symbol) {
+    static const struct {
+        const char *prefix, *label;
+        xp_phase phase;
+    } turns[] = {{"xplainer::turn ", "turn", XP_PHASE_TRAIN},
+                 {"xplainer::batch ", "batch", XP_PHASE_EVAL},
+                 {"xplainer::prefill ", "prefill", XP_PHASE_PREFILL},
+                 {"xplainer::decode ", "decode", XP_PHASE_DECODE}};
+    if (xp_text_is(name, "xplainer::code") || xp_text_is(name, "xplainer::source") ||
+        xp_text_is(name, "xplainer::compile"))
+        symbol->loop_role = XP_NOTES_CODE;
+    for (size_t i = 0; i < XP_COUNT(turns); i++) {
+        if (!xp_text_starts(name, turns[i].prefix)) continue;
+        symbol->loop_role = XP_IS_OWN_TURN;
+        symbol->phase = (uint8_t)turns[i].phase;
+        symbol->label = xp_intern(run, xp_text_of(turns[i].label));
+    }
+    if (symbol->loop_role) symbol->kind = XP_KIND_SCOPE;
 }
 
 bool xspace_classify(xspace_reader *reader, const xspace_line *line, const xspace_event *event, xspace_class *out,
@@ -178,7 +219,9 @@ bool xspace_classify(xspace_reader *reader, const xspace_line *line, const xspac
         xp_parse_launch_details(xspace_text(&stats, symbol.is_kernel ? XSPACE_KERNEL_DETAILS : XSPACE_COPY_DETAILS));
     if (!symbol.name || !symbol.label || (line->role == XSPACE_STREAM && !xp_set_launch(reader->run, &symbol, &launch)))
         return xp_fail_memory(err);
-    if (out->duty == XSPACE_PLAIN && !xspace_find_op(reader, line, &stats, &symbol, err)) return false;
+    set_own_role(reader->run, metadata.name, &symbol);
+    bool may_be_op = out->duty == XSPACE_PLAIN && !symbol.loop_role && !xspace_has(&stats, XSPACE_PYTHON_STACK);
+    if (may_be_op && !xspace_find_op(reader, line, &stats, &symbol, err)) return false;
     symbol.kind = (uint8_t)xp_kind_named(xspace_text(&stats, XSPACE_EXPORTED_KIND), symbol.kind);
     if (!set_stack(reader->run, &stats, &symbol)) return xp_fail_memory(err);
     if (event->summed) symbol.kind = XP_KIND_SCOPE; /* it says nothing of when the work was done */

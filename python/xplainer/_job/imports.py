@@ -8,7 +8,9 @@ from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import Any
 
-_FRAMEWORKS = frozenset({"jax", "keras", "tensorflow", "tf_keras", "torch", "torch.profiler._cupti_monitor"})
+_FRAMEWORKS = frozenset(
+    {"jax", "keras", "tensorflow", "tf_keras", "torch", "torch.profiler._cupti_monitor", "transformers.generation.utils"}
+)
 _importing: set[str] = set()
 _imported: set[str] = set()  # Python still calls these unfinished while we tell of them
 

@@ -1,9 +1,10 @@
-"""A Keras callback that profiles the same batches on every backend."""
+"""A Keras callback that profiles alike on every backend."""
 
 from __future__ import annotations
 
 import contextlib
 import os
+import sys
 import warnings
 from collections.abc import Sequence
 
@@ -14,21 +15,22 @@ from xplainer._job.profiler import Profiler
 
 
 class KerasCallback(keras.callbacks.Callback):
-    """Captures some batches of each `fit`. The keywords are those of `Profiler`.
+    """Captures each `fit`. The keywords are those of `Profiler`.
 
-    `profile_batch` is as in Keras's TensorBoard callback: one batch or the first and last, counted from 1 across
-    epochs, or 0 for none. The default leaves out the first two, which compile.
+    `profile_batch` narrows that as in Keras's TensorBoard callback: to one batch or the first and last, counted from 1
+    across epochs, or with 0 to none.
     """
 
     def __init__(
         self,
         logdir: str | os.PathLike[str] | None = None,
-        profile_batch: int | str | Sequence[int] = (3, 12),
+        profile_batch: int | str | Sequence[int] | None = None,
         **options: object,
     ) -> None:
         super().__init__()
-        self._first, self._last = _parse_batches(profile_batch)
-        self._profiler = Profiler(logdir, **{"steps": self._last - self._first + 1, **options})
+        self._first, self._last = (1, sys.maxsize) if profile_batch is None else _parse_batches(profile_batch)
+        window = {} if profile_batch is None else {"steps": self._last - self._first + 1}
+        self._profiler = Profiler(logdir, **{**window, **options})
         self._step = contextlib.ExitStack()
         self._batch = 0
 

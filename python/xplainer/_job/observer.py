@@ -11,7 +11,7 @@ from collections.abc import Callable
 from typing import NoReturn
 
 from xplainer import _native
-from xplainer._job import calls, flight, gpu, imports, sampler, steps, threads, windows
+from xplainer._job import calls, compiles, flight, gpu, imports, libraries, loops, notes, sampler, steps, threads, windows
 from xplainer._job.capture import Capture
 
 _MAX_EXIT_SECONDS = 9
@@ -40,9 +40,17 @@ def _observe(key: int, facts: tuple[bytes, bytes, int, dict[str, str], bool] | N
             imports.watch(_frameworks_changed)
             gpu.follow_frameworks()
             steps.follow_frameworks()
+            (libraries.find_all if is_direct else libraries.find_first)()
+            _apply(is_safe_point=is_from_python)
         else:
-            _captures.pop(key, None)
-        _apply(is_safe_point=is_from_python)
+            _close([key], is_from_python)
+
+
+def _close(keys: list[int], is_safe_point: bool) -> None:
+    closed = [_captures.pop(key) for key in keys if key in _captures]
+    _apply(is_safe_point)
+    if any(capture.hears(_native.XP_SOURCE_STACKS) for capture in closed):
+        notes.record()
 
 
 def _apply(is_safe_point: bool = True) -> None:
@@ -51,8 +59,11 @@ def _apply(is_safe_point: bool = True) -> None:
 
     if any(capture.number("flight") for capture in _captures.values()):
         flight.watch_exceptions()
-    sampler.set_rate(max((c.number("rate") for c in hearing(_native.XP_SOURCE_SAMPLER).values()), default=0))
-    calls.trace_collections(bool(hearing(_native.XP_SOURCE_GC)))
+    sampling = hearing(_native.XP_SOURCE_STACKS).values()
+    sampler.set_rate(max((int(capture.number("rate")) for capture in sampling), default=0))
+    loops.watch(any(capture.is_direct or not windows.is_worker() for capture in sampling))
+    compiles.is_wanted = bool(sampling)
+    calls.trace_collections(bool(sampling or hearing(_native.XP_SOURCE_GC)))
     calls.trace_calls(bool(hearing(_native.XP_SOURCE_PYTHON)))
     # A flight recorder keeps the latest seconds, which a framework's profiler cannot. Hardware counters need the GPU,
     # which it would take.
@@ -62,6 +73,7 @@ def _apply(is_safe_point: bool = True) -> None:
 
 
 def _frameworks_changed() -> None:
+    libraries.find_all()
     gpu.follow_frameworks()
     steps.follow_frameworks()
     windows.refresh()
@@ -72,8 +84,7 @@ def _retire() -> None:
     windows.serve({}, is_safe_point=True)  # first, since a thread of ours may be waiting for this one to do so
     _native.stop_observing()
     with _lock:
-        _captures.clear()
-        _apply()
+        _close(list(_captures), is_safe_point=True)
 
 
 def _at_exit() -> None:
@@ -129,6 +140,8 @@ def _forked() -> None:
     _captures.clear()
     windows.forked()
     sampler.forked()
+    loops.forked()
+    notes.places.clear()
     _apply()
     _finish_before_abrupt_exits()
     _native.process_forked()

@@ -1,52 +1,56 @@
-"""Samples the stack of every Python thread, running or waiting."""
+"""Has the extension sample the stack of every Python thread, running or waiting."""
 
+import functools
 import sys
 import threading
-import time
 
 from xplainer import _native
-from xplainer._job import threads
+
+# A job may be over within a second, and a window of ops is shorter still.
+_QUICK_SECONDS = 2
+
+_rate = 0
 
 
-class _Sampler:
-    def __init__(self, rate: float) -> None:
-        self.rate = rate
-        self.stopped = threading.Event()
-
-    def run(self) -> None:
-        period = int(1e9 / self.rate)
-        previous = due = time.monotonic_ns()
-        while not self.stopped.wait(max((due := due + period) - time.monotonic_ns(), 0) / 1e9):
-            # Getting the GIL may have taken long, so a sample weighs the time that really passed.
-            now = time.monotonic_ns()
-            _sample(now - previous)
-            previous, due = now, max(due, time.monotonic_ns() - period // 2)
-
-
-def _sample(weight_ns: int) -> None:
-    frames = sys._current_frames()
-    for thread in threading.enumerate():
-        if thread.native_id and (frame := frames.get(thread.ident or 0)):
-            _native.record_stack(frame, thread.native_id, thread.name, weight_ns)
-    frames.clear()  # it holds this function's own frame: a cycle, which would keep the job's locals alive
-
-
-_sampler: _Sampler | None = None
-
-
-def set_rate(rate: float) -> None:
+def set_rate(rate: int) -> None:
     """In samples a second; 0 stops."""
-    global _sampler
-    if _sampler and _sampler.rate != rate:
-        _sampler.stopped.set()
-        _sampler = None
-    if rate and not _sampler:
-        _sampler = _Sampler(rate)
-        threads.start_hidden(_sampler.run)
+    global _rate
+    if rate == _rate:
+        return
+    _rate = rate
+    if rate:
+        _name_new_threads()
+    for thread in threading.enumerate():
+        _name(thread)
+    if not _native.set_sampling_rate(rate):
+        _native.warn(_native.XP_SOURCE_STACKS, f"cannot sample the stacks of Python {sys.version.split()[0]}")
+
+
+def quicken() -> None:
+    """For the start of a loop."""
+    _native.sample_quickly(_QUICK_SECONDS)
+
+
+def _name(thread: threading.Thread) -> None:
+    if thread.native_id:
+        _native.name_sampled_thread(thread.native_id, thread.name)
+
+
+@functools.cache
+def _name_new_threads() -> None:
+    set_id = threading.Thread._set_native_id  # type: ignore[attr-defined]
+
+    @functools.wraps(set_id)
+    def set_id_and_name(thread: threading.Thread) -> None:
+        set_id(thread)
+        if _rate and hasattr(thread, "_name"):
+            _name(thread)
+
+    threading.Thread._set_native_id = set_id_and_name  # type: ignore[attr-defined]
 
 
 def forked() -> None:
-    global _sampler
-    _sampler = None
+    global _rate
+    _rate = 0
     # Before Python 3.13, the surviving thread keeps the id that it had in the parent.
     threading.current_thread()._native_id = threading.get_native_id()  # type: ignore[attr-defined]

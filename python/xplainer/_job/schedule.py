@@ -2,14 +2,38 @@
 
 from __future__ import annotations
 
+from pathlib import Path
 from typing import NamedTuple
 
 from xplainer._job.capture import Capture
 
-# Without the option `steps`, a window has this many, or fewer if those after its first take long or much memory.
-MAX_STEPS, MIN_STEPS, SECONDS_OF_STEPS = 100, 3, 10
+
+class _Length(NamedTuple):
+    """Of a window, without the option `steps`. It has MIN_STEPS at least."""
+
+    steps: int
+    seconds: float  # after warm-up
+    part_of_memory: float
+
+
+MIN_STEPS, MAX_WARM_UP_STEPS = 3, 8
+# Code that starts a capture or marks its steps has said what it cares about. Otherwise most steps should run unslowed.
+_CHOSEN, _BRIEF = _Length(100, 1, float("inf")), _Length(8, 0.25, 0.2)
 # Without the option `window`, it waits this long for the next step to begin.
 SECONDS_TO_FIRST_STEP, SECONDS_TO_NEXT_STEP = 10, 60
+
+
+class Turn(NamedTuple):
+    loop: object  # None for the framework's steps, and the program's marked ones
+    turns_before: int
+    is_marked: bool
+
+
+class StandIn(NamedTuple):
+    """What is recorded before the loop is steady, in case it never is."""
+
+    files: list[Path]
+    warnings: list[str]
 
 
 class Schedule:
@@ -21,29 +45,77 @@ class Schedule:
         self.max_size = int(capture.number("window_mb")) << 20
         self.swing = 0  # how much of a profiler's estimated size has proved to be the job's own memory
         self.steps_seen = 0
+        self.loop: object = None
         self.window: int | None = None if self.skip or waits_for_steps else 0  # the open one's number
-        self.is_over = False
+        self.is_over = False  # for this loop
+        self.is_open = True
+        self.stand_in = StandIn([], [])
+        self._is_brief = not (capture.is_direct or self.skip or self._steps or self._every)
+        self._first_number = 0  # of this loop's windows
+        self._first_steady: int | None = None  # of all windows, if it is brief
         self._ended = -1  # the latest window to have had all its steps
         self._position = -1  # of the latest step, in its window
-        self._warm_since = 0.0
+        self._began = self._last_length = 0.0
+        self._steady: tuple[int, float] | None = None  # from which step, and when
         self._waiting_since: float | None = None
 
-    def step_begins(self, now: float) -> str | None:
+    def is_stand_in(self, window: int) -> bool:
+        return self._is_brief and (self._first_steady is None or window < self._first_steady)
+
+    def has_replaced(self, window: int) -> bool:
+        return self._first_steady is not None and window < self._first_steady
+
+    def is_new_loop(self, turn: Turn) -> bool:
+        return self.is_open and (not self.steps_seen or turn.loop is not self.loop)
+
+    def _follow(self, turn: Turn) -> None:
+        if self.steps_seen and (self._steady or not self._is_brief):
+            self._first_number = max(self._ended, self.window or 0) + 1
+        self.loop, self.steps_seen, self.is_over = turn.loop, turn.turns_before, False
+        self._is_brief &= not turn.is_marked
+        self._began, self._last_length, self._steady = 0, 0, None
+
+    def _note_length(self, now: float) -> None:
+        """Warm-up is over once a step has taken at least half as long as the one before."""
+        length = now - self._began if self._began else 0
+        is_steady = 0 < self._last_length <= 2 * length or (self.steps_seen > 2 and not self._began and self.loop)
+        self._began, self._last_length = now, length
+        if self._steady or not (is_steady or self.steps_seen > MAX_WARM_UP_STEPS):
+            return
+        self._steady = self.steps_seen, now
+        if self._is_brief:
+            self._first_number = max(self._ended, self._first_number) + 1
+            self._first_steady = self._first_steady or self._first_number
+
+    def step_begins(self, now: float, turn: Turn, size: int) -> str | None:
+        """`size` is that of the profilers that run."""
+        if self.is_new_loop(turn):
+            self._follow(turn)
         self.steps_seen += 1
         self._waiting_since = None
-        position = self.steps_seen - 1 - self.skip
+        self._note_length(now)
+        position = self.steps_seen - (self._steady[0] if self._is_brief and self._steady else 1 + self.skip)
         window, position = divmod(position, self._every) if self._every else (0, position)
+        window += self._first_number
         if self.is_over or self.steps_seen <= self.skip or window <= self._ended:
+            self.window = None if self.steps_seen <= self.skip else self.window
             return None
+        if self._steady and window != self.window and position <= 1:
+            self._steady = self._steady[0], now
         self._position = position
-        if position <= 1:
-            self._warm_since = now
-        is_long = position >= MIN_STEPS and now - self._warm_since >= SECONDS_OF_STEPS
-        if position < (self._steps or MAX_STEPS) and (self._steps or not is_long):
+        if position < self._steps or not (self._steps or self._is_long_enough(now, size)):
             self.window = window
             return None
         self._end(window)
-        return None if self._steps else f"after {position} steps; the options skip, steps and every choose others"
+        is_unasked = not self._steps and not self._is_brief
+        return f"after {position} steps; the options skip, steps and every choose others" if is_unasked else None
+
+    def _is_long_enough(self, now: float, size: int) -> bool:
+        if not self._steady or self._position < MIN_STEPS:
+            return False
+        most = _BRIEF if self._is_brief else _CHOSEN
+        is_large = size > most.part_of_memory * self.max_size
+        return self._position >= most.steps or now - self._steady[1] >= most.seconds or is_large
 
     def time_passes(self, now: float) -> str | None:
         """Call while a profiler runs. The next step opens the window again."""
@@ -72,10 +144,11 @@ class Schedule:
         return f"{'within a step' if self.steps_seen else 'before any step had begun'}, {self._memory_limit()}"
 
     def end_for_good(self) -> None:
-        self.window, self.is_over = None, True
+        self.window, self.loop, self.is_over, self.is_open = None, None, True, False
 
     def _end(self, window: int) -> None:
-        self.window, self._ended, self.is_over = None, window, not self._every
+        self.window, self._ended = None, window
+        self.is_over = not self._every and not (self._is_brief and not self._steady)
 
     def _memory_limit(self) -> str:
         return f"since more would take over {self.max_size >> 20} MiB of memory; the option window_mb sets that size"

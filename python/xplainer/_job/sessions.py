@@ -5,12 +5,14 @@ from __future__ import annotations
 import threading
 import time
 from collections.abc import Callable
+from pathlib import Path
 
 from xplainer import _native
+from xplainer._job import notes
 from xplainer._job.failures import warn, warning
 from xplainer._job.frameworks import files
 from xplainer._job.frameworks.base import Framework
-from xplainer._job.schedule import Order
+from xplainer._job.schedule import Order, StandIn
 
 
 class Session:
@@ -69,19 +71,23 @@ class Session:
         if self.framework.has_lost_ops():
             self.is_full, is_between_steps = True, False
         title = self.framework.title
+        is_replaced = all(schedule.has_replaced(window) for schedule, window in self.order.windows)
         try:
             with warning(f"wait for {title}'s queued work"):
                 if drains:
                     self.framework.drain()
         finally:  # even Ctrl-C must not leave the profiler running
             with warning(f"save {title}'s ops"):
-                self._save(is_between_steps)
+                if is_replaced:
+                    self.framework.discard()
+                else:
+                    self._save(is_between_steps)
             _native.release_free_memory()
 
     def _save(self, is_between_steps: bool) -> None:
         missed = self.framework.missed_op_count()
         if missed and not any(schedule.steps_seen for schedule in self.schedules):
-            warn(f"{missed} of {self.framework.title}'s ops ran in other threads than the one that was recorded")
+            self._warn(f"{missed} of {self.framework.title}'s ops ran in other threads than the one that was recorded")
         captures = [schedule.capture for schedule in self.schedules]
         with files.spare_descriptors(), files.draft(captures, self.framework) as draft:
             if not self.framework.stop_into(draft):
@@ -90,9 +96,34 @@ class Session:
                 self._tell_schedules(is_between_steps)
             elif self.is_full and self.has_stepped:
                 self._allow_for_swing()
-            files.publish(draft, captures, self.framework, self.is_cut and not is_between_steps)
+            published = files.publish(draft, captures, self.framework, self.is_cut and not is_between_steps)
+        self._replace_stand_ins(published)
         if self.reason:
-            warn(f"{self.framework.title}'s ops stopped being recorded {self.reason}")
+            self._warn(f"{self.framework.title}'s ops stopped being recorded {self.reason}")
+        self.framework.record_sources()
+        notes.record()
+
+    def _stand_ins(self) -> list[StandIn]:
+        """Empty unless that is all that it is."""
+        windows = self.order.windows
+        is_stand_in = all(schedule.is_stand_in(window) for schedule, window in windows)
+        return [schedule.stand_in for schedule, _ in windows if is_stand_in]
+
+    def _warn(self, message: str) -> None:
+        waiting = [stand_in for stand_in in self._stand_ins() if all(s.is_open for s in self.schedules)]
+        for stand_in in waiting:
+            stand_in.warnings.append(message)
+        if not waiting:
+            warn(message)
+
+    def _replace_stand_ins(self, published: list[Path]) -> None:
+        for stand_in in self._stand_ins()[:1] if len(self.schedules) == 1 else ():
+            stand_in.files.extend(published)
+        for schedule, window in self.order.windows:
+            if schedule.has_replaced(window - 1):
+                for file in schedule.stand_in.files:
+                    file.unlink(missing_ok=True)
+                schedule.stand_in = StandIn([], [])
 
     def _allow_for_swing(self) -> None:
         """A job that takes and frees much memory would end a file at each step, and lose the calls under way."""

@@ -1,15 +1,17 @@
-"""Finds the steps of a program that marks none, from Keras's batches and PyTorch's optimizers."""
+"""Finds the steps of a program that marks none, from what its framework does once a turn."""
 
 from __future__ import annotations
 
 import functools
+import sys
+import threading
 import time
 import weakref
 from collections.abc import Callable
 from typing import Any
 
 from xplainer import _native
-from xplainer._job import imports, loaders, windows
+from xplainer._job import compiles, imports, loaders, loops, windows
 
 
 class _Loop:
@@ -30,10 +32,17 @@ class _Loop:
             _native.record_past_step(self._number - 1, self._start_ns)
         self._start_ns = None
 
+    def end_first_step(self) -> None:
+        """Nothing marked its beginning, but that of the user's loop may be known."""
+        self._marked = _native.count_steps()[0]
+        self._start_ns = loops.first_turn_began_ns()
+        self.end_step()
+
     def begin_step(self) -> None:
         self._number += 1
         if not self._program_marks_steps():
-            windows.step_begins()
+            loops.give_way()
+            windows.step_begins(is_marked=False)
             self._start_ns = time.monotonic_ns()
 
 
@@ -56,6 +65,49 @@ def _follow_keras(keras: Any) -> None:
 
     for name in "on_train_batch_begin", "on_test_begin", "on_epoch_end", "on_train_end":
         wrap(name)
+    for kind in "test", "predict":
+        _follow_library_loop((callbacks, f"on_{kind}_begin"), (callbacks, f"on_{kind}_batch_end"), "batch", "batch")
+
+
+def _follow_library_loop(opening: tuple[Any, str], ending: tuple[Any, str], first: str, later: str) -> None:
+    """Takes the methods that it calls before its first turn and after each, and the names of those turns."""
+    state = threading.local()
+
+    def begin() -> None:
+        state.loop, state.name = loops.enter_library_loop(), first
+
+    def end_turn() -> None:
+        if loop := getattr(state, "loop", None):
+            loops.end_turn(loop, state.name, time.monotonic_ns())
+            state.name = later
+
+    _call_after(*opening, begin)
+    _call_after(*ending, end_turn)
+
+
+def _call_after(owner: Any, name: str, function: Callable[[], None]) -> None:
+    method = getattr(owner, name)
+
+    @functools.wraps(method)
+    def wrapper(*args: Any, **kwargs: Any) -> Any:
+        result = method(*args, **kwargs)
+        torch = sys.modules.get("torch")
+        if not (torch and torch.compiler.is_compiling()):
+            function()
+        return result
+
+    setattr(owner, name, wrapper)
+
+
+def _follow_generation(module: Any) -> None:
+    """`generate` asks after each token whether to stop."""
+    opening, ending = (module.GenerationMixin, "_get_stopping_criteria"), (module.StoppingCriteriaList, "__call__")
+    _follow_library_loop(opening, ending, "prefill", "decode")
+
+
+def _follow_tensorflow(tensorflow: Any) -> None:
+    if module := imports.loaded("tensorflow.python.eager.polymorphic_function.tracing_compilation"):
+        compiles.follow_tensorflow(module)
 
 
 def _follow_torch(torch: Any) -> None:
@@ -73,6 +125,7 @@ def _follow_torch(torch: Any) -> None:
             if leader and leader() is not None and updates_by_others < _PATIENCE:
                 return
             leader = weakref.ref(optimizer)
+            loop.end_first_step()
         else:
             loop.end_step()
         updates_by_others = 0
@@ -88,6 +141,9 @@ _unfollowed: dict[str, Callable[[Any], None]] = {
     "keras": _follow_keras,
     "tf_keras": _follow_keras,
     "torch": _follow_torch,
+    "transformers.generation.utils": _follow_generation,
+    "tensorflow": _follow_tensorflow,
+    "jax": compiles.follow_jax,
 }
 
 

@@ -33,6 +33,14 @@ def is_alive(thread: int) -> bool:
     return any(other.ident == thread for other in threading.enumerate())
 
 
+def frame_of(thread: int) -> FrameType | None:
+    frames = sys._current_frames()
+    try:
+        return frames.get(thread)
+    finally:
+        frames.clear()  # it holds this function's own frame: a cycle, which would keep the job's locals alive
+
+
 def _walk(frame: FrameType | None) -> Iterator[CodeType]:
     while frame:
         yield frame.f_code

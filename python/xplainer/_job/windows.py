@@ -18,10 +18,10 @@ import time
 from typing import TYPE_CHECKING
 
 from xplainer import _native
-from xplainer._job import imports, op_counts, safe_points, threads
+from xplainer._job import imports, op_counts, safe_points, sampler, threads
 from xplainer._job.capture import Capture
 from xplainer._job.failures import warn, warning
-from xplainer._job.schedule import Order, Schedule
+from xplainer._job.schedule import Order, Schedule, Turn
 
 if TYPE_CHECKING:
     from xplainer._job.frameworks.base import Framework
@@ -46,6 +46,7 @@ def serve(captures: dict[int, Capture], is_safe_point: bool) -> None:
     with _lock:
         gone = [_schedules.pop(key) for key in _schedules.keys() - captures.keys()]
         for schedule in gone:
+            schedule.is_open = False
             _explain_missing_ops(schedule)
         for key in captures.keys() - _schedules.keys():
             _schedules[key] = Schedule(captures[key], waits_for_steps=_is_bystander(captures[key]))
@@ -54,20 +55,30 @@ def serve(captures: dict[int, Capture], is_safe_point: bool) -> None:
         warn("some ops are not saved yet; the thread that records them does so when it next runs Python")
 
 
-def step_begins(is_nested: bool = False) -> None:
+def step_begins(is_nested: bool = False, is_marked: bool = True) -> None:
     """A step inside another does not count, here as in the readers."""
     if _schedules or _sessions:
         with warning("run the frameworks' profilers"):
-            _begin_step(is_nested)
+            _begin_step(is_nested, Turn(None, 0, is_marked))
 
 
-def _begin_step(is_nested: bool) -> None:
+def turn_begins(loop: object, turns_before: int) -> None:
+    """The same for a loop of the user's, which may yet prove not to be the one that matters."""
+    if _sessions or any(not schedule.is_over or schedule.loop is not loop for schedule in _schedules.values()):
+        with warning("run the frameworks' profilers"):
+            _begin_step(False, Turn(loop, turns_before, is_marked=False))
+
+
+def _begin_step(is_nested: bool, turn: Turn) -> None:
     global _stepped_at
     with _lock:
         _stop_overflowed()
         if not is_nested:
             _stepped_at = time.monotonic()
-            _note_reasons([schedule.step_begins(_stepped_at) for schedule in _schedules.values()])
+            size = max((session.size for session in _running()), default=0)
+            if any(schedule.is_new_loop(turn) for schedule in _schedules.values()):
+                sampler.quicken()
+            _note_reasons([schedule.step_begins(_stepped_at, turn, size) for schedule in _schedules.values()])
         if not _sessions and all(schedule.window is None for schedule in _schedules.values()):
             _listen_to_steps()
             return
@@ -122,6 +133,8 @@ def _is_bystander(capture: Capture) -> bool:
 
 
 def _explain_missing_ops(gone: Schedule) -> None:
+    for message in gone.stand_in.warnings:
+        warn(message)
     if gone.skip >= max(gone.steps_seen, 1) and not _is_bystander(gone.capture):
         warn(f"no framework's ops were recorded: skip is {gone.skip}, and {gone.steps_seen} steps began")
     for framework in _unready:
@@ -166,7 +179,7 @@ def _prepare_for_step() -> bool:
 
 
 def _listen_to_steps() -> None:
-    is_wanted = _sessions or any(not schedule.is_over for schedule in _schedules.values())
+    is_wanted = _sessions or any(not schedule.is_over or schedule.loop for schedule in _schedules.values())
     _native.listen_to_steps(step_begins if is_wanted else None)
 
 

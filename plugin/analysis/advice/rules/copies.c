@@ -25,7 +25,7 @@ static bool finds_transfers(const xp_advice_context *self, xp_finding *out) {
     if (pageable >= 1)
         xp_buffer_printf(&out->evidence, " %.0f%% of the device's copying is with memory that is not pinned.",
                          pageable);
-    xp_set_fix(self, out, XP_FIX_COPIES);
+    xp_set_fix(self, out, self->sums.lacks_device ? XP_FIX_HOST_COPIES : XP_FIX_COPIES);
     return true;
 }
 
@@ -42,11 +42,11 @@ const xp_rule xp_rule_copies = {"copies",
                                 XP_WITHOUT_TRANSFERS,
                                 XP_WITHOUT_COPIES,
                                 XP_WORTHWHILE_PART_PERCENT,
-                                finds_transfers};
+                                finds_transfers, .is_general = true};
 const xp_rule xp_rule_program_copies = {"program_copies",
                                         "copy",
                                         "The compiled program waits for its own copies",
                                         XP_WITHOUT_PROGRAM_COPIES,
                                         XP_WITHOUT_COPIES,
                                         XP_WORTHWHILE_PART_PERCENT,
-                                        finds_in_program};
+                                        .finds = finds_in_program};

@@ -4,7 +4,7 @@ static bool describe(const xp_advice_context *self, xp_finding *out, double ops)
     xp_buffer_printf(&out->evidence, "Python dispatches %.0f ops a step, one by one. ", ops);
     xp_append_share(self, out, "Getting from each to the next");
     xp_buffer_puts(&out->evidence, ". The estimate leaves out what fusing them would save.");
-    xp_set_fix(self, out, XP_FIX_EAGER);
+    xp_set_fix(self, out, self->trains ? XP_FIX_EAGER : XP_FIX_EAGER_INFERENCE);
     return true;
 }
 
@@ -23,11 +23,11 @@ const xp_rule xp_rule_eager = {"eager",
                                XP_WITHOUT_DISPATCH,
                                XP_WITHOUT_HOST,
                                XP_WORTHWHILE_CODE_PERCENT,
-                               finds};
+                               finds, .is_general = true};
 const xp_rule xp_rule_eager_by_default = {"eager",
                                           "python",
                                           "The step runs eagerly, op by op",
                                           XP_WITHOUT_DISPATCH,
                                           XP_WITHOUT_HOST,
                                           XP_WORTHWHILE_OVERHEAD_PERCENT,
-                                          finds_by_default};
+                                          finds_by_default, .is_general = true};

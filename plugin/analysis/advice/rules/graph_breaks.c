@@ -15,4 +15,4 @@ const xp_rule xp_rule_graph_breaks = {"graph_breaks",
                                       XP_WITHOUT_DISPATCH,
                                       XP_WITHOUT_HOST,
                                       XP_WORTHWHILE_OVERHEAD_PERCENT,
-                                      finds};
+                                      .finds = finds};

@@ -19,7 +19,7 @@ static bool finds(const xp_advice_context *self, xp_finding *out) {
         xp_value peak = xp_table_cell(&memory, row, "peak_time_ps");
         uint32_t at = xp_step_at(self->run, self->host, peak.integer);
         if (at != XP_NO_STEP) out->culprit.longest = self->run->steps.items[at].span;
-        xp_set_fix(self, out, XP_FIX_MEMORY);
+        xp_set_fix(self, out, self->trains ? XP_FIX_MEMORY : XP_FIX_INFERENCE_MEMORY);
     }
     xp_table_free(&memory);
     return out->evidence.size;

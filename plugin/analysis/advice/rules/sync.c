@@ -30,4 +30,4 @@ const xp_rule xp_rule_sync = {"sync",
                               XP_WITHOUT_SYNCS,
                               XP_WITHOUT_HOST,
                               XP_WORTHWHILE_PERCENT,
-                              finds};
+                              .finds = finds};

@@ -4,15 +4,9 @@
 
 enum { MAX_THREADS_A_CORE = 3, OWN_SHARE_PERCENT = 70 };
 
-static double cores_of(const xp_advice_context *self) {
-    for (const xp_fact *fact = self->run->facts.items; fact < self->run->facts.items + self->run->facts.count; fact++)
-        if (fact->host == self->host && !strcmp(fact->key, "cpu_count")) return strtod(fact->value, NULL);
-    return NAN;
-}
-
 /* The count of threads is the machine's, so the job must be what keeps it busy. */
 static bool finds(const xp_advice_context *self, xp_finding *out) {
-    double cores = cores_of(self), runnable = 0, own_percent = 0;
+    double cores = xp_fact_number(self, "cpu_count"), runnable = 0, own_percent = 0;
     for (size_t i = 0; i < self->run->counters.count; i++) {
         const xp_counter *counter = &self->run->counters.items[i];
         if (!strcmp(counter->name, "Runnable threads")) runnable = fmax(runnable, xp_mean_in_window(self, counter));

@@ -21,4 +21,4 @@ const xp_rule xp_rule_tiny_ops = {"tiny_ops",
                                   XP_WITHOUT_TINY_OPS,
                                   XP_WITHOUT_HOST,
                                   XP_WORTHWHILE_OVERHEAD_PERCENT,
-                                  finds};
+                                  finds, .is_general = true};

@@ -15,7 +15,7 @@ static bool finds_slow_steps(const xp_advice_context *self, xp_finding *out) {
     if (count == 1) xp_buffer_puts(&out->evidence, "The first step takes ");
     else xp_buffer_printf(&out->evidence, "The first %" PRId64 " steps take on average ", count);
     xp_append_time(&out->evidence, "", xp_mean_ps(self->sums.warm_up), ", and the later ones ");
-    xp_append_time(&out->evidence, "", xp_mean_ps(self->sums.steady),
+    xp_append_time(&out->evidence, "", xp_mean_ps(self->sums.timed),
                    ". Means leave warm-up out, but totals of ops include it.");
     out->culprit.longest = step->span;
     return true;
@@ -31,8 +31,12 @@ static bool finds_compiling(const xp_advice_context *self, xp_finding *out) {
 }
 
 static bool finds(const xp_advice_context *self, xp_finding *out) {
+    /* Our collector chooses its own window, and nobody can skip the first steps of a whole job. */
+    if (self->loop->samples && !self->scope.takes_warm_up) return false;
     if (!finds_slow_steps(self, out) && !finds_compiling(self, out)) return false;
-    xp_set_fix(self, out, XP_FIX_WARM_UP);
+    enum { ROOM_TO_SKIP = 20 }; /* for the framework's own fix, which names a range of steps */
+    bool is_short = self->run->framework == XP_TENSORFLOW && self->sums.most_steps < ROOM_TO_SKIP;
+    xp_set_fix(self, out, is_short ? XP_FIX_SHORT_WARM_UP : XP_FIX_WARM_UP);
     return true;
 }
 

@@ -95,8 +95,20 @@ class Framework:
         self._cleanup.close()
         return self._stop(session, file)
 
+    def discard(self) -> None:
+        """Stops it, and writes nothing."""
+        session, self._session = self._session, None
+        self._cleanup.close()
+        self._discard(session)
+
+    def record_sources(self) -> None:
+        """Notes where in the user's code the ops of the latest session are from, if the file does not say."""
+
     def _stop(self, session: Any, file: Path) -> bool:
         raise NotImplementedError
+
+    def _discard(self, session: Any) -> None:
+        session.stop()
 
     def _intercept(self, owner: object, name: str, before: Callable[..., object]) -> None:
         """Until the stop, has each call of the owner's function go to `before` first."""

@@ -43,13 +43,12 @@ def draft(captures: list[Capture], framework: Framework) -> Iterator[Path]:
         file.unlink(missing_ok=True)
 
 
-def publish(file: Path, captures: list[Capture], framework: Framework, ends_within_step: bool) -> None:
-    def rename(copy: Path, host: str) -> None:
+def publish(file: Path, captures: list[Capture], framework: Framework, ends_within_step: bool) -> list[Path]:
+    def rename(copy: Path, host: str) -> Path:
         ending = "_cut" * ends_within_step + framework.suffix
         names = (f"{host}_p{os.getpid()}_{framework.title.lower()}{n}{ending}" for n in _numbers[framework])
-        copy.rename(next(target for target in map(copy.with_name, names) if not target.exists()))
+        return copy.rename(next(target for target in map(copy.with_name, names) if not target.exists()))
 
     first, *others = _places(captures)
-    for folder, host in others:
-        rename(Path(shutil.copy(file, folder)), host)
-    rename(file, first[1])
+    copies = [rename(Path(shutil.copy(file, folder)), host) for folder, host in others]
+    return [*copies, rename(file, first[1])]

@@ -17,6 +17,7 @@ from typing import Any
 
 from xplainer import _native
 from xplainer._job import gpu, op_counts, safe_points
+from xplainer._job.frameworks import layers
 from xplainer._job.frameworks.base import Framework, poll
 from xplainer._job.frameworks.growth import Growth
 
@@ -25,6 +26,7 @@ _PEAK_BYTES_AN_OP, _PEAK_BYTES_A_DEVICE_OP = 3000, 5000
 # An op that takes a list, of up to a few thousand tensors, is judged by how the process grows meanwhile.
 _MAX_BYTES_A_LIST_OP, _PEAK_BYTES_A_LIST_BYTE = 256 << 10, 4
 _MAX_EMPTY_FILE_BYTES = 65536
+_ERRORS_ONLY = 2
 
 
 @contextlib.contextmanager
@@ -83,7 +85,8 @@ class PyTorch(Framework):
         self._bytes_an_op = _PEAK_BYTES_A_DEVICE_OP if device else _PEAK_BYTES_AN_OP
         self._thread, self._is_displaced = threading.get_ident(), False
         self._lists_growth, self._list_ops = Growth(), 0
-        session = profiler.profile(use_kineto=True, use_device=device, record_shapes=True)
+        session = profiler.profile(use_kineto=True, use_device=device, record_shapes=True, profile_memory=True)
+        modules = layers.name_modules(self._torch)
         try:
             session._prepare_trace()
             with _quiet_kineto():
@@ -93,6 +96,9 @@ class PyTorch(Framework):
             raise
         self._session = session
         _native.limit_torch_ops(max_size // self._bytes_an_op + 1)
+        _native.record_op_lines(modules)
+        # It would warn on the job's stderr of each block that was allocated before now.
+        self._cleanup.callback(_native.set_core_log_level, _native.set_core_log_level(_ERRORS_ONLY))
         safe_points.allow_waking()
 
         def before_start(rival: Any) -> None:
@@ -136,7 +142,7 @@ class PyTorch(Framework):
             used = [devices.current_device()]
         poll([devices.current_stream(index).query for index in used])
 
-    def _stop(self, session: Any, file: Path) -> bool:
+    def _discard(self, session: Any) -> None:
         try:
             _native.end_torch_ops()
             session.use_device = None  # `drain` has waited
@@ -144,6 +150,9 @@ class PyTorch(Framework):
                 session.__exit__(None, None, None)
         finally:
             self._reset()
+
+    def _stop(self, session: Any, file: Path) -> bool:
+        self._discard(session)
         session.export_chrome_trace(str(file))
         is_large = file.stat().st_size > _MAX_EMPTY_FILE_BYTES
         return is_large or bool(re.search(rb'"cat": *"(?!Trace")', file.read_bytes()))

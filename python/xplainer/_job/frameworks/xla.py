@@ -14,6 +14,7 @@ from typing import Any
 
 from xplainer import _native
 from xplainer._job import gpu, threads
+from xplainer._job.frameworks import layers
 from xplainer._job.frameworks.base import Framework, poll
 from xplainer._job.frameworks.growth import Growth
 
@@ -67,6 +68,9 @@ class _Xla(Framework):
             self._identified.add(thread)
             with self._annotate(f"xplainer::thread {thread}"):
                 pass
+
+    def record_sources(self) -> None:
+        layers.record_keras_layers()
 
     def _annotate(self, name: str) -> Any:
         raise NotImplementedError
@@ -151,6 +155,10 @@ class TensorFlow(_Xla):
             return False
         self._begin(profiler, session, has_device and self._is_built_for_gpus(), give_way)
         return True
+
+    def record_sources(self) -> None:
+        super().record_sources()
+        layers.record_graph_ops()
 
     def _annotate(self, name: str) -> Any:
         return sys.modules["tensorflow"].profiler.experimental.Trace(name)

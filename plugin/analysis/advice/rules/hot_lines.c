@@ -1,0 +1,59 @@
+/* For a mistake that has no rule: the line, layer, op and shape that the time goes to. */
+#include "analysis/advice/rule.h"
+
+/* Any model has products and the usual layers between them, and any training an update. */
+static bool is_unusual(const xp_site_time *op, const void *context) {
+    const xp_advice_context *self = context;
+    xp_location at = xp_user_location(op->site->source);
+    if (!at.line || xp_is_product(op) || op->site->pass == XP_UPDATE) return false;
+    const char *usual = "pool|Pool|norm|Norm|dropout|bernoulli|gelu|relu|Relu|threshold|clamp_min|softmax|Softmax|embedding|"
+                        "rnn|lstm|gru|attention|loss|conv|addmm|BiasAdd|reduce_window|select_and_scatter";
+    if (xp_is_op(op, usual) || xp_has_any(op->site->outer_op, usual)) return false;
+    return !xp_has_any(xp_code_at(self->run, at), ".fit(|.train(|.generate(|.backward(|.update(|apply_updates|apply_gradients|.step(");
+}
+
+static bool finds_unusual(const xp_advice_context *self, xp_finding *out) {
+    xp_op_sum found = xp_sum_ops(self, is_unusual, self);
+    if (!found.top) return false;
+    out->saving = xp_op_percent(self, found.line_time);
+    xp_append_time(&out->evidence, "Its ops other than matrix products take ", (double)found.line_time / (double)self->sums.explained.count, " a step.");
+    xp_describe_op(self, out, found.top);
+    xp_append_subject(&out->title, xp_text_after_last(xp_text_of(xp_op_name(found.top->op)), "/").data, out->source);
+    xp_buffer_puts(&out->title, " goes over much memory for little arithmetic");
+    xp_buffer_puts(&out->fix, xp_remedy_for_op(found.top));
+    return true;
+}
+
+enum { WORTHWHILE_PERCENT = 25, MOST_PERCENT = 60 };
+
+const xp_rule xp_rule_hot_op = {"hot_op", "compute", "One line's ops take much of the step", XP_NO_CHANGE,
+                                XP_WITHOUT_COMPUTE, WORTHWHILE_PERCENT, finds_unusual, .is_general = true};
+
+static bool has_line(const xp_site_time *op, const void *context) {
+    (void)context;
+    return xp_user_location(op->site->source).line && op->site->pass != XP_UPDATE;
+}
+
+static bool is_at_place(const xp_site_time *op, const void *context) {
+    const xp_site *own = op->site, *other = ((const xp_site_time *)context)->site;
+    if (!own->source || strcmp(own->source, other->source) != 0) return false;
+    return own->layer && other->layer ? !strcmp(own->layer, other->layer) : own->layer == other->layer;
+}
+
+/* That may be just what the model needs, so there is no estimate. */
+static bool finds_dominant(const xp_advice_context *self, xp_finding *out) {
+    xp_op_sum lines = xp_sum_ops(self, has_line, NULL);
+    double share = lines.top ? xp_op_percent(self, xp_sum_ops(self, is_at_place, lines.top).time) : 0;
+    if (share < MOST_PERCENT || !self->loop->samples) return false;
+    xp_buffer_printf(&out->evidence, "Its ops take %.0f%% of the step, with their backward pass.", share);
+    xp_describe_op(self, out, lines.top);
+    xp_buffer_puts(&out->title, "Most of the step is at ");
+    xp_append_place(&out->title, out->source);
+    xp_buffer_puts(&out->fix, "That may be the model's real work. Check the shapes for padding, for positions or rows "
+                              "whose result is not used, for a dense matrix that is mostly zeros, and for a result that "
+                              "is the same in every step.");
+    return true;
+}
+
+const xp_rule xp_rule_hot_line = {"hot_line", "compute", "Most of the step is at one line", XP_NO_CHANGE, XP_NO_CHANGE,
+                                  .finds = finds_dominant, .is_general = true};

@@ -1,0 +1,53 @@
+"""Finds the program's layers among its objects, since no framework's profiler says where they are in the code."""
+
+from __future__ import annotations
+
+import sys
+from typing import Any
+
+from xplainer import _native
+from xplainer._job import imports, notes
+
+_MAX_GRAPHS, _MAX_OPS, _MAX_NAME = 64, 4000, 512
+_TAKE_NO_TIME = frozenset({"Const", "Identity", "NoOp", "Placeholder", "ReadVariableOp", "Reshape", "Shape"})
+
+
+def name_modules(torch: Any) -> dict[int, str]:
+    """By id, as "Net/block/0"."""
+    modules = _native.instances_of(torch.nn.Module)
+    children = {id(module): vars(module).get("_modules", {}) for module in modules}
+    inner = {id(child) for own in children.values() for child in own.values()}
+    names = {id(module): type(module).__name__ for module in modules if id(module) not in inner}
+    pending = list(names)
+    while pending:
+        parent = pending.pop()
+        for name, child in children.get(parent, {}).items():
+            if child is not None and id(child) not in names:
+                names[id(child)] = f"{names[parent]}/{name}"[-_MAX_NAME:]
+                pending.append(id(child))
+    return names
+
+
+def _record(name: str, path: str, line: int) -> None:
+    notes.places.add((path, line))
+    _native.record_note("xplainer::source", {"name": name[-_MAX_NAME:], "source": f"{path}:{line}"})
+
+
+def record_keras_layers() -> None:
+    """A compiled op has its layers' names in its own."""
+    if keras := imports.loaded("keras") or imports.loaded("tf_keras"):
+        for layer in _native.instances_of(keras.layers.Layer):
+            code = getattr(type(layer).call, "__code__", None)
+            if code and _native.is_user_file(code.co_filename):
+                _record(layer.name, code.co_filename, code.co_firstlineno)
+
+
+def record_graph_ops() -> None:
+    """TensorFlow keeps the stack from which each op of a graph was made."""
+    graphs = _native.instances_of(sys.modules["tensorflow.python.framework.func_graph"].FuncGraph)
+    ops = {op.name: op for graph in graphs[-_MAX_GRAPHS:] for op in graph.get_operations()}
+    forward = [op for name, op in ops.items() if op.type not in _TAKE_NO_TIME and "gradient_tape/" not in name]
+    for op in forward[:_MAX_OPS]:
+        frame = next((frame for frame in reversed(op.traceback or ()) if _native.is_user_file(frame.filename)), None)
+        if frame:
+            _record(op.name, frame.filename, frame.lineno)
