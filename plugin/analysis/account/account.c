@@ -244,6 +244,7 @@ static bool join_batches(accountant *self, accounts *all) {
             if (!join_batch(&all->hosts[host], &self->parts[next], first, devices)) return false;
         }
         xp_find_pauses(&all->hosts[host]);
+        xp_find_outliers(&all->hosts[host], run, host);
         if (!xp_find_slowdown(&all->hosts[host])) return false;
     }
     return true;

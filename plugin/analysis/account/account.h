@@ -36,9 +36,11 @@ typedef struct {
     int64_t replayed;             /* its length in a replay with no change */
     int64_t busy;                 /* the time that the host's devices worked, on average */
     int64_t pause;                /* how long the loop was interrupted just before it, if it trains */
+    int64_t excess;               /* of a slow step, beyond a normal one */
     uint32_t first_gain, gain_count;
     xp_call_counts calls;
-    uint8_t phase, pause_phase;
+    uint8_t phase, pause_phase, excess_cause;
+    bool is_outlier; /* a slow step in a sampled loop, for whose normal steps a window of ops stands */
     bool is_warm_up, lacks_gap, lacks_ops, lacks_kernels;
 } xp_step_account;
 
@@ -75,6 +77,9 @@ const xp_path_times *xp_path_times_of(const xp_run *run, xp_batch_of_steps batch
 void xp_find_pauses(xp_host_account *account);
 /* False when out of memory. */
 bool xp_find_slowdown(xp_host_account *account);
+
+/* For account.c, once the steps have their causes. */
+void xp_find_outliers(xp_host_account *account, const xp_run *run, uint32_t host);
 
 /* For account.c: adds the calls that start in the span. */
 void xp_count_calls(const xp_run *run, xp_track *const *tracks, size_t track_count, xp_span span,

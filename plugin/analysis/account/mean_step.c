@@ -13,7 +13,7 @@ bool xp_is_selected(const xp_scope *scope, uint32_t host, size_t index, const xp
 
 typedef struct {
     xp_time_sum all;
-    int64_t steady, unrecorded, recorded[2]; /* by whether they are warm-up */
+    int64_t steady, unrecorded, normal_recorded, recorded[2]; /* by whether they are warm-up */
 } phase_survey;
 
 /* Training is what a job is for, unless it is a sliver of it. Otherwise it is what the job does most often. */
@@ -35,6 +35,7 @@ static void survey_step(phase_survey *phases, const xp_step_account *step) {
     own->all.count++;
     own->all.time += xp_span_length(step->span);
     own->steady += !step->is_warm_up;
+    own->normal_recorded += !step->is_warm_up && !step->lacks_ops && !step->is_outlier;
     own->unrecorded += !step->is_warm_up && step->lacks_ops;
     own->recorded[step->is_warm_up] += !step->lacks_ops && !step->lacks_kernels;
 }
@@ -65,6 +66,7 @@ bool xp_find_scope(xp_scope *scope, const xp_run *run, const xp_selection *selec
     scope->phase = (uint8_t)main_phase(phases);
     scope->takes_warm_up = !phases[scope->phase].steady;
     scope->takes_unrecorded = !phases[scope->phase].recorded[scope->takes_warm_up];
+    scope->takes_outliers = !phases[scope->phase].normal_recorded;
     scope->has_true_steps = phases[scope->phase].unrecorded;
     return ok;
 }
@@ -116,6 +118,7 @@ static void add_step(xp_step_sums *sums, const xp_scope *scope, const xp_host_ac
     if (!is_steady) return;
     add_time(&sums->steady, step->span);
     if (xp_is_timed(scope, account, step)) add_time(&sums->timed, step->span);
+    sums->slow = (xp_time_sum){sums->slow.count + (step->excess > 0), sums->slow.time + step->excess};
     sums->lacking_ops += step->lacks_ops;
     sums->lacking_kernels += step->lacks_kernels;
     if (xp_is_explained(scope, step)) add_causes(sums, account, step);
@@ -135,15 +138,19 @@ static void add_interludes(xp_step_sums *sums, const xp_scope *scope, uint32_t h
 }
 
 void xp_add_host_steps(xp_step_sums *sums, const xp_scope *scope, uint32_t host, const xp_host_account *account) {
-    int64_t selected = 0, of_main_phase = 0;
+    int64_t selected = 0, of_main_phase = 0, steady = sums->steady.count, explained = sums->explained.count;
+    xp_sum excess[XP_CAUSE_COUNT] = {0};
     for (size_t i = 0; i < account->steps.count; i++) {
         const xp_step_account *step = &account->steps.items[i];
         if (!xp_is_selected(scope, host, i, step)) continue;
         selected++;
         of_main_phase += step->phase == scope->phase || step->lacks_gap;
         add_step(sums, scope, account, step);
+        if (step->is_outlier && !scope->takes_outliers && xp_is_steady(scope, step)) excess[step->excess_cause] += step->excess;
     }
     if (!selected) return;
+    for (xp_cause cause = 0; cause < XP_CAUSE_COUNT; cause++)
+        if (excess[cause]) xp_add_excess(sums, cause, excess[cause] * (sums->explained.count - explained) / (sums->steady.count - steady));
     add_interludes(sums, scope, host, account);
     sums->host_count++;
     sums->most_steps = XP_MAX(sums->most_steps, of_main_phase);

@@ -19,7 +19,7 @@ typedef struct {
     XP_VEC(xp_pause) pauses; /* the longest that any selected host has before a step */
     xp_map pause_of_number;
     uint8_t phase; /* the main one */
-    bool takes_warm_up, takes_unrecorded;
+    bool takes_warm_up, takes_unrecorded, takes_outliers;
     bool has_true_steps; /* some of its steady ones ran outside the windows of ops */
 } xp_scope;
 
@@ -43,6 +43,7 @@ static inline bool xp_is_steady(const xp_scope *scope, const xp_step_account *st
     return xp_phase_of(scope, step) == scope->phase && (scope->takes_warm_up || !step->is_warm_up);
 }
 static inline bool xp_is_explained(const xp_scope *scope, const xp_step_account *step) {
+    if (step->is_outlier && !scope->takes_outliers) return false;
     return xp_is_steady(scope, step) && (scope->takes_unrecorded || !(step->lacks_ops || step->lacks_kernels));
 }
 
@@ -59,6 +60,7 @@ typedef struct {
 typedef struct {
     xp_time_sum steady, warm_up;
     xp_time_sum timed;   /* the steady steps that give the step time */
+    xp_time_sum slow;    /* its time is their excess */
     int64_t most_steps;  /* of the main phase on one host, with its warm-up */
     int64_t least_steps; /* and on the host that has fewest, if it has any */
     int64_t host_count, lacking_ops, lacking_kernels;
@@ -80,9 +82,12 @@ void xp_add_host_steps(xp_step_sums *sums, const xp_scope *scope, uint32_t host,
 /* For xp_add_host_steps, once it has added an explained step. */
 void xp_take_out_slowdown(xp_step_sums *sums, const xp_host_account *account, const xp_step_account *step);
 
+/* And for the outliers' share of the explained steps. */
+void xp_add_excess(xp_step_sums *sums, xp_cause cause, xp_sum time);
+
 /* Whether a steady step counts towards the step time. */
 static inline bool xp_is_timed(const xp_scope *scope, const xp_host_account *account, const xp_step_account *step) {
-    return step->lacks_ops || !account->has_true_steps || !scope->has_true_steps;
+    return step->lacks_ops || step->is_outlier || !account->has_true_steps || !scope->has_true_steps;
 }
 
 typedef XP_VEC(int64_t) xp_lengths;

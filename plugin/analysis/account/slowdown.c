@@ -13,7 +13,7 @@ bool xp_find_slowdown(xp_host_account *account) {
     xp_lengths lengths[2] = {0}; /* by whether they lack their ops */
     bool ok = true;
     for (const xp_step_account *step = account->steps.items; step < account->steps.items + account->steps.count; step++)
-        if (ok && step->phase == phase && !step->is_warm_up)
+        if (ok && step->phase == phase && !step->is_warm_up && !step->is_outlier)
             ok = xp_vec_push(&lengths[step->lacks_ops], xp_span_length(step->span));
     account->has_true_steps = ok && lengths[false].count && lengths[true].count >= ENOUGH;
     account->slowdown = account->has_true_steps ? XP_MAX(median_of(&lengths[false]) - median_of(&lengths[true]), 0) : 0;

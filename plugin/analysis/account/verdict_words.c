@@ -134,6 +134,16 @@ static void print_left_out(xp_buffer *out, const xp_scope *scope, const xp_step_
     if (scope->phase == XP_PHASE_CUT) xp_buffer_puts(out, " The recording holds only part of this step.");
 }
 
+static void print_slow_steps(xp_buffer *out, const xp_step_sums *sums) {
+    enum { NOTICEABLE_PERCENT = 15 };
+    double share = 100 * (double)sums->slow.time / (double)sums->steady.time;
+    int64_t count = xp_count_on_a_host(sums, sums->slow.count);
+    if (!(share >= NOTICEABLE_PERCENT)) return;
+    if (count == 1) xp_buffer_puts(out, " One slow step adds");
+    else xp_buffer_printf(out, " %" PRId64 " slow steps add", count);
+    xp_buffer_printf(out, " %.0f%% of the time.", share);
+}
+
 static void print_lack_of_loop(xp_buffer *out, const xp_step_sums *sums) {
     xp_sum around = sums->phases[XP_PHASE_START_UP].time + sums->phases[XP_PHASE_SHUTDOWN].time;
     xp_buffer_puts(out, " No loop was found, so the job's work counts as one step.");
@@ -145,6 +155,7 @@ static void print_lack_of_loop(xp_buffer *out, const xp_step_sums *sums) {
 void xp_print_caveats(xp_buffer *out, const xp_scope *scope, const xp_step_sums *sums) {
     if (!sums->steady.count) return;
     print_left_out(out, scope, sums);
+    print_slow_steps(out, sums);
     print_other_phases(out, scope, sums);
     if (sums->batches)
         xp_buffer_printf(out,

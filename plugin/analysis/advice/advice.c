@@ -102,13 +102,14 @@ static void add_finding(adviser *self, size_t row) {
 /* One host among many passes a bar by chance, so it must pass twice that unless the mean host passes too. */
 static bool is_worth_naming(const adviser *self, const item *own) {
     double bar = own->rule->min_percent;
+    if (own->rule == &xp_rule_largest_line) return false;
     if (!own->is_found || isnan(own->saving) || own->is_stragglers) return own->is_found;
     return own->all_savings / (double)self->verdict.sums.host_count >= bar || own->saving >= 2 * bar;
 }
 
 /* No fix takes all of the host's code away, so that goes after a fault which saves nearly as much and can go whole. */
 static double weight_of(const item *own) {
-    enum { AS_IF_PERCENT = 45 }; /* a job that runs out of memory matters more than most that are slow */
+    enum { AS_IF_PERCENT = 60 }; /* a job that runs out of memory matters more than most that are slow */
     if (own->rule == &xp_rule_leaks) return AS_IF_PERCENT;
     return isnan(own->saving) ? 0 : own->saving * (is_hosts_code(own->rule) ? 0.8 : 1);
 }
@@ -226,6 +227,19 @@ static bool is_often_interrupted(const xp_step_sums *sums) {
     return 4 * time > sums->steady.time;
 }
 
+#define NOTHING_TO_CHANGE "Nothing worth changing: no rule found a saving that is large enough to name."
+
+static void name_largest_line(xp_table *out, const adviser *self) {
+    for (const item *own = self->items; own < self->items + self->count; own++) {
+        if (own->rule != &xp_rule_largest_line || !own->is_found) continue;
+        xp_buffer text = {0};
+        xp_buffer_printf(&text, NOTHING_TO_CHANGE " %s", xp_table_cell(&self->findings, own->row, "evidence").text);
+        xp_value note = xp_table_text(out, xp_buffer_text(&text));
+        out->note = note.type == XP_TEXT && !text.failed ? note.text : NULL;
+        xp_buffer_free(&text);
+    }
+}
+
 static bool advise(adviser *self, const xp_selection *selection, xp_table *out, xp_error *err) {
     if (!xp_analyse(&xp_findings, self->run, selection, &self->findings, err)) return false;
     if (!compare_ranks(self, selection, err)) return false;
@@ -240,6 +254,7 @@ static bool advise(adviser *self, const xp_selection *selection, xp_table *out, 
         out->note = "No rule explains the verdict. The table `critical_ops` lists what the steps waited for.";
     else if (!out->cells.count && is_often_interrupted(&self->verdict.sums))
         out->note = "The steps have no fault to name, but what runs between them takes much of the time: see `phases`.";
+    else if (!out->cells.count) name_largest_line(out, self);
     return true;
 }
 
@@ -257,4 +272,4 @@ static bool run_advice(const xp_run *run, const xp_selection *selection, xp_tabl
 }
 
 const xp_analysis xp_advice = {"advice", "What to change, best first", columns, .run = run_advice,
-                               "Nothing worth changing: no rule found a saving that is large enough to name."};
+NOTHING_TO_CHANGE};

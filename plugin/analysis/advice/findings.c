@@ -44,6 +44,9 @@ const xp_rule *const xp_rules[] = {
     &xp_rule_hot_op,
     &xp_rule_hot_line,
     &xp_rule_leaks,
+    &xp_rule_largest_line,
+    &xp_rule_recomputation,
+    &xp_rule_emulation,
     NULL,
 };
 
@@ -91,7 +94,7 @@ static void apply_rule(xp_table *out, const xp_advice_context *self, size_t plac
     const xp_rule *rule = xp_rules[place];
     xp_finding found = {rule->change, .culprit.event = XP_NONE, .saving = NAN};
     if (rule->change != XP_NO_CHANGE) {
-        found.saving = xp_saved_percent(&self->sums, rule->change) * self->normal_share;
+        found.saving = xp_saved_percent(&self->sums, rule->change) * self->step_share;
         bool has_time = self->sums.removed[rule->change] && found.saving > 0;
         if (!has_time && !(rule->reads_samples && self->loop->samples)) return;
         out->failed |= !xp_find_culprit(&found.culprit, &self->scope, self->host, rule->change);
@@ -110,14 +113,12 @@ static bool trains(const xp_run *run) {
     return false;
 }
 
-/* Where the explained steps are a short window of the loop, they stand for its normal turns. */
+/* The account is of the steps. With samples, savings are shares of the loop, which also has what interrupts them. */
 static void survey_loop(xp_advice_context *self) {
     const xp_loop_samples *loop = self->loop;
     xp_find_loop_samples(self->loop, &self->scope, self->host);
     xp_find_slow_kinds(self->loop, &self->slow);
-    double normal = xp_mean_ps(loop->normal), mean = (double)(loop->normal.time + loop->slow.time) / (double)loop->turns.count;
-    double explained = fmax(normal, xp_mean_ps(self->sums.explained));
-    self->normal_share = loop->samples && loop->normal.count && explained < mean ? explained / mean : 1;
+    self->step_share = loop->samples ? fmin((double)self->sums.steady.time / (double)(loop->normal.time + loop->slow.time), 1) : 1;
     self->trains = trains(self->run);
 }
 

@@ -46,7 +46,7 @@ xp_op_sum xp_sum_ops(const xp_advice_context *self, xp_op_test *test, const void
 
 /* Ops may run side by side, so their times are shares of what all compute holds the step up by. */
 double xp_op_percent(const xp_advice_context *self, xp_sum time) {
-    double of_all = xp_saved_percent(&self->sums, XP_WITHOUT_COMPUTE) * self->normal_share;
+    double of_all = xp_saved_percent(&self->sums, XP_WITHOUT_COMPUTE) * self->step_share;
     return self->op_time > 0 ? of_all * (double)time / (double)self->op_time : 0;
 }
 

@@ -1,7 +1,15 @@
 #include "analysis/code/loop_samples.h"
 
+/* A lambda that the user's own code calls is a part of that line. */
+static xp_text own_frame(const xp_symbol *sample) {
+    xp_text frames = xp_text_of(sample->user_stack ? sample->user_stack : ""), last = xp_text_after_last(frames, "\n");
+    if (last.size == frames.size || !xp_text_has(last, "<lambda> (")) return last;
+    xp_text caller = xp_text_after_last(xp_text_head(frames, frames.size - last.size - 1), "\n");
+    return strstr(sample->stack, caller.data) ? caller : last;
+}
+
 static xp_stack_time blank_stack(const xp_symbol *sample) {
-    xp_text frame = xp_text_of(sample->user_stack ? xp_innermost_frame(sample->user_stack) : "");
+    xp_text frame = own_frame(sample);
     return (xp_stack_time){sample, xp_location_of(frame), xp_text_hash(frame), .doings = sample->doings};
 }
 
@@ -21,20 +29,20 @@ static bool is_framework_call(const xp_symbol *symbol) {
            symbol->trait == XP_MOVES_DATA || symbol->loop_role == XP_RUNS_PROGRAM;
 }
 
-typedef XP_VEC(const xp_events *) event_lists;
+typedef XP_VEC(const xp_track *) track_list;
 
 /* The loop's thread has a track in each file. */
-static void list_own_tracks(xp_loop_samples *self, event_lists *out) {
+static void list_own_tracks(xp_loop_samples *self, track_list *out) {
     for (size_t t = 0; t < self->run->tracks.count; t++) {
         const xp_track *track = self->run->tracks.items[t];
         if (track->host == self->host && track->device == XP_NONE && xp_samples_of(self->run, track) == self->samples)
-            self->failed |= !xp_vec_push(out, &track->events);
+            self->failed |= !xp_vec_push(out, track);
     }
 }
 
-static bool is_in_framework(const xp_run *run, const event_lists *tracks, int64_t time) {
+static bool is_in_framework(const xp_run *run, const track_list *tracks, int64_t time) {
     for (size_t t = 0; t < tracks->count; t++) {
-        const xp_events *events = tracks->items[t];
+        const xp_events *events = &tracks->items[t]->events;
         for (uint32_t i = xp_events_from(events, time) - 1; i != XP_NONE; i = xp_event_enclosing(events, i))
             if (xp_event_end(events, i) > time && is_framework_call(xp_symbol_at(run, events, i))) return true;
     }
@@ -42,7 +50,7 @@ static bool is_in_framework(const xp_run *run, const event_lists *tracks, int64_
 }
 
 /* A sample is all the turn's in which it was taken, even if it stands for more time than that. */
-static void add_turn(xp_loop_samples *self, xp_map *ids, const event_lists *tracks, uint32_t turn) {
+static void add_turn(xp_loop_samples *self, xp_map *ids, const track_list *tracks, uint32_t turn) {
     const xp_step *step = self->turns.items[turn];
     const xp_events *samples = self->samples;
     xp_span whole = {step->span.start, step->turn_end};
@@ -75,8 +83,31 @@ static uint32_t doings_of_whole_loop(const xp_loop_samples *self) {
     return whole;
 }
 
+/* A window may hold too few samples of a line. Where each op has its stack, their time says the same exactly. */
+static void add_ops_of_lines(const xp_loop_samples *self, const track_list *tracks, const xp_map *line_ids, xp_stack_time *lines) {
+    const xp_events *op_stacks = tracks->count ? xp_op_stacks_of(self->run, tracks->items[0]) : NULL;
+    int64_t recorded = 0;
+    for (size_t i = 0; op_stacks && i < self->turns.count; i++) recorded += !self->turns.items[i]->lacks_ops;
+    if (!recorded) return;
+    for (size_t i = 0; i < line_ids->count; i++) {
+        lines[i].recorded_time = (int64_t)((xp_sum)lines[i].time * recorded / (int64_t)self->turns.count);
+        lines[i].op_time = 0;
+    }
+    for (size_t t = 0; t < tracks->count; t++) {
+        const xp_events *events = &tracks->items[t]->events;
+        for (uint32_t i = xp_events_from(events, self->turns.items[0]->span.start); i < events->count; i++) {
+            if (!is_framework_call(xp_symbol_at(self->run, events, i))) continue;
+            const xp_symbol *stack = xp_op_stack_in(self->run, op_stacks, xp_event_span(events, i));
+            const char *frame = stack ? xp_innermost_frame(stack->user_stack) : NULL;
+            uint32_t id = frame ? xp_map_get(line_ids, xp_text_hash(xp_text_of(frame))) : XP_NONE;
+            if (id != XP_NONE) lines[id].op_time = XP_MIN(lines[id].op_time, XP_TIME_LIMIT) + events->duration[i];
+            i = xp_subtree_end(events, i) - 1;
+        }
+    }
+}
+
 /* Whether a line runs ops is known from the window, and holds for the steps outside it too. */
-static void name_activities(xp_loop_samples *self) {
+static void name_activities(xp_loop_samples *self, const track_list *tracks) {
     uint32_t whole = doings_of_whole_loop(self);
     xp_map line_ids = {0};
     XP_VEC(xp_stack_time) lines = {0};
@@ -87,9 +118,11 @@ static void name_activities(xp_loop_samples *self) {
             self->failed |= !xp_vec_push(&lines, *stack) || !xp_map_put(&line_ids, stack->line_key, (uint32_t)lines.count - 1);
             continue;
         }
+        lines.items[id].time += stack->time;
         lines.items[id].recorded_time += stack->recorded_time;
         lines.items[id].op_time += stack->op_time;
     }
+    if (!self->failed && lines.count) add_ops_of_lines(self, tracks, &line_ids, lines.items);
     for (xp_stack_time *stack = self->stacks.items; stack < self->stacks.items + self->stacks.count; stack++) {
         uint32_t id = stack->doings & XP_STACK_IN_LIBRARY ? XP_NONE : xp_map_get(&line_ids, stack->line_key);
         const xp_stack_time *seen = id == XP_NONE ? stack : &lines.items[id];
@@ -114,11 +147,11 @@ void xp_find_loop_samples(xp_loop_samples *out, const xp_scope *scope, uint32_t 
     }
     if (!out->samples) return;
     xp_map ids = {0};
-    event_lists tracks = {0};
+    track_list tracks = {0};
     list_own_tracks(out, &tracks);
     for (uint32_t turn = 0; !out->failed && turn < out->turns.count; turn++) add_turn(out, &ids, &tracks, turn);
     if (out->failed) out->stacks.count = out->pieces.count = 0;
-    name_activities(out);
+    name_activities(out, &tracks);
     xp_map_free(&ids);
     free((void *)tracks.items);
     /* With only a few, any share would be chance. */

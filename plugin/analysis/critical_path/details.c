@@ -51,6 +51,13 @@ static void describe_long_call(const xp_dag *graph, xp_dag_node *node, const xp_
     else if (is_long && symbol->kind == XP_KIND_COLLECTIVE) relabel(node, XP_CAUSE_COLLECTIVE, XP_PLAIN_TIME);
 }
 
+/* As when a layer's bias is spread over its result. */
+static bool is_part_of_product(const xp_dag *graph, const xp_dag_node *node) {
+    xp_event_ref event = xp_run_event(graph->run, node->event);
+    uint32_t parent = xp_event_parent(&event.track->events, event.index);
+    return parent != XP_NONE && xp_symbol_at(graph->run, &event.track->events, parent)->signs & XP_SIGN_OF_PRODUCT;
+}
+
 static void describe_on_host(const xp_dag *graph, xp_dag_node *node) {
     const xp_symbol *symbol = xp_dag_symbol(graph, node);
     if (!symbol) {
@@ -59,7 +66,7 @@ static void describe_on_host(const xp_dag *graph, xp_dag_node *node) {
     }
     if (node->cause == XP_CAUSE_INPUT || node->cause == XP_CAUSE_COMPILE) return;
     if (symbol->trait == XP_COLLECTS_GARBAGE) node->detail = XP_IN_GARBAGE;
-    else if (symbol->trait == XP_MOVES_DATA || node->cause == XP_CAUSE_COPY) node->detail = XP_IN_TRANSFER;
+    else if ((symbol->trait == XP_MOVES_DATA && !is_part_of_product(graph, node)) || node->cause == XP_CAUSE_COPY) node->detail = XP_IN_TRANSFER;
     else if (node->cause == XP_CAUSE_COMPUTE && xp_dag_length(node) < XP_TINY_OP_PS) node->detail = XP_IN_TINY_OP;
     bool is_host_time = node->cause == XP_CAUSE_HOST || node->cause == XP_CAUSE_LAUNCH;
     if (is_host_time && xp_dag_length(node) >= XP_SUSPECT_PS) describe_long_call(graph, node, symbol);

@@ -5,10 +5,11 @@
 xp_shape xp_shape_in(const xp_op *op, size_t index) {
     const char *at = op->expression;
     for (size_t seen = 0; at && (at = strchr(at, '[')); at++)
-        if (isdigit((unsigned char)at[1]) && seen++ == index) break;
+        if ((isdigit((unsigned char)at[1]) || at[1] == '?') && seen++ == index) break;
     xp_shape shape = {.text = xp_text_of("")};
     for (char *end = (char *)at; at && *end && *end != ']' && shape.rank < XP_MAX_RANK;) {
         int64_t size = strtoll(end + 1, &end, 10);
+        end += strcspn(end, ",]"); /* past a size that is unknown */
         shape.sizes[shape.rank++] = XP_MIN(XP_MAX(size, 0), INT32_MAX);
         shape.text = (xp_text){at, (size_t)(end - at) + (*end == ']')};
     }

@@ -3,19 +3,19 @@
 #include "model/build.h"
 #include "model/source_location.h"
 
-enum { SOURCE, CODE, NAME, FUNCTION, CHANGE, HAS_RUN, FIELD_COUNT };
+enum { SOURCE, CODE, NAME, FUNCTION, CHANGE, HAS_RUN, INPUTS, FIELD_COUNT };
 
 typedef struct {
     xp_run *run;
     const char *fields[FIELD_COUNT]; /* of the latest note; NULL where it has none */
-    XP_VEC(const char *) sources;
-    xp_map source_of_name; /* of an op or a layer, by its hash */
+    XP_VEC(const char *) texts;
+    xp_map source_of_name, inputs_of_name; /* of an op or a layer, by its hash */
     xp_map known_lines;
     bool failed;
 } note_reader;
 
 static void take_field(void *context, const char *key, xp_value value) {
-    static const char *const keys[FIELD_COUNT] = {"source", "code", "name", "function", "change", "has_run"};
+    static const char *const keys[FIELD_COUNT] = {"source", "code", "name", "function", "change", "has_run", "inputs"};
     note_reader *self = context;
     for (size_t i = 0; value.type == XP_TEXT && *value.text && i < FIELD_COUNT; i++)
         if (!strcmp(key, keys[i])) self->failed |= !(self->fields[i] = xp_intern(self->run, xp_text_of(value.text)));
@@ -28,14 +28,18 @@ static bool add_code(note_reader *self, xp_location at) {
     return line.file && xp_map_put(&self->known_lines, key, 0) && xp_vec_push(&self->run->code, line);
 }
 
+static bool remember(note_reader *self, xp_map *of_name, const char *text) {
+    uint64_t key = xp_text_hash(xp_text_of(self->fields[NAME]));
+    return !text || (xp_map_put(of_name, key, (uint32_t)self->texts.count) && xp_vec_push(&self->texts, text));
+}
+
 static bool add_note(note_reader *self, xp_event_ref event) {
     const char *const *fields = self->fields;
     xp_location at;
     bool has_line = fields[SOURCE] && xp_parse_location(xp_text_of(fields[SOURCE]), &at) && at.line;
     if (has_line && fields[CODE]) return add_code(self, at);
-    if (has_line && fields[NAME])
-        return xp_map_put(&self->source_of_name, xp_text_hash(xp_text_of(fields[NAME])), (uint32_t)self->sources.count) &&
-               xp_vec_push(&self->sources, fields[SOURCE]);
+    if (fields[NAME])
+        return remember(self, &self->source_of_name, has_line ? fields[SOURCE] : NULL) && remember(self, &self->inputs_of_name, fields[INPUTS]);
     xp_compilation again = {event.track->host, event.track->events.start[event.index], fields[FUNCTION], fields[CHANGE],
                             has_line ? fields[SOURCE] : NULL};
     return !again.function || xp_vec_push(&self->run->compilations, again);
@@ -53,7 +57,7 @@ static bool read_track(note_reader *self, xp_track *track, xp_error *err) {
 
 static const char *source_named(const note_reader *self, xp_text name) {
     uint32_t id = xp_map_get(&self->source_of_name, xp_text_hash(name));
-    return id == XP_NONE ? NULL : self->sources.items[id];
+    return id == XP_NONE ? NULL : self->texts.items[id];
 }
 
 static xp_text without_last_part(xp_text path) {
@@ -83,9 +87,19 @@ static const char *source_of_layer(const note_reader *self, xp_text layers) {
     return NULL;
 }
 
+/* A fused op has the name of one of its parts, and not that one's inputs. */
+static void add_inputs(const note_reader *self, xp_op *op) {
+    for (xp_text name = xp_text_of(op->name); name.size && !op->expression && op->type; xp_text_cut(&name, '/')) {
+        uint32_t id = xp_map_get(&self->inputs_of_name, xp_text_hash(name));
+        xp_text inputs = xp_text_of(id == XP_NONE ? "" : self->texts.items[id]), type = xp_text_cut(&inputs, '(');
+        if (type.size && memmem(op->type, strlen(op->type), type.data, type.size)) op->expression = type.data;
+    }
+}
+
 static void place_op(const note_reader *self, xp_op *op) {
     xp_location at;
     if (!op->name || op->name == op->type) return;
+    add_inputs(self, op);
     if (op->source && xp_parse_location(xp_text_of(op->source), &at) && !xp_is_library(at.file)) return;
     const char *source = source_of_op(self, xp_text_of(op->name));
     if (!source && op->layer) source = source_of_layer(self, xp_text_of(op->layer));
@@ -96,8 +110,9 @@ bool xp_read_code_notes(xp_run *run, xp_error *err) {
     note_reader self = {.run = run};
     bool ok = true;
     for (size_t t = 0; ok && t < run->tracks.count; t++) ok = read_track(&self, run->tracks.items[t], err);
-    for (size_t i = 0; ok && self.sources.count && i < run->ops.count; i++) place_op(&self, &run->ops.items[i]);
-    free((void *)self.sources.items);
+    for (size_t i = 0; ok && self.texts.count && i < run->ops.count; i++) place_op(&self, &run->ops.items[i]);
+    free((void *)self.texts.items);
+    xp_map_free(&self.inputs_of_name);
     xp_map_free(&self.source_of_name);
     xp_map_free(&self.known_lines);
     return ok;

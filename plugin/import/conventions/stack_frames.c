@@ -83,6 +83,7 @@ static const struct {
     {XP_STACK_BUILDS, "/transformers/", "from_pretrained"},
     {XP_STACK_BUILDS, "/keras/src/", "load_model clone_model"},
     {XP_STACK_BUILDS, "/torch/serialization.py", "load"},
+    {XP_STACK_RECOMPUTES, "/torch/utils/checkpoint.py", "recompute_fn"},
     {XP_STACK_AWAITS_THREAD, "/threading.py", "wait join"},
     {XP_STACK_AWAITS_THREAD, "/queue.py", "get put"},
     {XP_STACK_IN_FRAMEWORK, "/torch/", NULL},

@@ -18,7 +18,7 @@ class _Length(NamedTuple):
 
 MIN_STEPS, MAX_WARM_UP_STEPS = 3, 8
 # Code that starts a capture or marks its steps has said what it cares about. Otherwise most steps should run unslowed.
-_CHOSEN, _BRIEF = _Length(100, 1, float("inf")), _Length(8, 0.25, 0.2)
+_CHOSEN, _BRIEF = _Length(100, 1, float("inf")), _Length(5, 0.04, 0.2)
 # Without the option `window`, it waits this long for the next step to begin.
 SECONDS_TO_FIRST_STEP, SECONDS_TO_NEXT_STEP = 10, 60
 
@@ -50,7 +50,7 @@ class Schedule:
         self.is_over = False  # for this loop
         self.is_open = True
         self.stand_in = StandIn([], [])
-        self._is_brief = not (capture.is_direct or self.skip or self._steps or self._every)
+        self.is_brief = not (capture.is_direct or self.skip or self._steps or self._every)
         self._first_number = 0  # of this loop's windows
         self._first_steady: int | None = None  # of all windows, if it is brief
         self._ended = -1  # the latest window to have had all its steps
@@ -60,7 +60,7 @@ class Schedule:
         self._waiting_since: float | None = None
 
     def is_stand_in(self, window: int) -> bool:
-        return self._is_brief and (self._first_steady is None or window < self._first_steady)
+        return self.is_brief and (self._first_steady is None or window < self._first_steady)
 
     def has_replaced(self, window: int) -> bool:
         return self._first_steady is not None and window < self._first_steady
@@ -69,10 +69,10 @@ class Schedule:
         return self.is_open and (not self.steps_seen or turn.loop is not self.loop)
 
     def _follow(self, turn: Turn) -> None:
-        if self.steps_seen and (self._steady or not self._is_brief):
+        if self.steps_seen and (self._steady or not self.is_brief):
             self._first_number = max(self._ended, self.window or 0) + 1
         self.loop, self.steps_seen, self.is_over = turn.loop, turn.turns_before, False
-        self._is_brief &= not turn.is_marked
+        self.is_brief &= not turn.is_marked
         self._began, self._last_length, self._steady = 0, 0, None
 
     def _note_length(self, now: float) -> None:
@@ -83,7 +83,7 @@ class Schedule:
         if self._steady or not (is_steady or self.steps_seen > MAX_WARM_UP_STEPS):
             return
         self._steady = self.steps_seen, now
-        if self._is_brief:
+        if self.is_brief:
             self._first_number = max(self._ended, self._first_number) + 1
             self._first_steady = self._first_steady or self._first_number
 
@@ -94,7 +94,7 @@ class Schedule:
         self.steps_seen += 1
         self._waiting_since = None
         self._note_length(now)
-        position = self.steps_seen - (self._steady[0] if self._is_brief and self._steady else 1 + self.skip)
+        position = self.steps_seen - (self._steady[0] if self.is_brief and self._steady else 1 + self.skip)
         window, position = divmod(position, self._every) if self._every else (0, position)
         window += self._first_number
         if self.is_over or self.steps_seen <= self.skip or window <= self._ended:
@@ -107,13 +107,13 @@ class Schedule:
             self.window = window
             return None
         self._end(window)
-        is_unasked = not self._steps and not self._is_brief
+        is_unasked = not self._steps and not self.is_brief
         return f"after {position} steps; the options skip, steps and every choose others" if is_unasked else None
 
     def _is_long_enough(self, now: float, size: int) -> bool:
         if not self._steady or self._position < MIN_STEPS:
             return False
-        most = _BRIEF if self._is_brief else _CHOSEN
+        most = _BRIEF if self.is_brief else _CHOSEN
         is_large = size > most.part_of_memory * self.max_size
         return self._position >= most.steps or now - self._steady[1] >= most.seconds or is_large
 
@@ -148,7 +148,7 @@ class Schedule:
 
     def _end(self, window: int) -> None:
         self.window, self._ended = None, window
-        self.is_over = not self._every and not (self._is_brief and not self._steady)
+        self.is_over = not self._every and not (self.is_brief and not self._steady)
 
     def _memory_limit(self) -> str:
         return f"since more would take over {self.max_size >> 20} MiB of memory; the option window_mb sets that size"

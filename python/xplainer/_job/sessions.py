@@ -14,6 +14,8 @@ from xplainer._job.frameworks import files
 from xplainer._job.frameworks.base import Framework
 from xplainer._job.schedule import Order, StandIn
 
+_SMALL_BYTES = 32 << 20
+
 
 class Session:
     """It stays even if the profiler could not start, so that the same order is not tried again."""
@@ -33,11 +35,15 @@ class Session:
         self.unanswered_count = 0  # how often a thread has been summoned to stop it
         self.grew_at = time.monotonic()
         self._swing = max(schedule.swing for schedule in self.schedules)
+        # The steps after a release take their memory from the system again, which slows them more than the window does.
+        self._is_brief = all(schedule.is_brief for schedule in self.schedules)
         self._size_before_step = 0
         self._is_displaced = False
 
     def start(self, give_way: Callable[[], None]) -> None:
         title = self.framework.title
+        if not self._is_brief:
+            _native.release_free_memory()  # or the profiler would fill that unseen
         with warning(f"start {title}'s profiler"):
             self.is_running = self.framework.start(self.order.has_device, self.max_size, give_way)
             if not self.is_running:
@@ -82,7 +88,8 @@ class Session:
                     self.framework.discard()
                 else:
                     self._save(is_between_steps)
-            _native.release_free_memory()
+            if not self._is_brief or self.size > _SMALL_BYTES:
+                _native.release_free_memory()
 
     def _save(self, is_between_steps: bool) -> None:
         missed = self.framework.missed_op_count()

@@ -17,7 +17,7 @@ static bool name_ops(const xp_advice_context *self, xp_finding *out, xp_op_sum f
 
 static bool is_double(const xp_site_time *op, const void *context) {
     (void)context;
-    return op->op->precision == XP_FP64 || op->symbol->precision == XP_FP64 || xp_has_any(op->op->expression, "double[|f64[");
+    return op->op->precision == XP_FP64 || op->symbol->precision == XP_FP64 || xp_has_any(op->op->expression, "double[|f64[|float64[");
 }
 
 /* Half the bytes, and twice the numbers in each vector instruction. A GPU may gain far more. */

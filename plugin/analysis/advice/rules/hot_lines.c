@@ -24,7 +24,7 @@ static bool finds_unusual(const xp_advice_context *self, xp_finding *out) {
     return true;
 }
 
-enum { WORTHWHILE_PERCENT = 25, MOST_PERCENT = 60 };
+enum { WORTHWHILE_PERCENT = 25, MOST_PERCENT = 50 };
 
 const xp_rule xp_rule_hot_op = {"hot_op", "compute", "One line's ops take much of the step", XP_NO_CHANGE,
                                 XP_WITHOUT_COMPUTE, WORTHWHILE_PERCENT, finds_unusual, .is_general = true};
@@ -40,13 +40,29 @@ static bool is_at_place(const xp_site_time *op, const void *context) {
     return own->layer && other->layer ? !strcmp(own->layer, other->layer) : own->layer == other->layer;
 }
 
+static bool describe_largest(const xp_advice_context *self, xp_finding *out, const xp_site_time *top, int min_percent) {
+    double share = top ? xp_op_percent(self, xp_sum_ops(self, is_at_place, top).time) : 0;
+    if (share < min_percent || !self->loop->samples) return false;
+    xp_buffer_printf(&out->evidence, "The ops of one line%s take %.0f%% of the step.", top->site->layer ? " and layer" : "", share);
+    xp_describe_op(self, out, top);
+    return true;
+}
+
+/* A layer of ordinary size is what a model is made of, however much of the step it takes. */
+static bool is_ordinary(const xp_advice_context *self, const xp_site_time *op) {
+    enum { WIDE = 4096 };
+    for (size_t input = 0; input < 3; input++) {
+        xp_shape shape = xp_shape_in(op->op, input);
+        if (shape.rank > 1 && shape.sizes[shape.rank - 1] >= WIDE) return false;
+    }
+    const char *code = xp_code_at(self->run, xp_user_location(op->site->source));
+    return !xp_has_any(code, " @ |matmul|einsum|mm(|cdist|dot(") || !xp_is_product(op);
+}
+
 /* That may be just what the model needs, so there is no estimate. */
 static bool finds_dominant(const xp_advice_context *self, xp_finding *out) {
-    xp_op_sum lines = xp_sum_ops(self, has_line, NULL);
-    double share = lines.top ? xp_op_percent(self, xp_sum_ops(self, is_at_place, lines.top).time) : 0;
-    if (share < MOST_PERCENT || !self->loop->samples) return false;
-    xp_buffer_printf(&out->evidence, "Its ops take %.0f%% of the step, with their backward pass.", share);
-    xp_describe_op(self, out, lines.top);
+    const xp_site_time *top = xp_sum_ops(self, has_line, NULL).top;
+    if (!top || is_ordinary(self, top) || !describe_largest(self, out, top, MOST_PERCENT)) return false;
     xp_buffer_puts(&out->title, "Most of the step is at ");
     xp_append_place(&out->title, out->source);
     xp_buffer_puts(&out->fix, "That may be the model's real work. Check the shapes for padding, for positions or rows "
@@ -57,3 +73,10 @@ static bool finds_dominant(const xp_advice_context *self, xp_finding *out) {
 
 const xp_rule xp_rule_hot_line = {"hot_line", "compute", "Most of the step is at one line", XP_NO_CHANGE, XP_NO_CHANGE,
                                   .finds = finds_dominant, .is_general = true};
+
+static bool finds_largest(const xp_advice_context *self, xp_finding *out) {
+    return describe_largest(self, out, xp_sum_ops(self, has_line, NULL).top, XP_WORTHWHILE_PERCENT);
+}
+
+/* Never advice: it is the note of a table that has none. */
+const xp_rule xp_rule_largest_line = {"largest_line", "compute", "The largest line", XP_NO_CHANGE, XP_NO_CHANGE, .finds = finds_largest};

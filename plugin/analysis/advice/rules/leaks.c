@@ -4,7 +4,7 @@
 #include <ctype.h>
 #include <inttypes.h>
 
-enum { NOTICEABLE_BYTES = 256 << 10 };
+enum { NOTICEABLE_BYTES = 512 << 10 };
 
 static const xp_counter *counter_named(const xp_advice_context *self, const char *name, uint32_t file) {
     for (size_t i = 0; i < self->run->counters.count; i++) {

@@ -29,16 +29,30 @@ static void explain(const xp_advice_context *self, xp_finding *out, const xp_com
     }
 }
 
+/* An epoch's short last batch is the usual reason. It happens once, so a longer job loses less. */
+static void name_one_step(const xp_advice_context *self, xp_finding *out, int64_t time) {
+    uint32_t id = xp_step_at(self->run, self->host, time), first = self->run->hosts.items[self->host].first_step;
+    if (id == XP_NO_STEP) return;
+    xp_buffer_printf(&out->title, "Step %" PRId64 " is traced or compiled again", self->run->steps.items[id].number);
+    xp_buffer_printf(&out->evidence, "%sIt is number %" PRIu32 " of %" PRId64 ", and the only one after the first, so a longer job loses less.",
+                     out->evidence.size ? " " : "", id - first + 1, self->sums.most_steps);
+    xp_buffer_puts(&out->fix, "If it is an epoch's short last batch, drop or pad that batch. ");
+}
+
 /* A new program's first run also sets it up, which no stack shows. So all that such a step takes beyond a normal one
  * counts; and where there is no normal one, all but its ops. */
 static bool finds_in_samples(const xp_advice_context *self, xp_finding *out) {
     xp_sampled found = xp_sum_samples(self->loop, (xp_sample_filter){.activities = XP_ACTIVITY(XP_COMPILING)});
-    if (found.turns < 2) return false;
+    if (!found.turns || (found.turns == 1 && !(out->saving > 50))) return false;
     const xp_compilation *reason = find_reason(self, found.entry);
     xp_location call = reason && reason->source ? xp_user_location(reason->source) : found.entry;
     double of_steps = out->saving;
-    xp_append_subject(&out->title, NULL, call);
-    xp_buffer_printf(&out->title, " compiles again in %" PRId64 " of %zu steps", found.turns, self->loop->turns.count);
+    if (found.turns == 1) name_one_step(self, out, found.longest.end);
+    if (out->evidence.size) xp_buffer_putc(&out->evidence, ' ');
+    if (!out->title.size) {
+        xp_append_subject(&out->title, NULL, call);
+        xp_buffer_printf(&out->title, " compiles again in %" PRId64 " of %zu steps", found.turns, self->loop->turns.count);
+    }
     explain(self, out, reason);
     xp_describe_sampled(self, out, &found, call);
     const xp_loop_samples *loop = self->loop;
@@ -56,6 +70,7 @@ static bool finds(const xp_advice_context *self, xp_finding *out) {
     xp_append_share(self, out, "Tracing and compiling");
     xp_buffer_printf(&out->evidence, ", and happens in %" PRId64 " of %" PRId64 " steps.", out->culprit.steps,
                      self->sums.explained.count);
+    if (out->culprit.steps == 1 && self->sums.explained.count > 2) name_one_step(self, out, out->culprit.longest.start);
     xp_set_fix(self, out, XP_FIX_COMPILE);
     return true;
 }

@@ -47,7 +47,7 @@ static bool finds_growing_prefix(const xp_advice_context *self, xp_finding *out)
 const xp_rule xp_rule_no_cache = {"no_kv_cache", "recomputation", "Each token computes its prefix again", XP_NO_CHANGE,
                                   XP_WITHOUT_COMPUTE, XP_WORTHWHILE_OVERHEAD_PERCENT, .finds = finds_growing_prefix};
 
-enum { SMALL_BATCH = 8 };
+enum { SMALL_BATCH = 8, AMPLE_BATCH = 64 };
 
 static bool is_large_product(const xp_site_time *op, const void *context) {
     (void)context;
@@ -73,7 +73,8 @@ static bool finds_small_batch(const xp_advice_context *self, xp_finding *out) {
     for (size_t i = 0; i < self->op_times.count; i++)
         if (rows_at(&self->op_times.items[i]) > SMALL_BATCH || xp_is_op(&self->op_times.items[i], "conv")) return false;
     xp_op_sum all = xp_sum_ops(self, is_any_op, NULL);
-    out->saving = xp_op_percent(self, all.time) + xp_saved_percent(&self->sums, XP_WITHOUT_DISPATCH) * self->normal_share - arithmetic;
+    out->saving = xp_op_percent(self, all.time) + xp_saved_percent(&self->sums, XP_WITHOUT_DISPATCH) * self->step_share - arithmetic;
+    out->saving *= 1 - (double)batch / AMPLE_BATCH;
     out->source = xp_find_setting(self, "batch_size|BATCH|batch =|bs =|batchsize", xp_user_location(all.top->site->source));
     xp_buffer_printf(&out->title, "A batch of %" PRId64 " is too small: the weights%s dominate", batch, self->trains ? " and the update" : "");
     xp_buffer_printf(&out->evidence, "Each product reads all its weights for %" PRId64 " row%s", batch, batch > 1 ? "s" : "");

@@ -15,6 +15,8 @@ static const char *caller_of(const xp_run *run, uint32_t id) {
 static bool finds(const xp_advice_context *self, xp_finding *out) {
     int64_t steps = self->sums.explained.count;
     if (out->culprit.event == XP_NONE) return false;
+    /* On a CPU the host's part would take cores from the work that it overlaps, and a short window is noisy. */
+    if (self->loop->samples && self->sums.lacks_device && out->saving < XP_WORTHWHILE_OVERHEAD_PERCENT) return false;
     xp_buffer_printf(&out->evidence, "The host stops for a result %" PRId64 " times in %" PRId64 " step%s, ",
                      out->culprit.pieces, steps, steps > 1 ? "s" : "");
     xp_append_time(&out->evidence, "for ", (double)self->sums.removed[out->change] / (double)steps,

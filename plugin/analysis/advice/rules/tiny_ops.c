@@ -11,7 +11,8 @@ static bool finds(const xp_advice_context *self, xp_finding *out) {
     xp_append_share(self, out,
                     has_device ? "Dispatching and launching them on the host" : "Dispatching and running them");
     xp_buffer_putc(&out->evidence, '.');
-    xp_set_fix(self, out, XP_FIX_TINY_OPS);
+    bool is_model = self->scope.phase == XP_PHASE_DECODE && self->sums.lacks_device;
+    xp_set_fix(self, out, is_model ? XP_FIX_EAGER_INFERENCE : XP_FIX_TINY_OPS);
     return true;
 }
 

@@ -38,6 +38,8 @@ static bool finds_eager_lines(const xp_advice_context *self, xp_finding *out) {
     double products = xp_op_percent(self, xp_sum_ops(self, is_eager_product, NULL).time);
     out->saving = fmin(out->saving, 100 - products);
     xp_set_fix(self, out, is_forced ? XP_FIX_FORCED_EAGER : XP_FIX_EAGER_LINE);
+    if (xp_has_any(xp_code_at(self->run, found.top->line), ".at["))
+        xp_buffer_puts(&out->fix, " `.at[…]` copies the whole array unless that is donated to the function, with `donate_argnums`.");
     return true;
 }
 

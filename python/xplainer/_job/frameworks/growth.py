@@ -12,7 +12,6 @@ _MAX_SYMBOL_BYTES_A_SECOND = 2_000_000_000
 
 class Growth:
     def __init__(self) -> None:
-        _native.release_free_memory()  # or the profiler would fill that unseen
         self._resident = _native.resident_bytes()
         self._cpu_seconds = time.process_time()
         self._symbolizing = _native.symbolizing_seconds()

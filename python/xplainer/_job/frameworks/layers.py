@@ -8,7 +8,7 @@ from typing import Any
 from xplainer import _native
 from xplainer._job import imports, notes
 
-_MAX_GRAPHS, _MAX_OPS, _MAX_NAME = 64, 4000, 512
+_MAX_GRAPHS, _MAX_OPS, _MAX_INPUTS, _MAX_NAME = 64, 4000, 4, 512
 _TAKE_NO_TIME = frozenset({"Const", "Identity", "NoOp", "Placeholder", "ReadVariableOp", "Reshape", "Shape"})
 
 
@@ -28,9 +28,11 @@ def name_modules(torch: Any) -> dict[int, str]:
     return names
 
 
-def _record(name: str, path: str, line: int) -> None:
-    notes.places.add((path, line))
-    _native.record_note("xplainer::source", {"name": name[-_MAX_NAME:], "source": f"{path}:{line}"})
+def _record(name: str, place: tuple[str, int] | None, inputs: str = "") -> None:
+    if place:
+        notes.places.add(place)
+    source = f"{place[0]}:{place[1]}" if place else ""
+    _native.record_note("xplainer::source", {"name": name[-_MAX_NAME:], "source": source, "inputs": inputs})
 
 
 def record_keras_layers() -> None:
@@ -39,15 +41,20 @@ def record_keras_layers() -> None:
         for layer in _native.instances_of(keras.layers.Layer):
             code = getattr(type(layer).call, "__code__", None)
             if code and _native.is_user_file(code.co_filename):
-                _record(layer.name, code.co_filename, code.co_firstlineno)
+                _record(layer.name, (code.co_filename, code.co_firstlineno))
+
+
+def _describe(tensor: Any) -> str:
+    sizes = ", ".join("?" if size is None else str(size) for size in tensor.shape) if tensor.shape.rank else ""
+    return f"{tensor.dtype.name}[{sizes}]"
 
 
 def record_graph_ops() -> None:
-    """TensorFlow keeps the stack from which each op of a graph was made."""
+    """TensorFlow keeps the stack from which each op of a graph was made. A gradient's says nothing of its layer."""
     graphs = _native.instances_of(sys.modules["tensorflow.python.framework.func_graph"].FuncGraph)
     ops = {op.name: op for graph in graphs[-_MAX_GRAPHS:] for op in graph.get_operations()}
-    forward = [op for name, op in ops.items() if op.type not in _TAKE_NO_TIME and "gradient_tape/" not in name]
-    for op in forward[:_MAX_OPS]:
-        frame = next((frame for frame in reversed(op.traceback or ()) if _native.is_user_file(frame.filename)), None)
-        if frame:
-            _record(op.name, frame.filename, frame.lineno)
+    for op in [op for op in ops.values() if op.type not in _TAKE_NO_TIME][:_MAX_OPS]:
+        inputs = f"{op.type}({', '.join(map(_describe, op.inputs[:_MAX_INPUTS]))})"
+        frames = () if "gradient_tape/" in op.name else reversed(op.traceback or ())
+        frame = next((frame for frame in frames if _native.is_user_file(frame.filename)), None)
+        _record(op.name, (frame.filename, frame.lineno) if frame else None, inputs)
