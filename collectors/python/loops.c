@@ -4,7 +4,7 @@
 #include "collectors/python/frames.h"
 #include "collectors/python/native.h"
 
-enum { LISTENER, DISABLE, FRAMEWORK_FILES, PASSED_OVER };
+enum { LISTENER, DISABLE, FRAMEWORK_FILES, PASSED_OVER, LIBRARY_LISTENERS, COMPILER_FILES };
 
 static bool is_users(PyObject *code) {
     PyObject *file = PyObject_GetAttrString(code, "co_filename");
@@ -13,10 +13,20 @@ static bool is_users(PyObject *code) {
     return is_users;
 }
 
+/* Borrowed, or NULL. */
+static PyObject *library_listener(PyObject *parts, PyObject *code) {
+    PyObject *id = PyLong_FromVoidPtr(code);
+    PyObject *listener = id ? PyDict_GetItem(PyTuple_GetItem(parts, LIBRARY_LISTENERS), id) : NULL;
+    Py_XDECREF(id);
+    return listener && !py_is_under(PyTuple_GetItem(parts, COMPILER_FILES)) ? listener : NULL;
+}
+
 /* Each event's first argument is the code object. */
 static PyObject *pass_on(PyObject *parts, PyObject *event) {
     enum { MAX_PASSED_OVER = 512 };
     PyObject *code = PyTuple_GetItem(event, 0), *passed_over = PyTuple_GetItem(parts, PASSED_OVER);
+    PyObject *listener = library_listener(parts, code);
+    if (listener) return PyObject_Call(listener, event, NULL);
     if (code && is_users(code)) {
         if (!py_is_under(PyTuple_GetItem(parts, FRAMEWORK_FILES)))
             return PyObject_Call(PyTuple_GetItem(parts, LISTENER), event, NULL);

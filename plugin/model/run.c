@@ -67,6 +67,7 @@ void xp_run_free(xp_run *run) {
     free(run->steps.items);
     free(run->facts.items);
     free(run->code.items);
+    free(run->paddings.items);
     free(run->compilations.items);
     free(run->problems.items);
     free(run->serving.requests.items);

@@ -92,6 +92,7 @@ typedef struct {
     const char *layer;    /* the user's scopes in its name, parted by '/' and alike in every pass; else NULL */
     const char *own_name; /* its name without any scope; NULL if it is only a layer */
     uint8_t pass;         /* xp_pass */
+    bool is_in_pipeline;  /* it is known to be in a function of an input pipeline */
 } xp_op;
 
 static inline const char *xp_op_name(const xp_op *op) { return op->name ? op->name : op->instruction; }
@@ -345,6 +346,12 @@ typedef struct {
     const char *source; /* the user's call, or NULL */
 } xp_compilation;
 
+/* One of a job's first batches of token ids: how wide it is, and how many ids in a row are no padding. */
+typedef struct {
+    uint32_t host;
+    int64_t width, longest, mean;
+} xp_padding;
+
 typedef enum { XP_ERROR, XP_WARNING, XP_INFO } xp_severity;
 
 typedef struct {
@@ -401,6 +408,7 @@ typedef struct xp_run {
     XP_VEC(xp_problem) problems;
     XP_VEC(xp_code_line) code;
     XP_VEC(xp_compilation) compilations;
+    XP_VEC(xp_padding) paddings;
     bool has_stacks, has_own_turns;
     xp_serving serving;
     xp_memo *account;

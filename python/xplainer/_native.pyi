@@ -73,7 +73,13 @@ def record_op_lines(module_names: dict[int, str], /) -> None: ...
 
 # loops.c
 def for_user_code(
-    listener: Callable[..., object], disable: object, framework_files: tuple[str, ...], passed_over: list[CodeType], /
+    listener: Callable[..., object],
+    disable: object,
+    framework_files: tuple[str, ...],
+    passed_over: list[CodeType],
+    library_listeners: dict[int, Callable[[CodeType, int], object]],
+    compiler_files: tuple[str, ...],
+    /,
 ) -> Callable[..., object]: ...
 
 # notes.c

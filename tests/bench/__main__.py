@@ -9,7 +9,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from bench import advice, cluster, cold, collector, diff, huge, network, scaling, soak, traces
+from bench import advice, cluster, cold, collector, diff, huge, network, scaling, soak, traces, whole_job
 from bench.screens import XplainerScreens, XprofScreens
 from bench.trial import Loader, Tool, is_json, warm_up
 from support.checkout import ROOT, dev, env_prefix, env_python
@@ -18,7 +18,7 @@ from support.program import Xplainer
 PEERS = {"xprof": ["server", "--logdir"], "xprof-rs": ["--logdir"]}
 LOADERS = ["json.load", "hta"]  # the peers on JSON
 READING = ["cold-start", "tools", "cores", "floor", "growth", "sql", "frames", "huge"]
-SECTIONS = ["collector", "advice", "diff", "cluster", *READING]
+SECTIONS = ["collector", "whole-job", "advice", "diff", "cluster", *READING]
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -28,6 +28,7 @@ def parse_arguments() -> argparse.Namespace:
     )
     parser.add_argument("--small", action="store_true", help="run the collector's section at sizes too small to judge")
     parser.add_argument("--trials", type=int, default=3, help="cold starts of each tool on each trace (default 3)")
+    parser.add_argument("--pairs", type=int, default=6, help="of whole jobs, plain and captured (default 6)")
     parser.add_argument("--peers", nargs="*", choices=[*PEERS, *LOADERS], default=[*PEERS, *LOADERS])
     parser.add_argument("--traces", nargs="+", help=f"{', '.join(traces.NAMES)}, or a trace file")
     parser.add_argument("--program", type=Path, help="bin/xplainer in the build to time (default: the wheel's)")
@@ -112,6 +113,7 @@ def main(scratch: Path) -> int:
     program = (arguments.program or scratch / "env/bin/xplainer").resolve()
     sections = arguments.sections or (["cold-start"] if arguments.traces else SECTIONS)
     met = "collector" not in sections or time_collector(program, scratch, arguments.small)
+    met &= "whole-job" not in sections or whole_job.run(program, scratch, arguments.pairs, seconds=60)
     environment = os.environ | {"PYTHONPATH": str(packages_of(program))}
     met &= "advice" not in sections or advice.run(
         program, environment, scratch / "faults", arguments.faults, arguments.keep

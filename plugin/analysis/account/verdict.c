@@ -23,6 +23,9 @@ static xp_change_id strongest_limit(const xp_step_sums *sums) {
 static const char no_ops[] = "No ops were recorded, so there is no verdict. `with xplainer.Profiler(logdir):` records "
                              "those of TensorFlow, JAX and PyTorch.";
 
+static const char no_whole_step[] = "No verdict: none of these steps had all its ops recorded. The options skip, steps and "
+                                    "window_mb choose which do.";
+
 static const char *reason_to_doubt(const xp_step_sums *sums, xp_change_id limit) {
     enum { HALF = 50 };
     if (sums->explained.time <= 0) return XP_NO_STEPS_TO_EXPLAIN;
@@ -50,6 +53,7 @@ static const char *reason_to_doubt(const xp_step_sums *sums, xp_change_id limit)
                    : "No verdict: most of the time goes to loading kernels at their first use, which a job does once. "
                      "Record later steps.";
     if (sums->hides_host && sums->lacks_device && limit >= XP_WITHOUT_HOST) return no_ops;
+    if (sums->lacking_ops == sums->steady.count && sums->lacks_device) return no_whole_step;
     if (limit != XP_WITHOUT_UNSEEN) return NULL;
     if (sums->hides_host)
         return "No verdict: the device is idle for much of the time, and the trace does not show what the host did "
@@ -106,7 +110,7 @@ bool xp_find_verdict(xp_verdict *out, const xp_run *run, const xp_selection *sel
     out->limit = strongest_limit(&out->sums);
     if (out->limit == XP_WITHOUT_COLLECTIVES && !follow_waiting(out)) return false;
     out->undecided = reason_to_doubt(&out->sums, out->limit);
-    out->only_lacks_ops = out->undecided == no_ops;
+    out->only_lacks_ops = out->undecided == no_ops || out->undecided == no_whole_step;
     out->cause = out->limit == XP_WITHOUT_HOST && is_launching(&out->own) ? XP_CAUSE_LAUNCH : causes[out->limit];
     return true;
 }

@@ -82,7 +82,8 @@ static void add_finding(adviser *self, size_t row) {
     size_t place = (size_t)xp_table_cell(&self->findings, row, "rule").integer;
     if (place >= self->count) return;
     /* With no ops, nothing tells the job's work from the host's overhead. */
-    if (self->verdict.undecided && is_hosts_code(xp_rules[place])) return;
+    bool knows_lines = xp_rules[place]->reads_samples && self->run->has_stacks && self->run->ops.count;
+    if (self->verdict.undecided && is_hosts_code(xp_rules[place]) && !knows_lines) return;
     item *own = &self->items[place];
     bool is_communication = own->rule == &xp_rule_collectives;
     double saving =

@@ -47,6 +47,10 @@ const xp_rule *const xp_rules[] = {
     &xp_rule_largest_line,
     &xp_rule_recomputation,
     &xp_rule_emulation,
+    &xp_rule_padding,
+    &xp_rule_unused_gradients,
+    &xp_rule_undonated,
+    &xp_rule_slow_leaks,
     NULL,
 };
 

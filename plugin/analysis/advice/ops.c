@@ -1,5 +1,6 @@
 /* How the rules read the ops of the explained steps, and put what they find into words. */
 #include "analysis/advice/rule.h"
+#include "analysis/critical_path/graph.h"
 
 bool xp_list_step_ops(xp_advice_context *self, const xp_sites *sites) {
     xp_selection explained;
@@ -9,6 +10,10 @@ bool xp_list_step_ops(xp_advice_context *self, const xp_sites *sites) {
     size_t kept = 0;
     for (size_t i = 0; ok && i < self->op_times.count; i++) {
         xp_site_time own = self->op_times.items[i];
+        if (own.op->is_in_pipeline) {
+            self->pipeline_time += own.self;
+            if (own.self > self->pipeline_op.self) self->pipeline_op = own;
+        }
         if (own.symbol->kind != XP_KIND_COMPUTE && own.symbol->kind != XP_KIND_COPY) continue;
         if (own.op->on_device == self->sums.lacks_device) own.self = 0; /* beside a device, a host's op only launches */
         self->op_time += own.self;
@@ -50,9 +55,21 @@ double xp_op_percent(const xp_advice_context *self, xp_sum time) {
     return self->op_time > 0 ? of_all * (double)time / (double)self->op_time : 0;
 }
 
+xp_sum xp_time_in_large_ops(const xp_advice_context *self) {
+    xp_sum time = 0;
+    for (const xp_site_time *op = self->op_times.items; op < self->op_times.items + self->op_times.count; op++)
+        time += XP_MAX(op->self - (xp_sum)op->count * XP_TINY_OP_PS, 0);
+    return time;
+}
+
 bool xp_is_product(const xp_site_time *op) {
     return op->symbol->signs & XP_SIGN_OF_PRODUCT || op->symbol->product || op->op->flops > 0 ||
            xp_has_any(op->op->category, "dot|convolution");
+}
+
+bool xp_records_graph(const xp_site_time *op, const void *context) {
+    (void)context;
+    return op->site->has_gradients && op->site->layer;
 }
 
 bool xp_is_op(const xp_site_time *op, const char *names) { return xp_has_any(op->site->op, names); }

@@ -88,9 +88,12 @@ static void add_ops_of_lines(const xp_loop_samples *self, const track_list *trac
     const xp_events *op_stacks = tracks->count ? xp_op_stacks_of(self->run, tracks->items[0]) : NULL;
     int64_t recorded = 0;
     for (size_t i = 0; op_stacks && i < self->turns.count; i++) recorded += !self->turns.items[i]->lacks_ops;
-    if (!recorded) return;
+    if (!op_stacks) return;
+    recorded = XP_MAX(recorded, 1); /* one may have had more ops than a window holds */
     for (size_t i = 0; i < line_ids->count; i++) {
-        lines[i].recorded_time = (int64_t)((xp_sum)lines[i].time * recorded / (int64_t)self->turns.count);
+        int64_t expected = (int64_t)((xp_sum)lines[i].time * recorded / (int64_t)self->turns.count);
+        /* A line may cost more later than it does in the window. */
+        lines[i].recorded_time = lines[i].recorded_time ? XP_MIN(lines[i].recorded_time, expected) : expected;
         lines[i].op_time = 0;
     }
     for (size_t t = 0; t < tracks->count; t++) {

@@ -164,6 +164,7 @@ static bool label_warm_up(const xp_finder *self, xp_phase phase, lengths *later)
     size_t taken = 0;
     for (size_t i = 0; i < self->host->step_count && taken < MAX_STEPS; i++) {
         if (steps[i].phase != phase) continue;
+        if (i && steps[i - 1].lacks_ops && !steps[i].lacks_ops) break; /* it is the profiler that slows these */
         if (!sort_lengths(self, phase, i + 1, later)) return false;
         taken++;
         if (later->count < taken) break;

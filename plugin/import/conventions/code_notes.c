@@ -3,19 +3,19 @@
 #include "model/build.h"
 #include "model/source_location.h"
 
-enum { SOURCE, CODE, NAME, FUNCTION, CHANGE, HAS_RUN, INPUTS, FIELD_COUNT };
+enum { SOURCE, CODE, NAME, FUNCTION, CHANGE, HAS_RUN, INPUTS, IN_PIPELINE, WIDTH, LONGEST, MEAN, FIELD_COUNT };
 
 typedef struct {
     xp_run *run;
     const char *fields[FIELD_COUNT]; /* of the latest note; NULL where it has none */
     XP_VEC(const char *) texts;
-    xp_map source_of_name, inputs_of_name; /* of an op or a layer, by its hash */
+    xp_map source_of_name, inputs_of_name, pipeline_names; /* of an op or a layer, by its hash */
     xp_map known_lines;
     bool failed;
 } note_reader;
 
 static void take_field(void *context, const char *key, xp_value value) {
-    static const char *const keys[FIELD_COUNT] = {"source", "code", "name", "function", "change", "has_run", "inputs"};
+    static const char *const keys[FIELD_COUNT] = {"source", "code", "name", "function", "change", "has_run", "inputs", "in_pipeline", "width", "longest", "mean"};
     note_reader *self = context;
     for (size_t i = 0; value.type == XP_TEXT && *value.text && i < FIELD_COUNT; i++)
         if (!strcmp(key, keys[i])) self->failed |= !(self->fields[i] = xp_intern(self->run, xp_text_of(value.text)));
@@ -33,13 +33,25 @@ static bool remember(note_reader *self, xp_map *of_name, const char *text) {
     return !text || (xp_map_put(of_name, key, (uint32_t)self->texts.count) && xp_vec_push(&self->texts, text));
 }
 
+static int64_t count_in(const char *text) {
+    int64_t count;
+    return text && xp_text_to_i64(xp_text_of(text), &count) ? count : 0;
+}
+
+static bool add_padding(const note_reader *self, uint32_t host) {
+    xp_padding seen = {host, count_in(self->fields[WIDTH]), count_in(self->fields[LONGEST]), count_in(self->fields[MEAN])};
+    bool is_sound = 0 <= seen.mean && seen.mean <= seen.longest && seen.longest <= seen.width && seen.longest;
+    return !is_sound || xp_vec_push(&self->run->paddings, seen);
+}
+
 static bool add_note(note_reader *self, xp_event_ref event) {
     const char *const *fields = self->fields;
     xp_location at;
     bool has_line = fields[SOURCE] && xp_parse_location(xp_text_of(fields[SOURCE]), &at) && at.line;
     if (has_line && fields[CODE]) return add_code(self, at);
     if (fields[NAME])
-        return remember(self, &self->source_of_name, has_line ? fields[SOURCE] : NULL) && remember(self, &self->inputs_of_name, fields[INPUTS]);
+        return remember(self, &self->source_of_name, has_line ? fields[SOURCE] : NULL) && remember(self, &self->inputs_of_name, fields[INPUTS]) && remember(self, &self->pipeline_names, fields[IN_PIPELINE]);
+    if (fields[WIDTH]) return add_padding(self, event.track->host);
     xp_compilation again = {event.track->host, event.track->events.start[event.index], fields[FUNCTION], fields[CHANGE],
                             has_line ? fields[SOURCE] : NULL};
     return !again.function || xp_vec_push(&self->run->compilations, again);
@@ -98,7 +110,9 @@ static void add_inputs(const note_reader *self, xp_op *op) {
 
 static void place_op(const note_reader *self, xp_op *op) {
     xp_location at;
-    if (!op->name || op->name == op->type) return;
+    if (!op->name) return;
+    op->is_in_pipeline = xp_map_get(&self->pipeline_names, xp_text_hash(xp_text_of(op->name))) != XP_NONE;
+    if (op->name == op->type && !op->is_in_pipeline) return; /* an eager op */
     add_inputs(self, op);
     if (op->source && xp_parse_location(xp_text_of(op->source), &at) && !xp_is_library(at.file)) return;
     const char *source = source_of_op(self, xp_text_of(op->name));
@@ -111,6 +125,10 @@ bool xp_read_code_notes(xp_run *run, xp_error *err) {
     bool ok = true;
     for (size_t t = 0; ok && t < run->tracks.count; t++) ok = read_track(&self, run->tracks.items[t], err);
     for (size_t i = 0; ok && self.texts.count && i < run->ops.count; i++) place_op(&self, &run->ops.items[i]);
+    for (xp_symbol *symbol = run->symbols.items; ok && symbol < run->symbols.items + run->symbols.count; symbol++)
+        if (symbol->kind == XP_KIND_COMPUTE && symbol->op != XP_NONE && run->ops.items[symbol->op].is_in_pipeline)
+            symbol->kind = XP_KIND_PIPELINE;
+    xp_map_free(&self.pipeline_names);
     free((void *)self.texts.items);
     xp_map_free(&self.inputs_of_name);
     xp_map_free(&self.source_of_name);

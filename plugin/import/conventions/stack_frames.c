@@ -60,6 +60,7 @@ static const struct {
     {XP_STACK_STARTS_WORKERS, "/multiprocessing/process.py", "start"},
     {XP_STACK_PREDICTS, "/keras/", "predict"},
     {XP_STACK_SETS_UP, "/trainers/epoch_iterator.py", "__init__"},
+    {XP_STACK_SETS_UP, "/keras/", "get_tf_dataset get_data_adapter"},
     {XP_STACK_CHECKS, "/torch/fx/traceback.py", "format_stack"},
     {XP_STACK_CHECKS, "/jax/_src/", "check_special _check_special _nan_check_posthook check_special_array"},
     {XP_STACK_CHECKS, "/check_numerics_callback.py", NULL},

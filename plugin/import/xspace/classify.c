@@ -170,7 +170,7 @@ static void set_own_role(xp_run *run, xp_text name, xp_symbol *symbol) {
                  {"xplainer::prefill ", "prefill", XP_PHASE_PREFILL},
                  {"xplainer::decode ", "decode", XP_PHASE_DECODE}};
     if (xp_text_is(name, "xplainer::code") || xp_text_is(name, "xplainer::source") ||
-        xp_text_is(name, "xplainer::compile"))
+        xp_text_is(name, "xplainer::compile") || xp_text_is(name, "xplainer::padding"))
         symbol->loop_role = XP_NOTES_CODE;
     for (size_t i = 0; i < XP_COUNT(turns); i++) {
         if (!xp_text_starts(name, turns[i].prefix)) continue;

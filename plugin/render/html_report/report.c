@@ -70,7 +70,14 @@ static void add_change(const xp_html_report_writer *report, const xp_table *advi
     else
         xp_buffer_printf(report->out, "<li><div class=saving><span class=hint>up to</span><b>%.0f%%</b></div>", saving);
     add_prose(report, "<div><h3>", xp_table_cell(advice, row, "title").text, "</h3><p>");
-    xp_html_text(report->out, xp_table_cell(advice, row, "evidence").text, XP_REPORT_PROSE_WIDTH);
+    xp_value source = xp_table_cell(advice, row, "source"), code = xp_table_cell(advice, row, "code");
+    if (source.type == XP_TEXT) {
+        xp_html_text(report->out, source.text, XP_REPORT_PROSE_WIDTH);
+        xp_buffer_puts(report->out, " <code>");
+        if (code.type == XP_TEXT) xp_html_text(report->out, code.text, XP_REPORT_PROSE_WIDTH);
+        xp_buffer_puts(report->out, "</code></p><p>");
+    }
+    xp_html_prose(report->out, xp_table_cell(advice, row, "evidence").text, XP_REPORT_PROSE_WIDTH);
     add_prose(report, "</p><p><b>Change:</b> ", xp_table_cell(advice, row, "fix").text, "</p></div></li>\n");
 }
 

@@ -12,14 +12,14 @@ _MAX_LENGTH, _MAX_SETTINGS_IN_A_FILE = 200, 64
 
 _LITERAL = re.compile(r"""#.*|("{3}|'{3})(?:\\.|[^\\])*?\1|(["'])(?:\\[\s\S]|[^\\\n])*?\2""")
 # Those that only name an option of a framework's.
-_PLAIN_WORD = re.compile(r"((mixed_)?b?float\d\d|cpu|cuda(:\d)?|jax_[a-z_]+\d*|batch|epoch|steps|eager|max_length|[rwa]b?)?")
+_PLAIN_WORD = re.compile(r"((mixed_)?b?float\d\d|cpu|cuda(:\d)?|jax_[a-z_]+\d*|batch|epoch|steps|eager|max_length|longest|[rwa]b?)?")
 
 # Lines that take no time themselves, but decide how long others take.
 _SETTING = re.compile(
     r"DataLoader\(|\.(double|shuffle|map|append|extend)\(|from_generator|py_function|numpy_function|float64|x64|\+="
     r"|detect_anomaly|eagerly|check_numerics|debug_nans|debug_infs|disable_jit|use_cache|attn_implementation"
     r"|Embedding(Bag)?\(|(?i:batch(_?size)?|\bbs)\s*=|\.batch\(|set_num_threads|gradient_checkpointing"
-    r"|checkpoint(_sequential)?\(|autocast|float16|\.half\(|bf16|fp16"
+    r"|checkpoint(_sequential)?\(|autocast|float16|\.half\(|bf16|fp16|(?i:max_?len)|padding=|pad_sequence\(|jit"
     r"|(save|eval|logging)_(steps|freq)|ModelCheckpoint|TensorBoard\(|every_n_|val_check_interval|validation_data"
 )
 

@@ -7,12 +7,14 @@ from collections.abc import Callable
 from typing import Any
 
 from xplainer import _native
-from xplainer._job import imports
+from xplainer._job import imports, padding
 
 
 def _collate(function: Callable[[Any], Any], samples: Any) -> Any:
     with _native.span("DataLoader collate"):
-        return function(samples)
+        batch = function(samples)
+    padding.in_batch(batch)
+    return batch
 
 
 def _with_spans(fetch: Callable[..., Any]) -> Callable[..., Any]:

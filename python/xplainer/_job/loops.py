@@ -15,7 +15,7 @@ from types import CodeType, FrameType
 from typing import TYPE_CHECKING, Any
 
 from xplainer import _native
-from xplainer._job import libraries, threads, windows
+from xplainer._job import libraries, padding, threads, windows
 from xplainer._job.failures import warning
 
 if TYPE_CHECKING:
@@ -27,6 +27,7 @@ _FRAMEWORK_FILES = (
     *("/torch/optim/", "/torch/utils/data/", "/jax/_src/", "/flax/", "/keras/src/", "/tensorflow/python/autograph/"),
     *("/tensorflow/python/data/", "/tensorflow/python/eager/", "/tensorflow/python/ops/"),
 )
+_COMPILER_FILES = "/torch/_dynamo/", "/torch/fx/", "/torch/jit/"
 _TOOL_IDS = 5, 4, 3
 _IS_GENERATOR = 0x20 | 0x200  # such a loop feeds another
 
@@ -60,6 +61,7 @@ _watched: list[CodeType] = []
 _leader: Loop | None = None  # whose turns the windows count
 _marked_before = 0
 model_code: list[CodeType] = []  # the user's functions that a framework has called
+library_listeners: dict[int, Callable[[CodeType, int], object]] = {}  # for the starts of functions, by their code's id
 
 
 def watch(wanted: bool) -> None:
@@ -71,6 +73,7 @@ def watch(wanted: bool) -> None:
         _stop()
         return
     first_times.clear()
+    padding.look_again()
     _marked_before, open_count = _native.count_steps()
     if sys.version_info >= (3, 12) and not open_count:
         _start_monitoring()
@@ -86,7 +89,7 @@ def _start_monitoring() -> None:
     events = monitoring.events
     listeners: dict[int, Callable[..., object]] = {events.PY_START: _on_start, events.LINE: _on_line}
     for event, listener in (listeners | {events.JUMP: _on_jump}).items():
-        gate = _native.for_user_code(listener, monitoring.DISABLE, _FRAMEWORK_FILES, model_code)
+        gate = _native.for_user_code(listener, monitoring.DISABLE, _FRAMEWORK_FILES, model_code, library_listeners, _COMPILER_FILES)
         monitoring.register_callback(_tool, event, gate)
     monitoring.set_events(_tool, events.PY_START)
     for frame in libraries.user_frames(threads.frame_of(threads.main())):

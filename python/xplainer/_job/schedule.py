@@ -9,7 +9,7 @@ from xplainer._job.capture import Capture
 
 
 class _Length(NamedTuple):
-    """Of a window, without the option `steps`. It has MIN_STEPS at least."""
+    """Of a window, without the option `steps`. It has MIN_STEPS at least, unless fewer take that memory."""
 
     steps: int
     seconds: float  # after warm-up
@@ -111,11 +111,11 @@ class Schedule:
         return f"after {position} steps; the options skip, steps and every choose others" if is_unasked else None
 
     def _is_long_enough(self, now: float, size: int) -> bool:
-        if not self._steady or self._position < MIN_STEPS:
-            return False
         most = _BRIEF if self.is_brief else _CHOSEN
-        is_large = size > most.part_of_memory * self.max_size
-        return self._position >= most.steps or now - self._steady[1] >= most.seconds or is_large
+        if not self._steady or not self._position:
+            return False
+        is_long = self._position >= most.steps or now - self._steady[1] >= most.seconds
+        return (is_long and self._position >= MIN_STEPS) or size > most.part_of_memory * self.max_size
 
     def time_passes(self, now: float) -> str | None:
         """Call while a profiler runs. The next step opens the window again."""
@@ -129,7 +129,7 @@ class Schedule:
 
     def fills_between_steps(self) -> str | None:
         """The step that begins would not fit. If it is still wanted, the window goes on in a further file."""
-        if self.window is None or self._steps or self._position < MIN_STEPS:
+        if self.window is None or self._steps or self._position < (1 if self.is_brief else MIN_STEPS):
             return None
         self._end(self.window)
         return f"after {self._position} steps, {self._memory_limit()}"
@@ -138,7 +138,7 @@ class Schedule:
         """Before any step, or within one. The first few may be larger than the rest, so the next gets its try."""
         if self.window is None:
             return None
-        if self._position + 1 >= MIN_STEPS:
+        if self._position + 1 >= MIN_STEPS or (self.is_brief and self._steady):
             self._end(self.window)
         self.window = None
         return f"{'within a step' if self.steps_seen else 'before any step had begun'}, {self._memory_limit()}"

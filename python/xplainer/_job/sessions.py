@@ -49,12 +49,13 @@ class Session:
             if not self.is_running:
                 warn(f"{title}'s profiler is already running, so its ops are left to it")
 
-    def measure(self) -> None:
+    def measure(self) -> int:
         size = max(self.framework.size() - self._swing, 0)
         if size > self.size:
             self.grew_at = time.monotonic()
         self.size = size
         self.is_full |= size >= self.max_size
+        return size
 
     def step_begins(self) -> None:
         """It is full already if a step like the last would not fit."""

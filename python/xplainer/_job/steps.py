@@ -11,7 +11,7 @@ from collections.abc import Callable
 from typing import Any
 
 from xplainer import _native
-from xplainer._job import compiles, imports, loaders, loops, windows
+from xplainer._job import compiles, imports, loaders, loops, padding, windows
 
 
 class _Loop:
@@ -132,6 +132,7 @@ def _follow_torch(torch: Any) -> None:
         loop.begin_step()
 
     loaders.follow_torch()
+    loops.library_listeners[id(torch.nn.functional.embedding.__code__)] = padding.at_embedding
     if hasattr(torch.compiler, "is_compiling"):
         imports.loaded("torch.optim.optimizer").register_optimizer_step_post_hook(after_update)
 

@@ -75,7 +75,7 @@ def _begin_step(is_nested: bool, turn: Turn) -> None:
         _stop_overflowed()
         if not is_nested:
             _stepped_at = time.monotonic()
-            size = max((session.size for session in _running()), default=0)
+            size = max((session.measure() for session in _running()), default=0)
             if any(schedule.is_new_loop(turn) for schedule in _schedules.values()):
                 sampler.quicken()
             _note_reasons([schedule.step_begins(_stepped_at, turn, size) for schedule in _schedules.values()])

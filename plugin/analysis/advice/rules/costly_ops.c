@@ -90,29 +90,26 @@ static bool finds_layout_copies(const xp_advice_context *self, xp_finding *out) 
 const xp_rule xp_rule_layout_copies = {"layout_copies", "copy", "Tensors are copied to change their layout", XP_NO_CHANGE,
                                        XP_WITHOUT_COMPUTE, XP_WORTHWHILE_OVERHEAD_PERCENT, .finds = finds_layout_copies};
 
-static bool goes_over_table(const xp_site_time *op, const void *context) {
-    const xp_shape *table = context;
+static bool goes_over_table(const xp_site_time *op, const void *tables) {
     if (xp_is_op(op, "embedding_dense_backward")) return true;
-    return op->site->pass != XP_FORWARD && !xp_is_product(op) && xp_text_equal(xp_shape_in(op->op, 0).text, table->text);
+    return op->site->pass != XP_FORWARD && !xp_is_product(op) && xp_map_get(tables, xp_text_hash(xp_shape_in(op->op, 0).text)) != XP_NONE;
 }
 
-/* The table whose gradient and update take longest. */
 static bool finds_dense_gradients(const xp_advice_context *self, xp_finding *out) {
-    enum { SPARSE = 10, MAX_TABLES = 16 };
-    xp_op_sum found = {0};
-    const xp_site_time *lookup = NULL;
-    size_t tables = 0;
+    enum { SPARSE = 10 };
+    xp_map tables = {0};
+    const xp_site_time *lookup = NULL; /* in the largest */
     for (const xp_site_time *op = self->op_times.items; op < self->op_times.items + self->op_times.count; op++) {
-        if (!op->op->name || op->op->on_device || !xp_has_any(op->op->name, "aten::embedding") || xp_is_op(op, "backward")) continue;
+        if (op->op->on_device || !xp_has_any(op->op->name, "aten::embedding") || xp_is_op(op, "backward")) continue;
         xp_shape table = xp_shape_in(op->op, 0), rows = xp_shape_in(op->op, 1);
         int64_t used = rows.rank > 1 ? rows.sizes[0] * rows.sizes[1] : rows.sizes[0];
-        if (table.rank != 2 || table.sizes[0] / SPARSE < used || tables++ > MAX_TABLES) continue;
-        xp_op_sum own = xp_sum_ops(self, goes_over_table, &table);
-        if (own.time <= found.time) continue;
-        found = own;
-        lookup = op;
+        if (table.rank != 2 || table.sizes[0] / SPARSE < used) continue;
+        out->evidence.failed |= !xp_map_put(&tables, xp_text_hash(table.text), 0);
+        if (!lookup || table.sizes[0] > xp_shape_in(lookup->op, 0).sizes[0]) lookup = op;
     }
-    if (!lookup) return false;
+    xp_op_sum found = xp_sum_ops(self, goes_over_table, &tables);
+    xp_map_free(&tables);
+    if (!lookup || !found.top) return false;
     out->source = xp_find_setting(self, "Embedding(|EmbeddingBag(", xp_user_location(lookup->site->source));
     name_ops(self, out, found, " gives a large table dense gradients");
     xp_buffer_printf(&out->evidence, " A step uses few of the table's %" PRId64 " rows, but all are zeroed and updated.",

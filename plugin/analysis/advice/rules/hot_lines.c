@@ -12,11 +12,36 @@ static bool is_unusual(const xp_site_time *op, const void *context) {
     return !xp_has_any(xp_code_at(self->run, at), ".fit(|.train(|.generate(|.backward(|.update(|apply_updates|apply_gradients|.step(");
 }
 
+typedef struct {
+    const xp_advice_context *self;
+    xp_location line;
+    bool wants_unusual;
+} line_filter;
+
+static bool is_at_line(const xp_site_time *op, const void *context) {
+    const line_filter *filter = context;
+    xp_location at = xp_user_location(op->site->source);
+    if (at.line != filter->line.line || !xp_text_equal(at.file, filter->line.file) || op->site->pass == XP_BACKWARD) return false;
+    return !filter->wants_unusual || is_unusual(op, filter->self);
+}
+
+/* A line's ops may grow as the job goes on, long after the window. Its samples show that. */
+static void prefer_grown_line(const xp_advice_context *self, xp_op_sum *found, double *saving) {
+    xp_sampled lines = xp_sum_samples(self->loop, (xp_sample_filter){XP_ACTIVITY(XP_RUNNING_OPS), .without = XP_STACK_BACKWARD | XP_STACK_UPDATES});
+    if (!lines.top || self->run->framework != XP_PYTORCH || !self->sums.lacks_device) return;
+    xp_op_sum all = xp_sum_ops(self, is_at_line, &(line_filter){self, lines.top->line, false});
+    xp_op_sum unusual = xp_sum_ops(self, is_at_line, &(line_filter){self, lines.top->line, true});
+    if (!unusual.top || unusual.time < all.time / 10 * 9 || xp_loop_percent(self->loop, lines.line_time) <= *saving) return;
+    *found = unusual;
+    *saving = xp_loop_percent(self->loop, lines.line_time);
+}
+
 static bool finds_unusual(const xp_advice_context *self, xp_finding *out) {
     xp_op_sum found = xp_sum_ops(self, is_unusual, self);
-    if (!found.top) return false;
     out->saving = xp_op_percent(self, found.line_time);
-    xp_append_time(&out->evidence, "Its ops other than matrix products take ", (double)found.line_time / (double)self->sums.explained.count, " a step.");
+    prefer_grown_line(self, &found, &out->saving);
+    if (!found.top) return false;
+    xp_append_time(&out->evidence, "Its ops other than matrix products take ", (double)found.line_time / (double)self->sums.explained.count, " a step in the window.");
     xp_describe_op(self, out, found.top);
     xp_append_subject(&out->title, xp_text_after_last(xp_text_of(xp_op_name(found.top->op)), "/").data, out->source);
     xp_buffer_puts(&out->title, " goes over much memory for little arithmetic");
@@ -24,7 +49,7 @@ static bool finds_unusual(const xp_advice_context *self, xp_finding *out) {
     return true;
 }
 
-enum { WORTHWHILE_PERCENT = 25, MOST_PERCENT = 50 };
+enum { WORTHWHILE_PERCENT = 25, MOST_PERCENT = 60 };
 
 const xp_rule xp_rule_hot_op = {"hot_op", "compute", "One line's ops take much of the step", XP_NO_CHANGE,
                                 XP_WITHOUT_COMPUTE, WORTHWHILE_PERCENT, finds_unusual, .is_general = true};

@@ -58,11 +58,39 @@ static void name_stage(const xp_advice_context *self, xp_finding *out) {
     xp_table_free(&stages);
 }
 
+/* On a CPU a pipeline takes cores from the model, even while it is ahead. */
+static bool finds_costly_function(const xp_advice_context *self, xp_finding *out) {
+    if (!self->pipeline_op.self) return false;
+    double share = 100 * (double)self->pipeline_time / (double)(self->pipeline_time + self->op_time);
+    double saving = self->sums.lacks_device ? fmax(out->saving, share * self->step_share) : out->saving;
+    double work = (double)self->pipeline_time / (double)self->sums.explained.count;
+    if (saving < XP_WORTHWHILE_OVERHEAD_PERCENT || 4 * work < saving / 100 * xp_mean_ps(self->sums.timed)) return false;
+    out->saving = saving;
+    out->source = xp_user_location(NULL);
+    xp_append_time(&out->evidence, "The ops of its functions take ", work, " of CPU time a step.");
+    xp_describe_op(self, out, &self->pipeline_op);
+    xp_buffer_puts(&out->title, "The steps wait for data, which ");
+    xp_append_place(&out->title, out->source);
+    xp_buffer_puts(&out->title, " prepares");
+    xp_buffer_puts(&out->fix, "If it gives the same result each epoch, put `.cache()` after that `.map`. Otherwise map whole batches, after `.batch`, "
+                              "with `num_parallel_calls=tf.data.AUTOTUNE`, and end with `.prefetch`.");
+    return true;
+}
+
 /* A compiled step waits for its data inside its own call, where only the window's ops show that. */
 static bool finds(const xp_advice_context *self, xp_finding *out) {
     xp_sampled wait = xp_sum_samples(self->loop, (xp_sample_filter){XP_ACTIVITY(XP_LOADING) | XP_ACTIVITY(XP_STARTING_WORKERS),
                                                                     .with = XP_STACK_LOADS});
     bool is_sampled = wait.turns >= 2 && !(xp_sampled_saving(self, &wait) < out->saving / 2);
+    if (is_sampled && xp_has_any(xp_code_at(self->run, wait.top->line), "next(iter(")) {
+        xp_append_subject(&out->title, NULL, wait.top->line);
+        xp_buffer_puts(&out->title, " starts the input pipeline again for each batch");
+        xp_describe_sampled(self, out, &wait, wait.top->line);
+        xp_buffer_puts(&out->fix, "Make the iterator once, before the loop, and call `next` on that.");
+        return true;
+    }
+    if (is_sampled) out->saving = fmax(out->saving, xp_sampled_saving(self, &wait));
+    if (!xp_sum_other_threads(self->loop, &(xp_stack_time){0}).top && finds_costly_function(self, out)) return true;
     if (!is_sampled && !(out->saving > 0)) return false;
     xp_stack_time maker;
     if (!is_sampled) wait.top = NULL;

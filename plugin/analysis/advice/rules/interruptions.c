@@ -1,15 +1,24 @@
 /* What a loop does beside its work: in every step, or now and then. */
 #include "analysis/advice/rule.h"
 
+/* There, a setting says how often it happens. */
+static bool is_under_librarys_loop(const xp_advice_context *self, const xp_stack_time *stack) {
+    bool calls_it = false;
+    for (xp_text rest = xp_text_of(stack->sample->user_stack ? stack->sample->user_stack : ""); rest.size;) {
+        xp_location at = xp_location_of(xp_text_cut(&rest, '\n'));
+        if (xp_text_has(at.function, ".on_")) return false; /* the user's own callback */
+        calls_it |= xp_has_any(xp_code_at(self->run, at), ".fit(|.train(");
+    }
+    return calls_it;
+}
+
 /* Once is no habit. */
 static bool finds_activities(const xp_advice_context *self, xp_finding *out, unsigned activities, const char *settings) {
     xp_sampled found = xp_sum_samples(self->loop, (xp_sample_filter){.activities = activities});
     if (found.turns < 2) return false;
     const xp_stack_time *top = found.top;
     xp_location source = top->activity == XP_VALIDATING ? found.entry : top->line;
-    /* Under a library's loop, the user's line is only the call that began it. */
-    bool is_under_library = xp_has_any(xp_code_at(self->run, source), ".fit(|.train(");
-    if (is_under_library && settings) source = xp_find_setting(self, settings, source);
+    if (settings && is_under_librarys_loop(self, top)) source = xp_find_setting(self, settings, source);
     xp_describe_sampled(self, out, &found, source);
     xp_buffer_puts(&out->fix, xp_remedy_for_stack(self, top));
     return true;

@@ -4,7 +4,7 @@
 #include <ctype.h>
 #include <inttypes.h>
 
-enum { NOTICEABLE_BYTES = 512 << 10 };
+enum { NOTICEABLE_BYTES = 512 << 10, SOON_STEPS = 10000 };
 
 static const xp_counter *counter_named(const xp_advice_context *self, const char *name, uint32_t file) {
     for (size_t i = 0; i < self->run->counters.count; i++) {
@@ -87,7 +87,8 @@ static const char *callers_at(const xp_advice_context *self, const char *source)
     return NULL;
 }
 
-static void describe(const xp_advice_context *self, xp_finding *out, double growth, double steps_left) {
+/* Returns whether memory runs out soon. */
+static bool describe(const xp_advice_context *self, xp_finding *out, double growth, double steps_left) {
     xp_buffer_puts(&out->title, "Memory grows by ");
     xp_print_with_unit(&out->title, "growth_bytes", xp_integer((int64_t)growth));
     xp_buffer_puts(&out->title, out->source.line ? " a step, held at " : " a step");
@@ -95,10 +96,12 @@ static void describe(const xp_advice_context *self, xp_finding *out, double grow
     if (steps_left >= 0 && steps_left < 1e15)
         xp_buffer_printf(&out->evidence, " At that rate, memory runs out after about %.0f steps.", steps_left);
     out->culprit.longest = self->window;
-    xp_set_fix(self, out, XP_FIX_LEAK);
+    bool has_graphs = self->trains || xp_sum_ops(self, xp_records_graph, NULL).top;
+    xp_buffer_puts(&out->fix, xp_fix_wording(XP_FIX_LEAK, has_graphs ? self->run->framework : XP_ANY_FRAMEWORK));
+    return steps_left < SOON_STEPS || growth >= 16 * NOTICEABLE_BYTES;
 }
 
-static bool finds_in_allocator(const xp_advice_context *self, xp_finding *out, const xp_table *found, size_t row) {
+static bool finds_in_allocator(const xp_advice_context *self, xp_finding *out, const xp_table *found, size_t row, bool *is_soon) {
     double growth = xp_table_number(found, row, "growth_bytes"), left = xp_table_number(found, row, "steps_to_full");
     if (!(xp_table_number(found, row, "leak") > 0 && growth >= NOTICEABLE_BYTES)) return false;
     xp_value source = xp_table_cell(found, row, "source"), op = xp_table_cell(found, row, "op");
@@ -112,25 +115,36 @@ static bool finds_in_allocator(const xp_advice_context *self, xp_finding *out, c
         if (made.line) xp_append_place(&out->evidence, made);
         xp_buffer_putc(&out->evidence, '.');
     }
-    describe(self, out, growth, isnan(left) && self->sums.lacks_device ? free_on_machine(self) / growth : left);
+    *is_soon = describe(self, out, growth, isnan(left) && self->sums.lacks_device ? free_on_machine(self) / growth : left);
     return true;
 }
 
-static bool finds(const xp_advice_context *self, xp_finding *out) {
+static bool finds_growth(const xp_advice_context *self, xp_finding *out, bool *is_soon) {
     xp_table found = {0};
     bool is_found = false;
     if (self->run->allocators.count)
         out->evidence.failed |= !xp_analyse(&xp_memory_growth, self->run, self->selection, &found, &(xp_error){0});
     for (size_t row = 0; found.cells.count && !is_found && row < xp_table_rows(&found); row++)
-        is_found = finds_in_allocator(self, out, &found, row);
+        is_found = finds_in_allocator(self, out, &found, row, is_soon);
     xp_table_free(&found);
     double growth = is_found || self->run->compilations.count > self->loop->turns.count / 4 ? NAN : growth_of_process(self);
     if (!(growth >= NOTICEABLE_BYTES)) return is_found;
     xp_buffer_puts(&out->evidence, "The process's memory rises steadily through the steps.");
     out->source = find_holder(self, NULL, out->source);
-    describe(self, out, growth, free_on_machine(self) / growth);
+    *is_soon = describe(self, out, growth, free_on_machine(self) / growth);
     return true;
 }
 
-const xp_rule xp_rule_leaks = {"memory_growth", "memory", "Memory grows from step to step", XP_NO_CHANGE, XP_NO_CHANGE,
-                               .finds = finds};
+static bool finds_quick(const xp_advice_context *self, xp_finding *out) {
+    bool is_soon;
+    return finds_growth(self, out, &is_soon) && is_soon;
+}
+
+static bool finds_slow(const xp_advice_context *self, xp_finding *out) {
+    bool is_soon;
+    return finds_growth(self, out, &is_soon) && !is_soon;
+}
+
+/* Slow growth may be results that the job means to keep, so it comes after any saving. */
+const xp_rule xp_rule_leaks = {"memory_growth", "memory", "Memory grows from step to step", XP_NO_CHANGE, XP_NO_CHANGE, .finds = finds_quick};
+const xp_rule xp_rule_slow_leaks = {"memory_growth", "memory", "Memory grows from step to step", XP_NO_CHANGE, XP_NO_CHANGE, .finds = finds_slow};

@@ -11,6 +11,9 @@ typedef struct {
 
 static uint64_t line_key(const xp_site_time *op) { return xp_text_hash(xp_text_of(op->site->source)); }
 
+/* A step with more ops than a window holds has only its first ones. */
+static int64_t recorded_steps(const xp_advice_context *self) { return self->scope.takes_unrecorded ? 1 : self->sums.explained.count; }
+
 static bool is_own_call(const xp_site_time *op) {
     return op->site->callers && !op->site->outer_op && !op->op->on_device && op->site->pass != XP_BACKWARD;
 }
@@ -27,7 +30,7 @@ static bool find_looping_lines(const xp_advice_context *self, survey *out) {
         ok = xp_map_put(&out->calls_of_op, key, (uint32_t)calls - 1);
         uint32_t most = xp_map_get(&out->looping_lines, line_key(op));
         bool is_whole_loop = xp_has_any(xp_code_at(self->run, xp_location_of(xp_text_of(op->site->source))), ".fit(|.train(|.generate(");
-        if (ok && calls >= MANY * self->sums.explained.count && !is_whole_loop && (most == XP_NONE || calls > most))
+        if (ok && calls >= MANY * recorded_steps(self) && !is_whole_loop && (most == XP_NONE || calls > most))
             ok = xp_map_put(&out->looping_lines, line_key(op), (uint32_t)calls);
     }
     for (const xp_site_time *op = self->op_times.items; op < self->op_times.items + self->op_times.count; op++) {
@@ -57,8 +60,8 @@ static void describe(const xp_advice_context *self, xp_finding *out, const surve
     bool is_over_weights = is_optimizers || xp_has_any(code, ".grad|param|.data|p.|lerp|state_dict");
     xp_append_subject(&out->title, is_optimizers ? top->sample->callee : NULL, top->line);
     xp_buffer_puts(&out->title, is_over_weights ? " runs in a loop over the parameters" : " runs its ops in a Python loop");
-    xp_buffer_printf(&out->evidence, "It runs the same op %" PRId64 " times a step.",
-                     xp_map_get(&found->looping_lines, top->line_key) / self->sums.explained.count);
+    xp_buffer_printf(&out->evidence, "It runs the same op %s%" PRId64 " times a step.", self->scope.takes_unrecorded ? "at least " : "",
+                     xp_map_get(&found->looping_lines, top->line_key) / recorded_steps(self));
     xp_describe_sampled(self, out, lines, top->line);
     xp_sampled backward = xp_sum_samples(self->loop, (xp_sample_filter){.with = XP_STACK_BACKWARD});
     double of_backward = found->backward ? (double)found->looping_backward / (double)found->backward : 0;

@@ -42,7 +42,7 @@ static void name_one_step(const xp_advice_context *self, xp_finding *out, int64_
 /* A new program's first run also sets it up, which no stack shows. So all that such a step takes beyond a normal one
  * counts; and where there is no normal one, all but its ops. */
 static bool finds_in_samples(const xp_advice_context *self, xp_finding *out) {
-    xp_sampled found = xp_sum_samples(self->loop, (xp_sample_filter){.activities = XP_ACTIVITY(XP_COMPILING)});
+    xp_sampled found = xp_sum_samples(self->loop, (xp_sample_filter){XP_ACTIVITY(XP_COMPILING), .without = XP_STACK_SETS_UP});
     if (!found.turns || (found.turns == 1 && !(out->saving > 50))) return false;
     const xp_compilation *reason = find_reason(self, found.entry);
     xp_location call = reason && reason->source ? xp_user_location(reason->source) : found.entry;

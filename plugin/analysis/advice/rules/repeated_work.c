@@ -34,7 +34,7 @@ static bool finds_growing_prefix(const xp_advice_context *self, xp_finding *out)
         if (!xp_text_ends(at.function, "forward")) call = at;
     }
     out->source = xp_find_setting(self, "use_cache", call);
-    out->saving = xp_op_percent(self, self->op_time) * (1 - (double)stride / (double)rows);
+    out->saving = xp_op_percent(self, xp_time_in_large_ops(self)) * (1 - (double)stride / (double)rows);
     out->culprit.longest = first->longest;
     xp_append_subject(&out->title, NULL, out->source);
     xp_buffer_puts(&out->title, " computes the whole prefix again for each token");

@@ -11,7 +11,9 @@ static bool finds(const xp_advice_context *self, xp_finding *out) {
     xp_append_share(self, out,
                     has_device ? "Dispatching and launching them on the host" : "Dispatching and running them");
     xp_buffer_putc(&out->evidence, '.');
-    bool is_model = self->scope.phase == XP_PHASE_DECODE && self->sums.lacks_device;
+    xp_sampled lines = xp_sum_samples(self->loop, (xp_sample_filter){XP_ACTIVITY(XP_RUNNING_OPS), .without = XP_STACK_BACKWARD});
+    if (lines.top) out->source = lines.top->line;
+    bool is_model = self->loop->samples && !self->trains && self->run->framework == XP_PYTORCH;
     xp_set_fix(self, out, is_model ? XP_FIX_EAGER_INFERENCE : XP_FIX_TINY_OPS);
     return true;
 }

@@ -1,9 +1,10 @@
 // Written by tools/row_types.py from the tables' columns. Do not edit it.
 export interface Tables {
   summary: { verdict: string; bottleneck: string; bottleneck_percent: number; warm_up: boolean; step_count: number; inferred: boolean; step_us: number; step_min_us: number; step_max_us: number; step_median_us: number; gap_us: number; device_busy_percent: number; peak_bytes: number; duration_us: number; event_count: number; request_count: number };
-  advice: { cause: string; saving_percent: number; title: string; evidence: string; fix: string; rule: string; host: string; rank: number; start_ps: number; duration_ps: number; source: string };
-  steps: { host: string; rank: number; step: number; name: string; inferred: boolean; start_ps: number; duration_us: number; compute_us: number; collective_us: number; copy_us: number; input_us: number; launch_us: number; compile_us: number; host_us: number; other_us: number; gap_us: number; outside_window: boolean; phase: string; warm_up: boolean; in_verdict: boolean };
+  advice: { cause: string; saving_percent: number; title: string; evidence: string; fix: string; rule: string; host: string; rank: number; start_ps: number; duration_ps: number; source: string; code: string };
+  steps: { host: string; rank: number; step: number; name: string; inferred: boolean; start_ps: number; duration_us: number; compute_us: number; collective_us: number; copy_us: number; input_us: number; launch_us: number; compile_us: number; host_us: number; other_us: number; gap_us: number; outside_window: boolean; phase: string; warm_up: boolean; in_verdict: boolean; slow: boolean };
   phases: { phase: string; count: number; total_us: number; time_percent: number; source: string };
+  slow_steps: { host: string; rank: number; what: string; source: string; code: string; count: number; period: number; slow_us: number; normal_us: number; time_percent: number; steps: string; start_ps: number; duration_ps: number };
   critical_path: { host: string; rank: number; step: number; start_ps: number; duration_ps: number; cause: string; side: string; name: string; track_id: number; event_id: number };
   critical_ops: { side: string; cause: string; name: string; path_us: number; path_percent: number; first_start_ps: number };
   what_if: { host: string; rank: number; change: string; name: string; speedup: number; step_us: number; saving_percent: number; measured_us: number; first_step: number; steps: number };

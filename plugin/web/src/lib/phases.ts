@@ -12,6 +12,7 @@ const PHASES = new Map<string, [title: string, color: string]>([
   ["checkpoint", ["Checkpoints", "hsl(40 75% 62%)"]],
   ["epoch_end", ["Ends of epochs", "hsl(70 45% 58%)"]],
   ["between_steps", ["Pauses between steps", "hsl(196 60% 76%)"]],
+  ["profiler", ["The profiler's pauses", "hsl(20 30% 70%)"]],
   ["shutdown", ["Shutdown", "hsl(220 8% 54%)"]],
 ]);
 

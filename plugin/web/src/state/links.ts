@@ -31,6 +31,7 @@ export function toRun(run: string): Patch {
     "faster",
     "base",
     "compare.focus",
+    "compare.slow",
   ];
   return {
     ...NO_FOCUS,
@@ -42,6 +43,10 @@ export function toRun(run: string): Patch {
     ...Object.fromEntries(ofOneRun.map((key) => [key, null])),
     run,
   };
+}
+
+export function toSlowSteps(): Patch {
+  return { view: "compare", "compare.slow": "1", "compare.focus": null, steps: null };
 }
 
 export function toSteps(steps: string): Patch {

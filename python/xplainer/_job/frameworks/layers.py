@@ -28,11 +28,11 @@ def name_modules(torch: Any) -> dict[int, str]:
     return names
 
 
-def _record(name: str, place: tuple[str, int] | None, inputs: str = "") -> None:
+def _record(name: str, place: tuple[str, int] | None, **facts: str) -> None:
     if place:
         notes.places.add(place)
     source = f"{place[0]}:{place[1]}" if place else ""
-    _native.record_note("xplainer::source", {"name": name[-_MAX_NAME:], "source": source, "inputs": inputs})
+    _native.record_note("xplainer::source", {"name": name[-_MAX_NAME:], "source": source, **facts})
 
 
 def record_keras_layers() -> None:
@@ -49,12 +49,19 @@ def _describe(tensor: Any) -> str:
     return f"{tensor.dtype.name}[{sizes}]"
 
 
+def _is_pipelines(graph: Any) -> bool:
+    return bool(graph.name.startswith("Dataset_"))
+
+
 def record_graph_ops() -> None:
     """TensorFlow keeps the stack from which each op of a graph was made. A gradient's says nothing of its layer."""
     graphs = _native.instances_of(sys.modules["tensorflow.python.framework.func_graph"].FuncGraph)
-    ops = {op.name: op for graph in graphs[-_MAX_GRAPHS:] for op in graph.get_operations()}
+    graphs = graphs[-_MAX_GRAPHS:]
+    ops = {op.name: op for graph in graphs for op in graph.get_operations()}
+    in_models = {op.name for graph in graphs if not _is_pipelines(graph) for op in graph.get_operations()}
     for op in [op for op in ops.values() if op.type not in _TAKE_NO_TIME][:_MAX_OPS]:
         inputs = f"{op.type}({', '.join(map(_describe, op.inputs[:_MAX_INPUTS]))})"
         frames = () if "gradient_tape/" in op.name else reversed(op.traceback or ())
         frame = next((frame for frame in frames if _native.is_user_file(frame.filename)), None)
-        _record(op.name, (frame.filename, frame.lineno) if frame else None, inputs)
+        place = (frame.filename, frame.lineno) if frame else None
+        _record(op.name, place, inputs=inputs, in_pipeline="" if op.name in in_models else "yes")

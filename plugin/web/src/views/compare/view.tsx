@@ -16,6 +16,7 @@ import { Loaded } from "../../widgets/loaded";
 import { Note } from "../../widgets/note";
 import { OpLink, OpName } from "../../widgets/op-name";
 import { PhaseLabel } from "../../widgets/phase-label";
+import { renderSource } from "../../widgets/source-link";
 import { KindLabel } from "../../widgets/swatch";
 import { useAction } from "../../widgets/use-action";
 import { Flame } from "../ops/flame";
@@ -26,7 +27,7 @@ import { lackOf, type Selection } from "./selection";
 import { Timelines } from "./timelines";
 import "./compare.css";
 
-type Comparison = Record<"step" | "causes" | "phases" | "items" | "memory", TableReply>;
+type Comparison = Record<"step" | "causes" | "phases" | "items" | "lines" | "memory", TableReply>;
 
 interface StepChange extends Change {
   base_median_us: number;
@@ -39,6 +40,11 @@ interface StepChange extends Change {
 interface PhaseChange {
   phase: string;
   change_us: number | null;
+}
+
+interface LineChange {
+  source: string;
+  change_us: number;
 }
 
 const GROUPS = [
@@ -73,7 +79,18 @@ const PHASE_CELLS = {
   change_us: ({ change_us }: PhaseChange) => (change_us === null ? "" : signed(change_us, formatMicros)),
 };
 
-function Steps({ step }: { step: StepChange }) {
+/** Nor is any for a line. */
+const LINE_CELLS = {
+  source: renderSource,
+  change_us: ({ change_us }: LineChange) => signed(change_us, formatMicros),
+};
+
+type Sides = readonly [base: string, compared: string];
+
+const RUNS: Sides = ["Baseline's mean step", "This run's"];
+const SLOW_STEPS: Sides = ["A normal step", "A slow step"];
+
+function Steps({ step, sides }: { step: StepChange; sides: Sides }) {
   const ratio = step.verdict.startsWith("Slower") ? 2 : step.verdict.startsWith("Faster") ? 0.5 : 1;
   const about = (median: number, count: number) => `median ${formatMicros(median)}, ${plural(count, "step")}`;
   return (
@@ -82,10 +99,10 @@ function Steps({ step }: { step: StepChange }) {
         {step.verdict}
       </p>
       <dl class="figures">
-        <Figure title="Baseline's mean step" value={formatMicros(step.base_us)}>
+        <Figure title={sides[0]} value={formatMicros(step.base_us)}>
           {about(step.base_median_us, step.base_count)}
         </Figure>
-        <Figure title="This run's" value={formatMicros(step.new_us)}>
+        <Figure title={sides[1]} value={formatMicros(step.new_us)}>
           {about(step.new_median_us, step.new_count)}
         </Figure>
         <Figure title="Change" value={signed(step.change_us, formatMicros)}>
@@ -142,20 +159,26 @@ function Items({ table, base }: { table: Table<ItemChange>; base: string }) {
   );
 }
 
-function Changes({ comparison, base }: { comparison: Comparison; base: string }) {
-  const { step, causes, phases, items, memory } = useMemo(
+function Changes({ comparison, base, sides = RUNS }: { comparison: Comparison; base: string; sides?: Sides }) {
+  const { step, causes, phases, items, lines, memory } = useMemo(
     () => ({
       step: toTable<StepChange>("step", comparison.step).rows[0],
       causes: toTable<Change & { cause: string }>("causes", comparison.causes),
       phases: toTable<PhaseChange>("phases", comparison.phases),
       items: toTable<ItemChange>("diff", comparison.items),
+      lines: toTable<LineChange>("lines", comparison.lines),
       memory: toTable<object>("peaks", comparison.memory),
     }),
     [comparison],
   );
   return (
     <>
-      {step && <Steps step={step} />}
+      {step && <Steps step={step} sides={sides} />}
+      {lines.rows.length > 0 && (
+        <Card title="Lines" hint="Time in a mean step, with what interrupts the loop after it">
+          <DataTable table={lines} wide="code" render={LINE_CELLS} />
+        </Card>
+      )}
       <Items table={items} base={base} />
       <Card title="Mean step by cause">
         <DataTable
@@ -224,7 +247,25 @@ function KeepBaseline({ run, base }: { run?: RunEntry; base: string }) {
   );
 }
 
+function SlowAgainstNormal() {
+  const run = useRun();
+  const reply = useReply<Comparison>("compare", { slow: "1", hosts: param("hosts") });
+  return (
+    <div class="sheet compare changes">
+      <div class="table-tools">
+        <span>This run's slow steps, with its normal ones as the baseline</span>
+        <Link to={{ "compare.slow": null }}>Compare with another run</Link>
+      </div>
+      <Loaded reply={reply}>{(found) => <Changes comparison={found} base={run.name} sides={SLOW_STEPS} />}</Loaded>
+    </div>
+  );
+}
+
 export function CompareView() {
+  return param("compare.slow") ? <SlowAgainstNormal /> : <TwoRuns />;
+}
+
+function TwoRuns() {
   const run = useRun();
   const runs = listing.value?.runs ?? [];
   const entry = entryOf(run.name);

@@ -12,7 +12,7 @@ import "./advice.css";
 type AdviceRow = RowOf<
   "advice",
   "rule" | "title" | "evidence" | "fix",
-  "saving_percent" | "host" | "start_ps" | "duration_ps" | "source"
+  "saving_percent" | "host" | "start_ps" | "duration_ps" | "source" | "code"
 >;
 
 const TIME = /(\d[\d.,]* (?:ns|µs|ms|s)\b)/;
@@ -27,7 +27,7 @@ function Item({ row }: { row: AdviceRow }) {
     <li>
       <div class="saving">
         {row.saving_percent === null ? (
-          <span class="hint" title="A replay of the steps cannot take this fault out">
+          <span class="hint" title="The trace cannot tell how much time this fault takes">
             no estimate
           </span>
         ) : (
@@ -38,11 +38,12 @@ function Item({ row }: { row: AdviceRow }) {
       </div>
       <div>
         <div class="title">
-          <h3>{row.title}</h3>
+          <h3><WithCode text={row.title} /></h3>
           {row.source && <SourceLink at={row.source} />}
         </div>
+        {row.code && <pre class="line-of-code">{row.code}</pre>}
         <p>
-          {row.evidence.split(TIME).map((part, i) => (i % 2 ? linked(part) : part))}{" "}
+          {row.evidence.split(TIME).map((part, i) => (i % 2 ? linked(part) : <WithCode key={i} text={part} />))}{" "}
           {!TIME.test(row.evidence) && to && linked("Show")}
         </p>
         <p class="fix">
@@ -55,7 +56,7 @@ function Item({ row }: { row: AdviceRow }) {
 
 export function Advice() {
   return (
-    <Card title="What to change" hint="Best first, with the most of a step that each could save">
+    <Card title="What to change" hint="Best first, with the most of the loop that each could save">
       <Loaded reply={useTable<AdviceRow>("advice")}>
         {({ rows, note }) =>
           rows.length ? (

@@ -9,6 +9,7 @@ import { Environment } from "./environment";
 import { Idle } from "./idle";
 import { Paths } from "./path";
 import { Phases } from "./phases";
+import { SlowSteps } from "./slow-steps";
 import type { StepRow } from "./step-bars";
 import { Steps } from "./steps";
 import { TopOps } from "./top-ops";
@@ -34,6 +35,7 @@ export function OverviewView() {
         }
       </Loaded>
       {servesOnly ? <Latency /> : <Steps reply={steps} />}
+      {!servesOnly && <SlowSteps />}
       {!servesOnly && <Phases />}
       {!servesOnly && <Paths isUndecided={summary.data?.rows[0]?.bottleneck === null} />}
       <Idle />

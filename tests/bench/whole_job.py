@@ -1,0 +1,84 @@
+"""What a default capture costs a minute-long job, from its start to its exit.
+
+A shared machine's speed drifts by more than that cost. So the plain job and the captured one take turns, a fifth of a
+second each, and each is timed only while it runs.
+"""
+
+import os
+import select
+import shutil
+import signal
+import subprocess
+import time
+from collections.abc import Sequence
+from pathlib import Path
+
+from bench.collector import JOBS, slowdown
+from bench.report import MB
+from support.checkout import env_python
+
+TURN_SECONDS = 0.2
+MAX_PERCENT, MAX_BYTES = 2, 20 * MB
+
+
+class Job:
+    def __init__(self, command: Sequence[object]) -> None:
+        self.command = list(map(str, command))
+        self.process: subprocess.Popen[bytes] | None = None
+        self.seconds = 0.0
+
+    def take_turn(self) -> bool:
+        """False once it has ended."""
+        start = time.perf_counter()
+        if self.process:
+            os.killpg(self.process.pid, signal.SIGCONT)
+        else:
+            quiet = subprocess.DEVNULL
+            self.process = subprocess.Popen(self.command, stdout=quiet, stderr=quiet, start_new_session=True)
+        ending = os.pidfd_open(self.process.pid)
+        has_ended = bool(select.select([ending], [], [], TURN_SECONDS)[0])
+        os.close(ending)
+        if not has_ended:
+            os.killpg(self.process.pid, signal.SIGSTOP)
+        self.seconds += time.perf_counter() - start
+        if has_ended and self.process.wait():
+            raise SystemExit(f"{self.command} failed")
+        return not has_ended
+
+
+def take_turns(*commands: Sequence[object]) -> list[float]:
+    jobs = [Job(command) for command in commands]
+    running = jobs
+    try:
+        while running:
+            running = [job for job in running if job.take_turn()]
+    finally:
+        for job in jobs:
+            if job.process and job.process.poll() is None:
+                os.killpg(job.process.pid, signal.SIGKILL)
+    return [job.seconds for job in jobs]
+
+
+def run(program: Path, scratch: Path, pair_count: int, seconds: float) -> bool:
+    print("## A default capture of a whole job\n")
+    print("| Framework | Steps | Plain, s | Slower, % | 95% confidence | Written, MB | Target |")
+    print("|---|--:|--:|--:|--:|--:|---|")
+    all_met, logdir = True, scratch / "whole_job"
+    for framework in "pytorch", "tensorflow", "jax":
+        script = [env_python(framework), JOBS / "minute.py", framework]
+        steps = int(subprocess.run([*script, "--seconds", str(seconds)], capture_output=True, check=True).stdout)
+        plain = [*script, steps]
+        captured = [program, "capture", "--logdir", logdir, "--", *plain]
+        pairs, size = [], 0
+        for index in range(pair_count):
+            pairs.append(take_turns(plain, captured) if index % 2 else take_turns(captured, plain)[::-1])
+            size = max(size, sum(file.stat().st_size for file in logdir.glob("plugins/profile/*/*")))
+            shutil.rmtree(logdir)
+        middle, low, high = slowdown(pairs)
+        met = high < MAX_PERCENT and size < MAX_BYTES
+        all_met &= met
+        outcome = "met" if met else "not settled" if low < MAX_PERCENT and size < MAX_BYTES else "MISSED"
+        cells = framework, steps, f"{pairs[0][0]:.1f}", f"{middle:+.2f}", f"{low:+.2f} to {high:+.2f}"
+        print(f"| {' | '.join(map(str, cells))} | {size / MB:.1f} | {outcome} |", flush=True)
+    print()
+    return all_met

@@ -1,0 +1,148 @@
+"""The steps of programs that mark none, under a plain capture."""
+
+import pytest
+
+from support.scripts import capture
+
+PRELUDE = """
+import time
+def work(ms=2): time.sleep(ms / 1000)
+"""
+# Each has 24 steps, which are the turns of the marked loop.
+NESTS = {
+    "flat": "for i in range(24):  # LOOP\n    work()",
+    "epochs": "for epoch in range(4):\n    for i in range(6):  # LOOP\n        work()",
+    "unnamed epochs": "for a in range(4):\n    for b in range(6):  # LOOP\n        work()",
+    "only epochs": "for epoch in range(24):  # LOOP\n    work()",
+    "layers": "for i in range(24):  # LOOP\n    for layer in range(5):\n        work()",
+    "samples in a step": "for step in range(24):  # LOOP\n    for i in range(5):\n        work()",
+    "a small inner loop": "for a in range(24):  # LOOP\n    work(30)\n    for b in range(3):\n        work(1)",
+    "a function": "def fit(loader):\n    for x in loader:  # LOOP\n        work()\nfor _ in range(3):\n    fit(range(8))",
+    "a generator": "def data():\n    for i in range(24):\n        yield i\nfor x in data():  # LOOP\n    work()",
+    "a shorter loop first": "for row in range(5):\n    work(1)\nfor i in range(24):  # LOOP\n    work(8)",
+    "continue": "for i in range(24):  # LOOP\n    work()\n    if i % 2:\n        continue\n    work()",
+    "except": "for i in range(24):  # LOOP\n    try:\n        work()\n        1 / 0\n    except Exception:\n        pass\n    work()",
+    "while": "i = 0\nwhile True:  # LOOP\n    if i == 24:\n        break\n    work()\n    i += 1",
+    "a comprehension": "results = [work() for x in range(24)]  # LOOP",
+    "a hot inner loop": "for i in range(24):  # LOOP\n    total = 0\n    for n in range(50_000):\n        total += n",
+    "a watcher": "import threading\ndef watch():\n    while True:\n        work(1)\n"
+    "threading.Thread(target=watch, daemon=True).start()\nfor i in range(24):  # LOOP\n    work()",
+}
+
+
+@pytest.mark.parametrize("env", [None, *(pytest.param(f"python3.{n}", marks=pytest.mark.long) for n in (13, 14, 15))])
+@pytest.mark.parametrize("nest", NESTS)
+def test_the_loop_with_the_steps_is_chosen(xplainer, tmp_path, nest, env):
+    run = capture(xplainer, tmp_path, PRELUDE + NESTS[nest], env=env)
+    facts = {row["key"]: row["value"] for row in run.table("environment")}
+    assert (run.summary["step_count"], facts["steps are the turns of"]) == (24, *run.marked("# LOOP"))
+
+
+def test_a_profiler_finds_the_loop_of_a_frame_that_runs_already(jobs, xplainer):
+    script = """
+        import time, xplainer
+        def train(logdir):
+            with xplainer.Profiler(logdir):
+                for i in range(10):
+                    time.sleep(0.003)
+        train("first")
+        train("second")
+    """
+    jobs.run(script)
+    assert [xplainer.table(jobs.folder / name, "summary")[0]["step_count"] for name in ("first", "second")] == [10, 10]
+
+
+def test_loading_is_start_up_and_the_window_comes_after_warm_up(xplainer, tmp_path):
+    script = """
+        import time, torch
+        class Net(torch.nn.Module):
+            def __init__(self):
+                super().__init__()
+                self.body = torch.nn.Sequential(torch.nn.Linear(256, 384), torch.nn.ReLU())
+            def forward(self, x):
+                return self.body(x)  # BODY
+        model = Net()
+        rows = []
+        for row in range(30):
+            rows.append(torch.randn(16, 256))
+            time.sleep(0.001)
+        x = torch.cat(rows)
+        time.sleep(1.5)
+        for step in range(40):
+            time.sleep(0.3 * (step == 0))
+            model(x).sum().backward()
+            with torch.no_grad():
+                for weight in model.parameters():
+                    weight -= 1e-9 * weight.grad
+    """
+    run = capture(xplainer, tmp_path, script, env="pytorch", XPLAINER_WINDOW="1")
+    steps = run.table("steps")
+    recorded = [row["step"] for row in steps if not row["outside_window"]]
+    assert (len(steps), steps[0]["warm_up"]) == (40, True)
+    assert 3 <= len(recorded) <= 5
+    assert recorded == list(range(recorded[0], recorded[-1] + 1))
+    assert recorded[0] >= 2
+    assert {row["phase"]: row["total_us"] for row in run.table("phases")}["start_up"] > 1.5e6
+    assert "stopped being recorded" not in run.stderr
+    assert "unknown size" not in run.stderr
+    assert "The step time is from the" in run.summary["verdict"]
+
+    parts = "select distinct file || ':' || line, layer, pass from line_parts where name in ('aten::addmm', 'aten::mm')"
+    (line,) = run.marked("# BODY")
+    assert sorted(xplainer.tuples(run.logs, parts)) == [(line, "Net/body/0", "backward"), (line, "Net/body/0", "forward")]
+    assert (480 * 384 * 4, "aten::addmm") in xplainer.tuples(run.logs, "select bytes, op from tensors")
+
+
+def test_a_job_too_short_for_a_window_keeps_its_ops(xplainer, tmp_path):
+    run = capture(xplainer, tmp_path, "import torch\nfor i in range(2):\n    torch.ones(64, 64) @ torch.ones(64, 64)", env="pytorch")
+    assert xplainer.tuples(run.logs, "select count(*) from events where name = 'aten::mm'") == [(2,)]
+
+
+KERAS = """
+    import keras, numpy as np
+    class Mixer(keras.layers.Layer):
+        def build(self, shape):
+            self.weight = self.add_weight(shape=(shape[-1], 512))
+        def call(self, x):  # CALL
+            return keras.ops.matmul(x, self.weight)  # CALL
+    model = keras.Sequential([keras.Input((512,)), Mixer(name="mixer"), keras.layers.Dense(1)])
+    model.compile("sgd", "mse")
+    x = np.ones((128 * 12, 512), "float32")
+    model.fit(x, x[:, 0], batch_size=128, epochs=2, verbose=0)
+"""
+
+
+@pytest.mark.parametrize(
+    ("backend", "env"), [("tensorflow", "tensorflow"), pytest.param("jax", "flax", marks=pytest.mark.long)]
+)
+def test_a_compiled_op_leads_to_its_layers_call(xplainer, tmp_path, backend, env):
+    run = capture(xplainer, tmp_path, KERAS, env=env, KERAS_BACKEND=backend)
+    sql = "select file || ':' || line, pass from line_parts where layer glob '*mixer*' and flops is not 0 and time_us > 50"
+    parts = xplainer.tuples(run.logs, sql)
+    assert run.summary["step_count"] == 24
+    assert {"forward", "backward"} <= {kind for line, kind in parts if line in run.marked("# CALL")}
+
+
+@pytest.mark.long
+def test_lightning_and_generate_have_steps(xplainer, tmp_path):
+    lightning = """
+        import lightning, torch
+        class Model(lightning.LightningModule):
+            def __init__(self):
+                super().__init__()
+                self.layer = torch.nn.Linear(512, 512)
+            def training_step(self, batch): return self.layer(batch).square().mean()
+            def configure_optimizers(self): return torch.optim.SGD(self.parameters(), 0.01)
+        trainer = lightning.Trainer(max_epochs=2, logger=False, enable_checkpointing=False, enable_progress_bar=False)
+        trainer.fit(Model(), torch.utils.data.DataLoader(torch.ones(1500, 512), 100))
+    """
+    assert capture(xplainer, tmp_path / "lightning", lightning, env="transformers").summary["step_count"] in (29, 30)
+    generate = """
+        import torch, transformers
+        config = transformers.GPT2Config(vocab_size=100, n_embd=64, n_layer=1, n_head=2, eos_token_id=None)
+        model = transformers.GPT2LMHeadModel(config).eval()
+        for _ in range(3):
+            model.generate(torch.ones(1, 8, dtype=torch.long), max_new_tokens=10, pad_token_id=0)
+    """
+    phases = [row["phase"] for row in capture(xplainer, tmp_path / "generate", generate, env="transformers").table("steps")]
+    assert phases == 3 * (["prefill"] + 9 * ["decode"])
