@@ -14,7 +14,7 @@ from xplainer._job.frameworks import files
 from xplainer._job.frameworks.base import Framework
 from xplainer._job.schedule import Order, StandIn
 
-_SMALL_BYTES = 32 << 20
+_SMALL_BYTES, _MAX_PLAIN_BYTES = 32 << 20, 8 << 20
 
 
 class Session:
@@ -104,7 +104,11 @@ class Session:
                 self._tell_schedules(is_between_steps)
             elif self.is_full and self.has_stepped:
                 self._allow_for_swing()
-            published = files.publish(draft, captures, self.framework, self.is_cut and not is_between_steps)
+            ending = "_cut" * (self.is_cut and not is_between_steps) + self.framework.suffix
+            if self._is_brief and ending.endswith(".json") and draft.stat().st_size > _MAX_PLAIN_BYTES:
+                files.compress(draft)
+                ending += ".gz"
+            published = files.publish(draft, captures, self.framework, ending)
         self._replace_stand_ins(published)
         if self.reason:
             self._warn(f"{self.framework.title}'s ops stopped being recorded {self.reason}")

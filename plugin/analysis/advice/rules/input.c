@@ -58,11 +58,17 @@ static void name_stage(const xp_advice_context *self, xp_finding *out) {
     xp_table_free(&stages);
 }
 
+/* The window may lie in a first epoch that fills a cache. What it shows is no saving where later steps are as quick. */
+static double saving_after_window(const xp_advice_context *self, double saving) {
+    double ratio = xp_mean_ps(self->sums.explained) / xp_mean_ps(self->sums.timed);
+    return ratio > 1.5 ? fmax(100 - (100 - saving) * ratio, 0) : saving;
+}
+
 /* On a CPU a pipeline takes cores from the model, even while it is ahead. */
 static bool finds_costly_function(const xp_advice_context *self, xp_finding *out) {
     if (!self->pipeline_op.self) return false;
     double share = 100 * (double)self->pipeline_time / (double)(self->pipeline_time + self->op_time);
-    double saving = self->sums.lacks_device ? fmax(out->saving, share * self->step_share) : out->saving;
+    double saving = self->sums.lacks_device ? fmax(out->saving, saving_after_window(self, share * self->step_share)) : out->saving;
     double work = (double)self->pipeline_time / (double)self->sums.explained.count;
     if (saving < XP_WORTHWHILE_OVERHEAD_PERCENT || 4 * work < saving / 100 * xp_mean_ps(self->sums.timed)) return false;
     out->saving = saving;
@@ -81,6 +87,7 @@ static bool finds_costly_function(const xp_advice_context *self, xp_finding *out
 static bool finds(const xp_advice_context *self, xp_finding *out) {
     xp_sampled wait = xp_sum_samples(self->loop, (xp_sample_filter){XP_ACTIVITY(XP_LOADING) | XP_ACTIVITY(XP_STARTING_WORKERS),
                                                                     .with = XP_STACK_LOADS});
+    out->saving = saving_after_window(self, out->saving);
     bool is_sampled = wait.turns >= 2 && !(xp_sampled_saving(self, &wait) < out->saving / 2);
     if (is_sampled && xp_has_any(xp_code_at(self->run, wait.top->line), "next(iter(")) {
         xp_append_subject(&out->title, NULL, wait.top->line);

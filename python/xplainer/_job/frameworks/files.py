@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import collections
 import contextlib
+import gzip
 import itertools
 import os
 import resource
@@ -43,9 +44,15 @@ def draft(captures: list[Capture], framework: Framework) -> Iterator[Path]:
         file.unlink(missing_ok=True)
 
 
-def publish(file: Path, captures: list[Capture], framework: Framework, ends_within_step: bool) -> list[Path]:
+def compress(file: Path) -> None:
+    with file.open("rb") as plain:
+        file.unlink()
+        with gzip.open(file, "wb", compresslevel=1) as packed:
+            shutil.copyfileobj(plain, packed, 1 << 20)
+
+
+def publish(file: Path, captures: list[Capture], framework: Framework, ending: str) -> list[Path]:
     def rename(copy: Path, host: str) -> Path:
-        ending = "_cut" * ends_within_step + framework.suffix
         names = (f"{host}_p{os.getpid()}_{framework.title.lower()}{n}{ending}" for n in _numbers[framework])
         return copy.rename(next(target for target in map(copy.with_name, names) if not target.exists()))
 
