@@ -131,7 +131,8 @@ static uint32_t find_code(py_stack_reader *reader, uintptr_t address, int64_t no
                      word_at(head, python.at->code.line_table)},
                     .first_line = int_at(head, (size_t)python.at->code.first_line),
                     .checked_ns = now_ns};
-    if (known && known->first_line == code.first_line && !memcmp(known->identity, code.identity, sizeof code.identity)) {
+    if (known && known->first_line == code.first_line &&
+        !memcmp(known->identity, code.identity, sizeof code.identity)) {
         known->checked_ns = now_ns;
         return id;
     }
@@ -146,9 +147,8 @@ static bool add_frame(py_stack_reader *reader, const char *frame, int64_t now_ns
     const layout *at = python.at;
     if (at->frame.owner && frame[at->frame.owner] >= OWNED_BY_C) return true;
     uintptr_t code = word_at(frame, at->frame.code) & ~(uintptr_t)TAG_BITS;
-    intptr_t offset = at->frame.owner
-                          ? (intptr_t)(word_at(frame, at->frame.instruction) - code) - at->code.instructions
-                          : 2 * (intptr_t)int_at(frame, (size_t)at->frame.instruction);
+    intptr_t offset = at->frame.owner ? (intptr_t)(word_at(frame, at->frame.instruction) - code) - at->code.instructions
+                                      : 2 * (intptr_t)int_at(frame, (size_t)at->frame.instruction);
     py_frame found = {find_code(reader, code, now_ns), (int)XP_MAX(offset, 0),
                       word_at(frame, at->frame.locals) & ~(uintptr_t)TAG_BITS};
     return found.code != XP_NONE && offset >= -2 && offset <= INT32_MAX / 2 && xp_vec_push(&reader->frames, found);
@@ -181,7 +181,8 @@ bool py_read_thread(py_stack_reader *reader, uintptr_t state, py_thread *out) {
     if (!peek(reader, state, head, (size_t)python.at->thread.id + sizeof state)) return false;
     *out = (py_thread){word_at(head, NEXT_THREAD), 0};
     /* A thread that has yet to run has no id. */
-    if (!peek(reader, word_at(head, python.at->thread.id) + python.id_in_pthread, &out->id, sizeof out->id)) out->id = 0;
+    if (!peek(reader, word_at(head, python.at->thread.id) + python.id_in_pthread, &out->id, sizeof out->id))
+        out->id = 0;
     return true;
 }
 
@@ -235,7 +236,8 @@ bool py_find_layout(void) {
     python.first_thread = (void *(*)(PyInterpreterState *))dlsym(RTLD_DEFAULT, "PyInterpreterState_ThreadHead");
     python.code_type = (uintptr_t)dlsym(RTLD_DEFAULT, "PyCode_Type");
     /* A build that traces references has longer objects. */
-    if (!python.first_thread || !python.code_type || PySys_GetObject("getobjects") || !find_id_in_pthread()) return false;
+    if (!python.first_thread || !python.code_type || PySys_GetObject("getobjects") || !find_id_in_pthread())
+        return false;
     find_runtime();
     for (const layout *at = layouts; at < layouts + XP_COUNT(layouts); at++)
         if (at->minor == minor && word_at(state, at->thread.id) == (uintptr_t)pthread_self()) python.at = at;

@@ -30,7 +30,8 @@ static uint64_t hash_place(const py_stack_reader *reader, bool has_gradients) {
     return hash;
 }
 
-/* A module is the first argument of its `forward`. Its name says where it is in the model, so the innermost is enough. */
+/* A module is the first argument of its `forward`. Its name says where it is in the model, so the innermost is enough.
+ */
 static const char *describe_place(const py_stack_reader *reader) {
     const char *layer = NULL;
     lines.stack.size = 0;
@@ -49,7 +50,8 @@ void py_note_op_line(bool has_gradients) {
     uint64_t place = hash_place(&lines.reader, has_gradients);
     if (place == lines.last_place) return;
     lines.last_place = place;
-    xp_stack_sample call = {.kind = XP_STACK_OF_OP, .thread_id = lines.thread_id, .time_ns = xp_clock_ns(CLOCK_MONOTONIC)};
+    xp_stack_sample call = {
+        .kind = XP_STACK_OF_OP, .thread_id = lines.thread_id, .time_ns = xp_clock_ns(CLOCK_MONOTONIC)};
     call.state = has_gradients ? XP_STATE_OP_WITH_GRADIENTS : XP_STATE_OP;
     call.layer = describe_place(&lines.reader);
     call.stack = xp_buffer_string(&lines.stack);

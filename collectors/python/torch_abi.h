@@ -22,7 +22,7 @@ typedef struct {
     X(void, enable_callbacks, (bool), "_ZN2at20enableRecordFunctionEb")                                                \
     X(const char *, name_of, (const void *), "_ZNK2at14RecordFunction4nameEv")                                         \
     X(void, end_op, (const void *), "_ZN2at14RecordFunction3endEv")                                                    \
-    X(bool, has_gradients, (void), "_ZN3c108GradMode10is_enabledEv") \
+    X(bool, has_gradients, (void), "_ZN3c108GradMode10is_enabledEv")                                                   \
     X(uint64_t, next_node_number, (void), "_ZN2at15sequence_number4peekEv")                                            \
     X(bool, is_profiling_thread, (void), "_ZN5torch8profiler4impl15profilerEnabledEv")                                 \
     X(void, join_profiler, (void), "_ZN5torch8autograd8profiler27enableProfilerInChildThreadEv")                       \

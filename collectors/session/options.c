@@ -78,10 +78,11 @@ const xp_option_spec xp_option_specs[XP_OPTION_COUNT] = {
     [XP_OPTION_LOGDIR] = {"logdir", "DIR", "logs", "where runs go; made if it is missing", parse_text, 0, PATH_MAX - 1},
     [XP_OPTION_RUN] = {"run", "NAME", "", "the run's folder (default: the launcher's job id, else the time)",
                        parse_folder_name, 0, NAME_MAX},
-    [XP_OPTION_LEVEL] = {"level", "L0|L1|L2", "L1",
-                         "L0: steps, spans, counters. L1: also ops, devices, NVTX, slow system calls, Python stacks. L2: also Python "
-                         "calls and allocations",
-                         parse_choice, 0, 0},
+    [XP_OPTION_LEVEL] =
+        {"level", "L0|L1|L2", "L1",
+         "L0: steps, spans, counters. L1: also ops, devices, NVTX, slow system calls, Python stacks. L2: also Python "
+         "calls and allocations",
+         parse_choice, 0, 0},
     [XP_OPTION_MODE] = {"mode", "task|sample", "task", "sample takes stacks at a rate, instead of tracing each call",
                         parse_choice, 0, 0},
     [XP_OPTION_RATE] = {"rate", "N", "100", "samples a second", parse_count, 1, 10000},

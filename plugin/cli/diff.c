@@ -65,9 +65,11 @@ static bool print(xp_answer *answer, const xp_comparison *comparison, xp_error *
     return xp_answer_write(answer, &text, err);
 }
 
-static bool prepare_two_runs(const xp_arguments *arguments, xp_opened_run *runs, xp_compared_run *means, xp_error *err) {
+static bool prepare_two_runs(const xp_arguments *arguments, xp_opened_run *runs, xp_compared_run *means,
+                             xp_error *err) {
     const char *const run_flags[] = {"base-run", "run"};
-    if (!arguments->operands[1]) return xp_fail(err, XP_INVALID, "usage: xplainer diff BASE NEW, or xplainer diff --slow RUN");
+    if (!arguments->operands[1])
+        return xp_fail(err, XP_INVALID, "usage: xplainer diff BASE NEW, or xplainer diff --slow RUN");
     for (size_t i = 0; i < 2; i++) {
         if (!xp_open_run(&runs[i], arguments, i, run_flags[i], err)) return false;
         if (!xp_prepare_comparison(&means[i], runs[i].run, &runs[i].selection, err))
@@ -76,7 +78,8 @@ static bool prepare_two_runs(const xp_arguments *arguments, xp_opened_run *runs,
     return true;
 }
 
-static bool prepare_slow_steps(const xp_arguments *arguments, xp_opened_run *run, xp_compared_run *means, xp_error *err) {
+static bool prepare_slow_steps(const xp_arguments *arguments, xp_opened_run *run, xp_compared_run *means,
+                               xp_error *err) {
     if (arguments->operands[1] || xp_flag_value(arguments, "steps"))
         return xp_fail(err, XP_INVALID, "--slow takes one run, and chooses its steps itself");
     xp_selection_text part = {.hosts = xp_flag_value(arguments, "hosts"), .ranks = xp_flag_value(arguments, "ranks")};
@@ -90,7 +93,8 @@ static bool answer_diff(xp_answer *answer, const xp_arguments *arguments, xp_err
     xp_comparison comparison = {0};
     double allowed_percent = 0;
     bool ok = xp_flag_number(arguments, "fail-over", 1e6, &allowed_percent, err);
-    if (ok) ok = (xp_flag_value(arguments, "slow") ? prepare_slow_steps : prepare_two_runs)(arguments, runs, means, err);
+    if (ok)
+        ok = (xp_flag_value(arguments, "slow") ? prepare_slow_steps : prepare_two_runs)(arguments, runs, means, err);
     if (ok) ok = xp_compare(&comparison, &means[0], &means[1], allowed_percent, err);
     if (ok) ok = print(answer, &comparison, err);
     if (ok && comparison.is_regression && xp_flag_value(arguments, "fail-over")) {
@@ -111,7 +115,8 @@ const xp_command xp_diff_command = {
     .name = "diff",
     .usage = "BASE NEW",
     .help = "Say how a run's step differs from a baseline's",
-    .examples = "  xplainer diff before after\n  xplainer diff main_logs logs --fail-over 5\n  xplainer diff --slow logs\n",
+    .examples =
+        "  xplainer diff before after\n  xplainer diff main_logs logs --fail-over 5\n  xplainer diff --slow logs\n",
     .min_operands = 1,
     .max_operands = 2,
     .flags =

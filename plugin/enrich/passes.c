@@ -4,11 +4,11 @@
 #include "enrich/ranks.h"
 #include "import/conventions/code_notes.h"
 #include "import/conventions/collectives.h"
-#include "import/conventions/stack_frames.h"
 #include "import/conventions/kernel_names.h"
 #include "import/conventions/layers.h"
 #include "import/conventions/loop_names.h"
 #include "import/conventions/requests.h"
+#include "import/conventions/stack_frames.h"
 #include "import/conventions/stage_names.h"
 #include "import/conventions/traits.h"
 
@@ -19,10 +19,10 @@ typedef bool pass(xp_run *run, xp_error *err);
 
 /* Those that go by the frameworks' and vendors' own names are in import/conventions. */
 static pass *const passes[] = {
-    xp_describe_kernels, xp_describe_stages, xp_sort_tracks,     xp_number_tracks,   xp_align_clocks,
-    xp_nest_tracks,      xp_join_links,      xp_describe_layers, xp_describe_traits, xp_describe_loop, xp_describe_stacks, xp_read_code_notes,
-    xp_find_doubts,      xp_find_windows,    xp_find_steps,      xp_free_notes,      xp_find_collectives,
-    xp_find_first_times, PLACE_HOSTS,        xp_find_requests,
+    xp_describe_kernels, xp_describe_stages,  xp_sort_tracks,      xp_number_tracks,   xp_align_clocks,
+    xp_nest_tracks,      xp_join_links,       xp_describe_layers,  xp_describe_traits, xp_describe_loop,
+    xp_describe_stacks,  xp_read_code_notes,  xp_find_doubts,      xp_find_windows,    xp_find_steps,
+    xp_free_notes,       xp_find_collectives, xp_find_first_times, PLACE_HOSTS,        xp_find_requests,
 };
 
 bool xp_enrich(xp_run *run, xp_placer *place, void *context, xp_error *err) {

@@ -147,7 +147,10 @@ uint32_t xp_add_symbol(xp_run *run, const xp_symbol *symbol) {
                               symbol->service,
                               symbol->trait,
                               (uintptr_t)symbol->stack,
-                              (uint64_t)symbol->stack_weight, (uintptr_t)symbol->user_stack, (uintptr_t)symbol->layer, symbol->state};
+                              (uint64_t)symbol->stack_weight,
+                              (uintptr_t)symbol->user_stack,
+                              (uintptr_t)symbol->layer,
+                              symbol->state};
     uint64_t key = identity(words, XP_COUNT(words));
     uint32_t id = xp_map_get(&run->symbol_ids, key);
     return id != XP_NONE ? id : remember(&run->symbol_ids, key, PUSH(&run->symbols, *symbol));

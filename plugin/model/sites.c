@@ -20,7 +20,8 @@ typedef struct {
 } finder;
 
 static uint32_t add_site(finder *self, xp_site site) {
-    const uint64_t words[] = {(uintptr_t)site.layer, (uintptr_t)site.op, (uintptr_t)site.source, site.pass, (uintptr_t)site.outer_op, site.has_gradients};
+    const uint64_t words[] = {(uintptr_t)site.layer,    (uintptr_t)site.op, (uintptr_t)site.source, site.pass,
+                              (uintptr_t)site.outer_op, site.has_gradients};
     uint64_t key = xp_text_hash((xp_text){(const char *)words, sizeof words});
     uint32_t id = xp_map_get(&self->site_ids, key);
     if (id != XP_NONE) return id;
@@ -89,7 +90,8 @@ static uint32_t follow_forward_op(finder *self, xp_event_ref event, uint32_t out
     if (!links.count || pass_begun_by(self->run, links.items[0].to) != XP_BACKWARD) return outer;
     self->looked_ahead |= links.items[0].from >= id;
     const xp_site *forward = xp_site_of(self->out, links.items[0].from);
-    return add_site(self, (xp_site){forward->layer, .source = forward->source, .pass = XP_BACKWARD, .callers = forward->callers});
+    return add_site(
+        self, (xp_site){forward->layer, .source = forward->source, .pass = XP_BACKWARD, .callers = forward->callers});
 }
 
 /* An op outside any layer, such as the loss, is known to be forward by its having a backward op. */

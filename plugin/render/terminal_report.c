@@ -25,7 +25,8 @@ static const struct {
     {"Phases, in all", "SELECT total_us, time_percent, count, phase FROM phases WHERE time_percent >= 1 AND (SELECT "
                        "sum(time_percent >= 1) > 1 FROM phases) "
                        "AND (SELECT request_count IS NULL FROM summary)"},
-    {"Slow steps", "SELECT count, period, slow_us, normal_us, time_percent, what, source FROM slow_steps WHERE time_percent >= 5 LIMIT 4"},
+    {"Slow steps", "SELECT count, period, slow_us, normal_us, time_percent, what, source FROM slow_steps WHERE "
+                   "time_percent >= 5 LIMIT 4"},
     {"Late ranks, in a step",
      "SELECT rank, host, straggler, late_us, instead_us, instead FROM ranks WHERE (SELECT count(DISTINCT host) > 1 "
      "FROM environment) AND (straggler OR always_late) ORDER BY late_us DESC LIMIT 4"},
@@ -36,7 +37,8 @@ static const struct {
     {"Top events, in all", "SELECT self_us, count, kind, label FROM totals WHERE self_us AND kind != 'step' "
                            "AND NOT EXISTS (SELECT 1 FROM ops) LIMIT 8"},
     {"Top sampled functions, in all",
-     "SELECT self_us, self_percent, language, name FROM functions WHERE self_us AND (EXISTS (SELECT 1 FROM functions WHERE language = 'native') OR NOT EXISTS (SELECT 1 FROM ops)) LIMIT 6"},
+     "SELECT self_us, self_percent, language, name FROM functions WHERE self_us AND (EXISTS (SELECT 1 FROM functions "
+     "WHERE language = 'native') OR NOT EXISTS (SELECT 1 FROM ops)) LIMIT 6"},
     {"Devices, in all", "SELECT host, name, model, busy_us, busy_percent FROM devices WHERE busy_us LIMIT 4"},
     {"Devices waited for, in all",
      "SELECT sum(idle_us) idle_us, sum(count) gaps, cause, meaning FROM idle GROUP BY cause "

@@ -197,7 +197,9 @@ for epoch in range(4):
 QUICK = "a checkpoint in each step", "a loop over samples", "a leak", "a changing shape", "a Python number"
 
 
-@pytest.mark.parametrize("name", [name if name in QUICK else pytest.param(name, marks=pytest.mark.long) for name in FAULTS])
+@pytest.mark.parametrize(
+    "name", [name if name in QUICK else pytest.param(name, marks=pytest.mark.long) for name in FAULTS]
+)
 def test_the_first_advice_has_the_line_and_the_fix(xplainer, tmp_path, name):
     env, rule, words, script = FAULTS[name]
     run = capture(xplainer, tmp_path, PRELUDES[env] + script, env=env)
@@ -229,13 +231,21 @@ def test_slow_steps_are_found_and_set_against_normal_ones(xplainer, tmp_path):
     assert row["time_percent"] == pytest.approx(100 * 3 * 400e3 / sum(steps), abs=6)
     assert {30, 70, 110} <= {step["step"] for step in run.table("steps", "--steps", "slow")}
     line = run.marked("# WAIT")[0].rpartition("/")[2]
-    assert f"The line that grew most is {line}, which sleeps" in " ".join(xplainer.output("diff", "--slow", run.logs).split())
+    assert f"The line that grew most is {line}, which sleeps" in " ".join(
+        xplainer.output("diff", "--slow", run.logs).split()
+    )
     assert "Vectorise" not in run.advice[0]["fix"].capitalize()
 
 
 def test_diff_names_the_line_that_grew_though_an_edit_moved_it(xplainer, tmp_path):
     before = capture(xplainer, tmp_path / "before", STALLS.replace("0.4", "0.05").replace("% 40 == 30", "% 2"))
-    after = capture(xplainer, tmp_path / "after", "\n\n" + STALLS.replace("% 40 == 30", "% 2").replace("0.4", "0.05").replace("0.004", "0.03"))
+    after = capture(
+        xplainer,
+        tmp_path / "after",
+        "\n\n" + STALLS.replace("% 40 == 30", "% 2").replace("0.4", "0.05").replace("0.004", "0.03"),
+    )
     lines = after.script.read_text().splitlines()
     number = lines.index("    time.sleep(0.03)") + 1
-    assert f"The line that grew most is train.py:{number}," in " ".join(xplainer.output("diff", before.logs, after.logs).split())
+    assert f"The line that grew most is train.py:{number}," in " ".join(
+        xplainer.output("diff", before.logs, after.logs).split()
+    )

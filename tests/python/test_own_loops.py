@@ -89,12 +89,20 @@ def test_loading_is_start_up_and_the_window_comes_after_warm_up(xplainer, tmp_pa
 
     parts = "select distinct file || ':' || line, layer, pass from line_parts where name in ('aten::addmm', 'aten::mm')"
     (line,) = run.marked("# BODY")
-    assert sorted(xplainer.tuples(run.logs, parts)) == [(line, "Net/body/0", "backward"), (line, "Net/body/0", "forward")]
+    assert sorted(xplainer.tuples(run.logs, parts)) == [
+        (line, "Net/body/0", "backward"),
+        (line, "Net/body/0", "forward"),
+    ]
     assert (480 * 384 * 4, "aten::addmm") in xplainer.tuples(run.logs, "select bytes, op from tensors")
 
 
 def test_a_job_too_short_for_a_window_keeps_its_ops(xplainer, tmp_path):
-    run = capture(xplainer, tmp_path, "import torch\nfor i in range(2):\n    torch.ones(64, 64) @ torch.ones(64, 64)", env="pytorch")
+    run = capture(
+        xplainer,
+        tmp_path,
+        "import torch\nfor i in range(2):\n    torch.ones(64, 64) @ torch.ones(64, 64)",
+        env="pytorch",
+    )
     assert xplainer.tuples(run.logs, "select count(*) from events where name = 'aten::mm'") == [(2,)]
 
 
@@ -144,5 +152,9 @@ def test_lightning_and_generate_have_steps(xplainer, tmp_path):
         for _ in range(3):
             model.generate(torch.ones(1, 8, dtype=torch.long), max_new_tokens=10, pad_token_id=0)
     """
-    phases = [row["phase"] for row in capture(xplainer, tmp_path / "generate", generate, env="transformers").table("steps")]
+    phases = [
+        row["phase"] for row in capture(xplainer, tmp_path / "generate", generate, env="transformers").table("steps")
+    ]
     assert phases == 3 * (["prefill"] + 9 * ["decode"])
+    many = capture(xplainer, tmp_path / "requests", generate.replace("range(3)", "range(20)"), env="transformers")
+    assert many.summary["step_count"] == 20

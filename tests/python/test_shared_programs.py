@@ -35,7 +35,9 @@ HEALTHY = [f"healthy_{kind}" for kind in ("flax", "hf_trainer", "keras_jax", "ke
 
 def run(xplainer, folder, name, *args):
     script = PROGRAMS / f"{name}.py"
-    env = "flax" if "jax" in name or "flax" in name else "transformers" if "torch" in script.read_text() else "tensorflow"
+    env = (
+        "flax" if "jax" in name or "flax" in name else "transformers" if "torch" in script.read_text() else "tensorflow"
+    )
     return capture(xplainer, folder, script, *args, env=env, KERAS_BACKEND="jax" if env == "flax" else "tensorflow")
 
 

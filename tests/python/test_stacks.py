@@ -91,7 +91,11 @@ def test_the_layouts_are_those_of_the_headers(tmp_path, python):
     minor, include = subprocess.check_output([executable, "-c", ask], text=True).split()
     old, is_direct = minor == "10", minor not in ("11", "12")
     code, instruction = ("f_code", "prev_instr") if int(minor) < 13 else ("f_executable", "instr_ptr")
-    frame = [code, "f_back", "f_lasti", "0", "f_localsplus"] if old else [code, "previous", instruction, "owner", "localsplus"]
+    frame = (
+        [code, "f_back", "f_lasti", "0", "f_localsplus"]
+        if old
+        else [code, "previous", instruction, "owner", "localsplus"]
+    )
     fields = {
         "PyThreadState": ["thread_id", "frame" if old else "current_frame" if is_direct else "cframe"],
         "_PyCFrame": ["-1" if is_direct else "current_frame"],

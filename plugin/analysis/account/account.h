@@ -47,8 +47,8 @@ typedef struct {
 typedef struct {
     XP_VEC(xp_step_account) steps; /* as the host's */
     XP_VEC(xp_gain) gains;
-    xp_loop loop;    /* has no windows */
-    bool shows_host; /* as in xp_host_survey */
+    xp_loop loop;        /* has no windows */
+    bool shows_host;     /* as in xp_host_survey */
     bool has_true_steps; /* enough of its steps ran outside the windows of ops to give the step time by themselves */
     int64_t slowdown;    /* how much longer the median step in a window is than those */
 } xp_host_account;

@@ -146,11 +146,14 @@ void xp_add_host_steps(xp_step_sums *sums, const xp_scope *scope, uint32_t host,
         selected++;
         of_main_phase += step->phase == scope->phase || step->lacks_gap;
         add_step(sums, scope, account, step);
-        if (step->is_outlier && !scope->takes_outliers && xp_is_steady(scope, step)) excess[step->excess_cause] += step->excess;
+        if (step->is_outlier && !scope->takes_outliers && xp_is_steady(scope, step))
+            excess[step->excess_cause] += step->excess;
     }
     if (!selected) return;
     for (xp_cause cause = 0; cause < XP_CAUSE_COUNT; cause++)
-        if (excess[cause]) xp_add_excess(sums, cause, excess[cause] * (sums->explained.count - explained) / (sums->steady.count - steady));
+        if (excess[cause])
+            xp_add_excess(sums, cause,
+                          excess[cause] * (sums->explained.count - explained) / (sums->steady.count - steady));
     add_interludes(sums, scope, host, account);
     sums->host_count++;
     sums->most_steps = XP_MAX(sums->most_steps, of_main_phase);

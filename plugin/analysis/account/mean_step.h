@@ -1,8 +1,8 @@
 /* mean_step.h: which of the selected steps stand for the job, and their sums. Every mean is taken here.
  *
- * The steady steps are the main phase's, less warm-up. Those that no profiler slowed give the step time. The explained steps are those
- * of them whose ops and kernels were recorded, and give the causes. Where the selection has no better steps, it falls
- * back on those that it has, so that one chosen step stands for itself. */
+ * The steady steps are the main phase's, less warm-up. Those that no profiler slowed give the step time. The explained
+ * steps are those of them whose ops and kernels were recorded, and give the causes. Where the selection has no better
+ * steps, it falls back on those that it has, so that one chosen step stands for itself. */
 #pragma once
 
 #include "analysis/account/account.h"

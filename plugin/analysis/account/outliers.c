@@ -55,7 +55,8 @@ void xp_find_outliers(xp_host_account *account, const xp_run *run, uint32_t host
         step->excess = xp_span_length(step->span) - usual;
         step->is_outlier = samples && is_windowed && has_normal_ops;
         if (step->is_outlier)
-            step->excess_cause = (uint8_t)(step->lacks_ops ? sampled_cause(run, samples, step->span) : recorded_cause(step));
+            step->excess_cause =
+                (uint8_t)(step->lacks_ops ? sampled_cause(run, samples, step->span) : recorded_cause(step));
     }
 }
 

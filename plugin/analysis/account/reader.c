@@ -3,16 +3,32 @@
 #include "analysis/distributed/rank_record.h"
 #include "proto/summary.pb-c.h"
 
-enum { NUMBER, START, LENGTH, REPLAYED, BUSY, GAINS, PHASE, WARM_UP, NO_GAP, NO_OPS, NO_KERNELS, EXCESS, EXCESS_CAUSE, OUTLIER, TIMES };
+enum {
+    NUMBER,
+    START,
+    LENGTH,
+    REPLAYED,
+    BUSY,
+    GAINS,
+    PHASE,
+    WARM_UP,
+    NO_GAP,
+    NO_OPS,
+    NO_KERNELS,
+    EXCESS,
+    EXCESS_CAUSE,
+    OUTLIER,
+    TIMES
+};
 enum { STEP_NUMBERS = TIMES + XP_CAUSE_COUNT };
 enum { CHANGE, TIME, SAVING, GAIN_NUMBERS };
 enum { INTERLUDE_PHASE, INTERLUDE_START, INTERLUDE_LENGTH, INTERLUDE_NUMBERS };
 
 static void pack_step(int64_t *out, const xp_step_account *step) {
-    const int64_t numbers[TIMES] = {step->number,    step->span.start,   xp_span_length(step->span),
-                                    step->replayed,  step->busy,         step->gain_count,
-                                    step->phase,     step->is_warm_up,   step->lacks_gap,
-                                    step->lacks_ops, step->lacks_kernels, step->excess, step->excess_cause, step->is_outlier};
+    const int64_t numbers[TIMES] = {
+        step->number,        step->span.start, xp_span_length(step->span), step->replayed,  step->busy,
+        step->gain_count,    step->phase,      step->is_warm_up,           step->lacks_gap, step->lacks_ops,
+        step->lacks_kernels, step->excess,     step->excess_cause,         step->is_outlier};
     memcpy(out, numbers, sizeof numbers);
     memcpy(out + TIMES, step->time, sizeof step->time);
 }
@@ -77,7 +93,10 @@ static bool load_steps(xp_host_account *out, const HostAccount *from, int64_t sh
         if (!is_below(at[PHASE], XP_STEP_PHASE_COUNT) || !is_below(at[GAINS], (int64_t)out->gains.count - gain + 1))
             return false;
         if (!is_below(at[EXCESS_CAUSE], XP_CAUSE_COUNT) || !is_below(at[EXCESS], XP_TIME_LIMIT)) return false;
-        xp_step_account step = {at[NUMBER], .excess = at[EXCESS], .excess_cause = (uint8_t)at[EXCESS_CAUSE], .is_outlier = at[OUTLIER],
+        xp_step_account step = {at[NUMBER],
+                                .excess = at[EXCESS],
+                                .excess_cause = (uint8_t)at[EXCESS_CAUSE],
+                                .is_outlier = at[OUTLIER],
                                 .replayed = at[REPLAYED],
                                 .busy = at[BUSY],
                                 .first_gain = (uint32_t)gain,

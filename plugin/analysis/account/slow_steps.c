@@ -29,7 +29,7 @@ typedef struct {
 
 typedef struct {
     xp_loop_samples *loop;
-    xp_map call_ids; /* by the hash of the user's frames down to a call */
+    xp_map call_ids;       /* by the hash of the user's frames down to a call */
     XP_VEC(xp_pair) calls; /* their time in normal turns, and in slow ones */
     xp_map part_ids;
     XP_VEC(part) parts;
@@ -93,7 +93,8 @@ static bool sort_turn(sorter *self, const xp_sample_piece *first, const xp_sampl
         self->parts.items[self->part_of_stack[piece->stack]].in_turn += xp_span_length(piece->span);
     for (const xp_sample_piece *piece = first; piece < end; piece++) {
         part *own = &self->parts.items[self->part_of_stack[piece->stack]];
-        int64_t excess = XP_MIN(own->in_turn - own->normal_time / self->loop->normal.count, excess_of(self->loop, step));
+        int64_t excess =
+            XP_MIN(own->in_turn - own->normal_time / self->loop->normal.count, excess_of(self->loop, step));
         own->in_turn = 0;
         if (excess > excess_of(self->loop, step) / GOOD_SHARE && !add_to_kind(out, own->blank, step, excess))
             return false;

@@ -23,8 +23,9 @@ static xp_change_id strongest_limit(const xp_step_sums *sums) {
 static const char no_ops[] = "No ops were recorded, so there is no verdict. `with xplainer.Profiler(logdir):` records "
                              "those of TensorFlow, JAX and PyTorch.";
 
-static const char no_whole_step[] = "No verdict: none of these steps had all its ops recorded. The options skip, steps and "
-                                    "window_mb choose which do.";
+static const char no_whole_step[] =
+    "No verdict: none of these steps had all its ops recorded. The options skip, steps and "
+    "window_mb choose which do.";
 
 static const char *reason_to_doubt(const xp_step_sums *sums, xp_change_id limit) {
     enum { HALF = 50 };

@@ -74,7 +74,8 @@ static bool is_on_straggler(const adviser *self, size_t row) {
 }
 
 static bool is_hosts_code(const xp_rule *rule) {
-    return rule->change == XP_WITHOUT_OWN_CODE || rule->change == XP_WITHOUT_DISPATCH || rule->change == XP_WITHOUT_TINY_OPS;
+    return rule->change == XP_WITHOUT_OWN_CODE || rule->change == XP_WITHOUT_DISPATCH ||
+           rule->change == XP_WITHOUT_TINY_OPS;
 }
 
 /* The others wait for a straggler, so only its own faults set the pace. Overlap does nothing for that waiting. */
@@ -116,7 +117,8 @@ static double weight_of(const item *own) {
 }
 
 static bool has_same_source(const adviser *self, const item *a, const item *b) {
-    xp_value own = xp_table_cell(&self->findings, a->row, "source"), other = xp_table_cell(&self->findings, b->row, "source");
+    xp_value own = xp_table_cell(&self->findings, a->row, "source"),
+             other = xp_table_cell(&self->findings, b->row, "source");
     return own.type == XP_TEXT && other.type == XP_TEXT && !strcmp(own.text, other.text);
 }
 
@@ -128,8 +130,10 @@ static bool gives_way(const adviser *self, const item *own) {
         if (isnan(own->saving)) return true;
         bool is_exact = !other->rule->is_general && (other->rule->change == XP_NO_CHANGE || other->rule->reads_samples);
         bool overlaps = own->rule->limit == other->rule->limit || own->rule->limit == XP_NO_CHANGE ||
-                        own->rule == &xp_rule_small_batch || has_same_source(self, own, other);
-        if (own->rule == &xp_rule_slow_steps || own->rule == &xp_rule_copies) is_exact |= has_same_source(self, own, other);
+                        own->rule == &xp_rule_small_batch || other->rule == &xp_rule_debug_modes ||
+                        has_same_source(self, own, other);
+        if (own->rule == &xp_rule_slow_steps || own->rule == &xp_rule_copies)
+            is_exact |= has_same_source(self, own, other);
         if (is_exact && overlaps && other->saving >= own->saving / 2) return true;
     }
     return false;
@@ -162,7 +166,8 @@ static void choose_items(adviser *self) {
     for (item *own = self->items; own < self->items + self->count; own++) {
         bool answers =
             own->is_found && own->rule->limit == self->verdict.limit && !(own->saving < XP_WORTHWHILE_PERCENT);
-        answers &= own->is_named || (own->rule->change != XP_NO_CHANGE && !self->run->has_stacks) || own->rule == &straggler_rule;
+        answers &= own->is_named || (own->rule->change != XP_NO_CHANGE && !self->run->has_stacks) ||
+                   own->rule == &straggler_rule;
         if (own->rule == &xp_rule_copies) answers |= own->is_named && self->verdict.limit == XP_WITHOUT_HOST;
         if (answers && (!answer || own->is_named > answer->is_named ||
                         (own->is_named == answer->is_named && weight_of(own) > weight_of(answer))))
@@ -173,9 +178,13 @@ static void choose_items(adviser *self) {
                           self->verdict.pacer != XP_NONE;
     item *last = &self->items[self->count - 1];
     if (self->straggler != XP_NONE && is_about_ranks && (!answer || answer->is_stragglers)) answer = last;
-    /* The verdict is about the window's steps, and a fault that was seen in all of them, or between them, may be larger. */
-    for (const item *own = self->items; answer && answer->rule != &straggler_rule && own < self->items + self->count; own++)
-        if (own->is_named && (own->rule->change == XP_NO_CHANGE || self->run->has_stacks) && weight_of(own) > weight_of(answer)) answer = NULL;
+    /* The verdict is about the window's steps, and a fault that was seen in all of them, or between them, may be
+     * larger. */
+    for (const item *own = self->items; answer && answer->rule != &straggler_rule && own < self->items + self->count;
+         own++)
+        if (own->is_named && (own->rule->change == XP_NO_CHANGE || self->run->has_stacks) &&
+            weight_of(own) > weight_of(answer))
+            answer = NULL;
     if (answer && (answer->rule == &straggler_rule || self->verdict.limit != XP_WITHOUT_COMPUTE))
         answer->is_named = answer->answers_verdict = true;
     qsort(self->items, self->count, sizeof *self->items, best_first);
@@ -218,7 +227,8 @@ static void add_item(xp_table *out, const adviser *self, const item *own, xp_buf
                  xp_table_text(out, xp_buffer_text(evidence)), copy_of(out, found, own->row, "fix"),
                  xp_string(own->rule->name), copy_of(out, found, own->row, "host"),
                  xp_table_cell(found, own->row, "rank"), xp_table_cell(found, own->row, "start_ps"),
-                 xp_table_cell(found, own->row, "duration_ps"), copy_of(out, found, own->row, "source"), copy_of(out, found, own->row, "code"));
+                 xp_table_cell(found, own->row, "duration_ps"), copy_of(out, found, own->row, "source"),
+                 copy_of(out, found, own->row, "code"));
 }
 
 static bool is_often_interrupted(const xp_step_sums *sums) {
@@ -272,5 +282,4 @@ static bool run_advice(const xp_run *run, const xp_selection *selection, xp_tabl
     return ok;
 }
 
-const xp_analysis xp_advice = {"advice", "What to change, best first", columns, .run = run_advice,
-NOTHING_TO_CHANGE};
+const xp_analysis xp_advice = {"advice", "What to change, best first", columns, .run = run_advice, NOTHING_TO_CHANGE};

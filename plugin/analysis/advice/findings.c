@@ -51,6 +51,7 @@ const xp_rule *const xp_rules[] = {
     &xp_rule_unused_gradients,
     &xp_rule_undonated,
     &xp_rule_slow_leaks,
+    &xp_rule_square,
     NULL,
 };
 
@@ -88,10 +89,12 @@ static void count_calls(xp_advice_context *self, const xp_host_account *account)
 static void add_finding(xp_table *out, const xp_advice_context *self, size_t place, const xp_finding *found) {
     int64_t length = xp_span_length(found->culprit.longest);
     xp_text title = found->title.size ? xp_buffer_text(&found->title) : xp_text_of(xp_rules[place]->title);
-    xp_table_add(out, XP_HOST_CELLS(self->run, self->host), xp_integer((int64_t)place), xp_real(found->saving > 100 ? 100 : found->saving),
+    xp_table_add(out, XP_HOST_CELLS(self->run, self->host), xp_integer((int64_t)place),
+                 xp_real(found->saving > 100 ? 100 : found->saving),
                  xp_table_text(out, xp_buffer_text(&found->evidence)), xp_table_text(out, xp_buffer_text(&found->fix)),
-                 xp_integer(length ? found->culprit.longest.start : XP_UNKNOWN), xp_integer(length ? length : XP_UNKNOWN),
-                 xp_line_cell(out, found->source), xp_table_text(out, title), xp_string(xp_code_at(self->run, found->source)));
+                 xp_integer(length ? found->culprit.longest.start : XP_UNKNOWN),
+                 xp_integer(length ? length : XP_UNKNOWN), xp_line_cell(out, found->source), xp_table_text(out, title),
+                 xp_string(xp_code_at(self->run, found->source)));
 }
 
 static void apply_rule(xp_table *out, const xp_advice_context *self, size_t place) {
@@ -122,11 +125,13 @@ static void survey_loop(xp_advice_context *self) {
     const xp_loop_samples *loop = self->loop;
     xp_find_loop_samples(self->loop, &self->scope, self->host);
     xp_find_slow_kinds(self->loop, &self->slow);
-    self->step_share = loop->samples ? fmin((double)self->sums.steady.time / (double)(loop->normal.time + loop->slow.time), 1) : 1;
+    self->step_share =
+        loop->samples ? fmin((double)self->sums.steady.time / (double)(loop->normal.time + loop->slow.time), 1) : 1;
     self->trains = trains(self->run);
 }
 
-static void add_host(xp_table *out, const xp_run *run, const xp_selection *alone, uint32_t host, const xp_sites *sites) {
+static void add_host(xp_table *out, const xp_run *run, const xp_selection *alone, uint32_t host,
+                     const xp_sites *sites) {
     xp_loop_samples loop = {0};
     xp_advice_context self = {run, alone, .host = host, .loop = &loop};
     out->failed |= !xp_find_scope(&self.scope, run, alone);

@@ -23,7 +23,9 @@ bool xp_list_step_ops(xp_advice_context *self, const xp_sites *sites) {
     return ok;
 }
 
-static uint64_t line_key(const xp_site_time *op) { return op->site->source ? xp_text_hash(xp_text_of(op->site->source)) : 0; }
+static uint64_t line_key(const xp_site_time *op) {
+    return op->site->source ? xp_text_hash(xp_text_of(op->site->source)) : 0;
+}
 
 xp_op_sum xp_sum_ops(const xp_advice_context *self, xp_op_test *test, const void *context) {
     xp_op_sum all = {0};

@@ -25,10 +25,13 @@ static const remedy for_python[] = {
      "one array, and index that; `np.stack` joins arrays at once."},
     {"random.choice|random.sample|permutation(|shuffle(|.choice(",
      "Draw only the batch's indexes, as with `randint`, and compute any weights or permutation once, before the loop."},
-    {" not in |.index(|.remove(|.pop(0)", "Each test or search goes through the whole list: use a set, a dict or a deque."},
+    {" not in |.index(|.remove(|.pop(0)",
+     "Each test or search goes through the whole list: use a set, a dict or a deque."},
     {"sorted(|.sort(|argsort(", "Sort once, before the loop, or take only the top few with a partial sort."},
-    {"", "If its result is the same in every step, compute it once, before the loop. Otherwise vectorise it, so that "
-         "one array operation handles the whole batch, run it less often, or move it to worker processes."},
+    {"convolve(|correlate(", "Convolve long signals through the FFT, as `scipy.signal.fftconvolve` does."},
+    {"",
+     "If its result is the same in every step, compute it once, before the loop. If it goes over all the data, take "
+     "the batch's part first. Otherwise vectorise it, run it less often, or move it to worker processes."},
 };
 
 static const remedy for_ops[] = {
@@ -62,16 +65,17 @@ static const char *library_frames(const xp_symbol *sample) {
 
 const char *xp_remedy_for_stack(const xp_advice_context *self, const xp_stack_time *stack) {
     static const char *const by_activity[XP_ACTIVITY_COUNT] = {
-        [XP_SAVING] = "Save less often, as every few minutes or at the end, and only what has changed; or write in a "
-                      "background thread.",
+        [XP_SAVING] = "Save less often, as every few minutes or at the end, only what has changed, and in a binary "
+                      "format with no compression; or write in a background thread.",
         [XP_LOGGING] = "Log every 50 or 100 steps, and only scalars. Keep histograms, images and plots for the end of "
                        "an epoch.",
         [XP_VALIDATING] = "Evaluate less often, as once an epoch, or on a small fixed part of the data.",
         [XP_IMPORTING] = "Import it once, at the top of the file.",
         [XP_ASLEEP] = "Take the wait out of the loop: do it once an epoch or at the end, or hand it to a background "
                       "thread.",
-        [XP_READING_FILE] = "Read it once, before the loop, and keep it in memory; or map it, and read only the batch's "
-                            "part, ahead of its step.",
+        [XP_READING_FILE] =
+            "Read it once, before the loop, and keep it in memory; or map it, and read only the batch's "
+            "part, ahead of its step.",
         [XP_WRITING_FILE] = "Write less often and only what is new, with no sync in each step, or do it in a "
                             "background thread.",
         [XP_USING_SOCKET] = "Do not wait for the reply in each step: send in batches and less often, or from a "
@@ -90,5 +94,7 @@ const char *xp_remedy_for_stack(const xp_advice_context *self, const xp_stack_ti
 }
 
 const char *xp_remedy_for_op(const xp_site_time *op) {
-    return look_up(for_ops, xp_text_after_last(xp_text_of(xp_op_name(op->op)), "/").data, op->site->outer_op);
+    return look_up(for_ops,
+                   xp_is_op(op, "one_hot") ? "one_hot" : xp_text_after_last(xp_text_of(xp_op_name(op->op)), "/").data,
+                   op->site->outer_op);
 }

@@ -25,7 +25,7 @@ typedef struct {
     /* The explained steps' ops. Beside a device, only its own have time. Empty in a very large run. */
     xp_site_times op_times;
     xp_sum op_time;
-    xp_sum pipeline_time; /* of the ops in an input pipeline's functions, which are not among those */
+    xp_sum pipeline_time;     /* of the ops in an input pipeline's functions, which are not among those */
     xp_site_time pipeline_op; /* the longest of them */
 } xp_advice_context;
 
@@ -140,4 +140,9 @@ xp_overhead xp_overhead_of(const xp_advice_context *self);
 extern const xp_rule xp_rule_input, xp_rule_tiny_ops, xp_rule_sync, xp_rule_compile, xp_rule_graph_breaks,
     xp_rule_eager, xp_rule_eager_by_default, xp_rule_dispatch, xp_rule_own_code, xp_rule_garbage, xp_rule_copies,
     xp_rule_program_copies, xp_rule_collectives, xp_rule_precision, xp_rule_memory, xp_rule_threads, xp_rule_throttling,
-    xp_rule_warm_up, xp_rule_checkpoints, xp_rule_evaluation, xp_rule_logging, xp_rule_waits, xp_rule_slow_steps, xp_rule_restarts, xp_rule_refills, xp_rule_uncompiled, xp_rule_set_up, xp_rule_debug_modes, xp_rule_doubles, xp_rule_attention, xp_rule_layout_copies, xp_rule_dense_gradients, xp_rule_no_cache, xp_rule_small_batch, xp_rule_python_loops, xp_rule_untrained, xp_rule_kept_gradients, xp_rule_hot_op, xp_rule_hot_line, xp_rule_leaks, xp_rule_largest_line, xp_rule_recomputation, xp_rule_emulation, xp_rule_padding, xp_rule_unused_gradients, xp_rule_undonated, xp_rule_slow_leaks;
+    xp_rule_warm_up, xp_rule_checkpoints, xp_rule_evaluation, xp_rule_logging, xp_rule_waits, xp_rule_slow_steps,
+    xp_rule_restarts, xp_rule_refills, xp_rule_uncompiled, xp_rule_set_up, xp_rule_debug_modes, xp_rule_doubles,
+    xp_rule_attention, xp_rule_layout_copies, xp_rule_dense_gradients, xp_rule_no_cache, xp_rule_small_batch,
+    xp_rule_python_loops, xp_rule_untrained, xp_rule_kept_gradients, xp_rule_hot_op, xp_rule_hot_line, xp_rule_leaks,
+    xp_rule_largest_line, xp_rule_recomputation, xp_rule_emulation, xp_rule_padding, xp_rule_unused_gradients,
+    xp_rule_undonated, xp_rule_slow_leaks, xp_rule_square;

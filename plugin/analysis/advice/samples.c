@@ -17,7 +17,8 @@ double xp_sampled_saving(const xp_advice_context *self, const xp_sampled *found)
 const xp_slow_kind *xp_slow_kind_of(const xp_advice_context *self, const xp_sampled *found) {
     for (size_t i = 0; found->top && found->slow_time > found->time / 3 * 2 && i < self->slow.count; i++) {
         const xp_stack_time *own = self->slow.items[i].stack;
-        if (own && (own->activity == found->top->activity || own->doings & found->top->doings & XP_STACK_LOADS)) return &self->slow.items[i];
+        if (own && (own->activity == found->top->activity || own->doings & found->top->doings & XP_STACK_LOADS))
+            return &self->slow.items[i];
     }
     return NULL;
 }
@@ -69,7 +70,8 @@ void xp_describe_sampled(const xp_advice_context *self, xp_finding *out, const x
         xp_append_slow_steps(self, &out->evidence, kind);
     }
     append_other_line(&out->evidence, " Most of the time is at ", top->line, source);
-    if (found->entry.line != top->line.line) append_other_line(&out->evidence, " It is called from ", found->entry, source);
+    if (found->entry.line != top->line.line)
+        append_other_line(&out->evidence, " It is called from ", found->entry, source);
 }
 
 bool xp_has_any(const char *text, const char *parts) {

@@ -129,43 +129,50 @@ static const char *const fixes[XP_FIX_COUNT][XP_FRAMEWORK_COUNT] = {
     [XP_FIX_HEAT] = {"Check the machine's cooling, or move the job to another."},
     [XP_FIX_POWER_LIMIT] =
         {"Raise the device's power limit if it is below its maximum; `nvidia-smi -q -d POWER` shows both."},
-    [XP_FIX_NEW_FUNCTION] = {"Define and compile the function once, outside the loop, and pass it what changes as arguments."},
-    [XP_FIX_CHANGING_SHAPE] = {
-        "Pad that argument to one shape, or to a few, and mask the padding.",
-        [XP_TENSORFLOW] = "Pad that argument to one shape, or give the `tf.function` an `input_signature` with `None` for that size, or `reduce_retracing=True`.",
-        [XP_PYTORCH] = "Pad that argument to one shape or a few, or use `torch.compile(model, dynamic=True)`."},
-    [XP_FIX_CHANGING_VALUE] = {
-        "Pass that argument as a tensor, so that its value is no part of the compiled code.",
-        [XP_TENSORFLOW] = "Pass that argument as a tensor, with `tf.constant(value)`, or keep it in a `tf.Variable`.",
-        [XP_JAX] = "Take that argument out of `static_argnums` and `static_argnames`, and pass it as an array."},
+    [XP_FIX_NEW_FUNCTION] =
+        {"Define and compile the function once, outside the loop, and pass it what changes as arguments."},
+    [XP_FIX_CHANGING_SHAPE] =
+        {"Pad that argument to one shape, or to a few, and mask the padding.",
+         [XP_TENSORFLOW] = "Pad that argument to one shape, or give the `tf.function` an `input_signature` with `None` "
+                           "for that size, or `reduce_retracing=True`.",
+         [XP_PYTORCH] = "Pad that argument to one shape or a few, or use `torch.compile(model, dynamic=True)`."},
+    [XP_FIX_CHANGING_VALUE] =
+        {"Pass that argument as a tensor, so that its value is no part of the compiled code.",
+         [XP_TENSORFLOW] = "Pass that argument as a tensor, with `tf.constant(value)`, or keep it in a `tf.Variable`.",
+         [XP_JAX] = "Take that argument out of `static_argnums` and `static_argnames`, and pass it as an array."},
     [XP_FIX_FORCED_EAGER] = {"Remove that setting, so that the step is compiled."},
-    [XP_FIX_EAGER_LINE] = {
-        "Move that work into the compiled step.",
-        [XP_TENSORFLOW] = "Move that work into one `@tf.function`, with the rest of the step, and use batched ops in place of Python loops.",
-        [XP_JAX] = "Move that work into the step, under one `@jax.jit`, with `jax.vmap` or `jax.lax.scan` in place of Python loops. Prepare batches with NumPy."},
-    [XP_FIX_DEBUG_MODE] = {
-        "Turn the debug mode off.",
-        [XP_TENSORFLOW] = "Remove `tf.debugging.enable_check_numerics()`, and check only the loss.",
-        [XP_JAX] = "Turn `jax_debug_nans` and `jax_debug_infs` off, and check only the loss.",
-        [XP_PYTORCH] = "Remove `torch.autograd.set_detect_anomaly(True)` or `detect_anomaly`, and check only the loss."},
-    [XP_FIX_FLOAT64] = {
-        "Cast the data to float32, and keep the model in that.",
-        [XP_JAX] = "Leave `jax_enable_x64` off, or cast the data and the weights to `jnp.float32`.",
-        [XP_PYTORCH] = "Cast the data to float32 once, with `.float()`, and leave the model in float32. NumPy makes float64 by default."},
-    [XP_FIX_LEAK] = {
-        "Keep only numbers from each step, not its arrays, or bound the list or cache that holds them.",
-        [XP_PYTORCH] = "Keep `.item()` or `.detach()` of a result, not the tensor, which holds its whole graph. Evaluate under `torch.no_grad()`."},
-    [XP_FIX_HOST_COPIES] = {"Convert or copy what does not change once, before the loop, and take only the batch's part in each step."},
-    [XP_FIX_HALF_PRECISION] = {
-        "Multiply in float16, with sizes that are multiples of 8.",
-        [XP_TENSORFLOW] = "Call `keras.mixed_precision.set_global_policy(\"mixed_float16\")`, and make sizes multiples of 8.",
-        [XP_PYTORCH] = "Run the model under `torch.autocast(\"cuda\", torch.float16)`, and make sizes multiples of 8."},
+    [XP_FIX_EAGER_LINE] = {"Move that work into the compiled step.",
+                           [XP_TENSORFLOW] = "Move that work into one `@tf.function`, with the rest of the step, and "
+                                             "use batched ops in place of Python loops.",
+                           [XP_JAX] = "Move that work into the step, under one `@jax.jit`, with `jax.vmap` or "
+                                      "`jax.lax.scan` in place of Python loops. Prepare batches with NumPy."},
+    [XP_FIX_DEBUG_MODE] =
+        {"Turn the debug mode off.",
+         [XP_TENSORFLOW] = "Remove `tf.debugging.enable_check_numerics()`, and check only the loss.",
+         [XP_JAX] = "Turn `jax_debug_nans` and `jax_debug_infs` off, and check only the loss.",
+         [XP_PYTORCH] =
+             "Remove `torch.autograd.set_detect_anomaly(True)` or `detect_anomaly`, and check only the loss."},
+    [XP_FIX_FLOAT64] = {"Cast the data to float32, and keep the model in that.",
+                        [XP_JAX] = "Leave `jax_enable_x64` off, or cast the data and the weights to `jnp.float32`.",
+                        [XP_PYTORCH] = "Cast the data to float32 once, with `.float()`, and leave the model in "
+                                       "float32. NumPy makes float64 by default."},
+    [XP_FIX_LEAK] = {"Keep only numbers from each step, not its arrays, or bound the list or cache that holds them.",
+                     [XP_PYTORCH] = "Keep `.item()` or `.detach()` of a result, not the tensor, which holds its whole "
+                                    "graph. Evaluate under `torch.no_grad()`."},
+    [XP_FIX_HOST_COPIES] =
+        {"Convert or copy what does not change once, before the loop, and take only the batch's part in each step."},
+    [XP_FIX_HALF_PRECISION] =
+        {"Multiply in float16, with sizes that are multiples of 8.",
+         [XP_TENSORFLOW] =
+             "Call `keras.mixed_precision.set_global_policy(\"mixed_float16\")`, and make sizes multiples of 8.",
+         [XP_PYTORCH] =
+             "Run the model under `torch.autocast(\"cuda\", torch.float16)`, and make sizes multiples of 8."},
     [XP_FIX_SHORT_WARM_UP] = {"Record more steps, or start the capture after the first."},
-    [XP_FIX_EAGER_INFERENCE] = {
-        "Compile the model, or capture it as a graph.",
-        [XP_TENSORFLOW] = "Remove `run_eagerly=True` from `model.compile`, or put `@tf.function` on the step.",
-        [XP_JAX] = "Put `@jax.jit` on the whole step.",
-        [XP_PYTORCH] = "Use `torch.compile(model)`, or larger batches."},
+    [XP_FIX_EAGER_INFERENCE] =
+        {"Compile the model, or capture it as a graph.",
+         [XP_TENSORFLOW] = "Remove `run_eagerly=True` from `model.compile`, or put `@tf.function` on the step.",
+         [XP_JAX] = "Put `@jax.jit` on the whole step.",
+         [XP_PYTORCH] = "Use `torch.compile(model)`, or larger batches."},
     [XP_FIX_INFERENCE_MEMORY] = {"Use smaller batches, a smaller cache, or 16-bit or quantised weights."},
     [XP_FIX_INFERENCE_COLLECTIVES] = {"Spread the model over fewer devices or faster links, or use larger batches."},
 };
@@ -178,9 +185,10 @@ const char *const xp_stage_remedies[XP_STAGE_TYPE_COUNT] = {
     [XP_STAGE_OTHER] = "Make it cheaper, or run it ahead of the steps.",
     [XP_STAGE_LOADER] = "Give the loader `num_workers`, or more of them.",
     [XP_STAGE_LOADER_WITH_WORKERS] = "Raise the loader's `num_workers`, or make this stage cheaper.",
-    [XP_STAGE_PARALLEL_MAP] = "Raise its `num_parallel_calls`, make its function cheaper, or `.cache()` its result.",
-    [XP_STAGE_MAP] =
-        "Run it in parallel, with `.map(f, num_parallel_calls=tf.data.AUTOTUNE)`, or `.cache()` its result.",
+    [XP_STAGE_PARALLEL_MAP] =
+        "Map whole batches, after `.batch`, raise its `num_parallel_calls`, or `.cache()` its result.",
+    [XP_STAGE_MAP] = "Run it in parallel, with `.map(f, num_parallel_calls=tf.data.AUTOTUNE)`, map whole batches, "
+                     "after `.batch`, or `.cache()` its result.",
     [XP_STAGE_READ] = "Read several files at once, with `.interleave(read, num_parallel_calls=tf.data.AUTOTUNE)`.",
     [XP_STAGE_INTERLEAVE] = "Use `.interleave` with a higher `cycle_length` and `num_parallel_calls`.",
     [XP_STAGE_SEQUENTIAL] = "It takes one element at a time: make it cheaper, or `.cache()` its result.",

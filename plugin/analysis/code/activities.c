@@ -48,7 +48,8 @@ static xp_activity by_frames(uint32_t doings) {
 /* A bare lock is nearly always a framework's wait for its own threads. */
 xp_activity xp_activity_of(uint32_t doings, xp_thread_state state, bool runs_ops) {
     if (doings & XP_STACK_PROFILES) return XP_PROFILING;
-    if (state == XP_COLLECTING) return XP_COLLECTING_GARBAGE;
+    if (state == XP_COLLECTING && !(doings & (XP_STACK_COMPILES | XP_STACK_SAVES | XP_STACK_LOGS)))
+        return XP_COLLECTING_GARBAGE;
     if (by_frames(doings) != XP_ACTIVITY_COUNT) return by_frames(doings);
     switch (state) {
     case XP_AWAITS_GIL: return XP_WAITING_FOR_GIL;

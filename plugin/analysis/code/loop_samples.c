@@ -84,7 +84,8 @@ static uint32_t doings_of_whole_loop(const xp_loop_samples *self) {
 }
 
 /* A window may hold too few samples of a line. Where each op has its stack, their time says the same exactly. */
-static void add_ops_of_lines(const xp_loop_samples *self, const track_list *tracks, const xp_map *line_ids, xp_stack_time *lines) {
+static void add_ops_of_lines(const xp_loop_samples *self, const track_list *tracks, const xp_map *line_ids,
+                             xp_stack_time *lines) {
     const xp_events *op_stacks = tracks->count ? xp_op_stacks_of(self->run, tracks->items[0]) : NULL;
     int64_t recorded = 0;
     for (size_t i = 0; op_stacks && i < self->turns.count; i++) recorded += !self->turns.items[i]->lacks_ops;
@@ -109,6 +110,18 @@ static void add_ops_of_lines(const xp_loop_samples *self, const track_list *trac
     }
 }
 
+/* A call of a compiled function leaves no frame, but its first did, while it was compiled. That decides where the
+ * window has few samples of the line. */
+static void add_compiled_calls(const xp_loop_samples *self, const xp_map *line_ids, xp_stack_time *lines) {
+    const int64_t enough_ps = INT64_C(10000000000);
+    for (const xp_symbol *sample = self->run->symbols.items;
+         sample < self->run->symbols.items + self->run->symbols.count; sample++) {
+        if (!(sample->doings & XP_STACK_COMPILES) || !sample->stack || !sample->user_stack) continue;
+        uint32_t id = xp_map_get(line_ids, xp_text_hash(own_frame(sample)));
+        if (id != XP_NONE && lines[id].recorded_time < enough_ps) lines[id].op_time = enough_ps;
+    }
+}
+
 /* Whether a line runs ops is known from the window, and holds for the steps outside it too. */
 static void name_activities(xp_loop_samples *self, const track_list *tracks) {
     uint32_t whole = doings_of_whole_loop(self);
@@ -118,14 +131,18 @@ static void name_activities(xp_loop_samples *self, const track_list *tracks) {
         if (stack->doings & XP_STACK_IN_LIBRARY) continue;
         uint32_t id = xp_map_get(&line_ids, stack->line_key);
         if (id == XP_NONE) {
-            self->failed |= !xp_vec_push(&lines, *stack) || !xp_map_put(&line_ids, stack->line_key, (uint32_t)lines.count - 1);
+            self->failed |=
+                !xp_vec_push(&lines, *stack) || !xp_map_put(&line_ids, stack->line_key, (uint32_t)lines.count - 1);
             continue;
         }
         lines.items[id].time += stack->time;
         lines.items[id].recorded_time += stack->recorded_time;
         lines.items[id].op_time += stack->op_time;
     }
-    if (!self->failed && lines.count) add_ops_of_lines(self, tracks, &line_ids, lines.items);
+    if (!self->failed && lines.count) {
+        add_ops_of_lines(self, tracks, &line_ids, lines.items);
+        add_compiled_calls(self, &line_ids, lines.items);
+    }
     for (xp_stack_time *stack = self->stacks.items; stack < self->stacks.items + self->stacks.count; stack++) {
         uint32_t id = stack->doings & XP_STACK_IN_LIBRARY ? XP_NONE : xp_map_get(&line_ids, stack->line_key);
         const xp_stack_time *seen = id == XP_NONE ? stack : &lines.items[id];

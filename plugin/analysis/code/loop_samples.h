@@ -14,7 +14,7 @@ typedef struct {
     uint64_t line_key;
     uint32_t doings; /* the sample's, less what the whole loop is in */
     xp_activity activity;
-    int64_t time, slow_time;      /* the second is its part in slow turns */
+    int64_t time, slow_time;        /* the second is its part in slow turns */
     int64_t recorded_time, op_time; /* its part in steps with ops, and of that in a framework's events */
 } xp_stack_time;
 
@@ -41,7 +41,7 @@ void xp_loop_samples_free(xp_loop_samples *loop);
 
 /* All zeros takes every sample. */
 typedef struct {
-    unsigned activities;  /* a bit for each that is wanted; 0 for all */
+    unsigned activities;    /* a bit for each that is wanted; 0 for all */
     uint32_t with, without; /* doings, of which it must have one, and none */
     bool (*test)(const xp_stack_time *stack, const void *context);
     const void *context;

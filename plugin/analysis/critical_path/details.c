@@ -66,7 +66,8 @@ static void describe_on_host(const xp_dag *graph, xp_dag_node *node) {
     }
     if (node->cause == XP_CAUSE_INPUT || node->cause == XP_CAUSE_COMPILE) return;
     if (symbol->trait == XP_COLLECTS_GARBAGE) node->detail = XP_IN_GARBAGE;
-    else if ((symbol->trait == XP_MOVES_DATA && !is_part_of_product(graph, node)) || node->cause == XP_CAUSE_COPY) node->detail = XP_IN_TRANSFER;
+    else if ((symbol->trait == XP_MOVES_DATA && !is_part_of_product(graph, node)) || node->cause == XP_CAUSE_COPY)
+        node->detail = XP_IN_TRANSFER;
     else if (node->cause == XP_CAUSE_COMPUTE && xp_dag_length(node) < XP_TINY_OP_PS) node->detail = XP_IN_TINY_OP;
     bool is_host_time = node->cause == XP_CAUSE_HOST || node->cause == XP_CAUSE_LAUNCH;
     if (is_host_time && xp_dag_length(node) >= XP_SUSPECT_PS) describe_long_call(graph, node, symbol);

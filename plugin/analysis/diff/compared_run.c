@@ -12,16 +12,19 @@ typedef struct {
 
 static bool add_step(averager *self, const xp_host_account *account, const xp_step_account *step, uint32_t id) {
     xp_compared_run *compared = self->compared;
-    double us = (double)xp_span_length(step->span) / 1e6, turn_us = (double)self->run->steps.items[id].turn_length / 1e6;
+    double us = (double)xp_span_length(step->span) / 1e6,
+           turn_us = (double)self->run->steps.items[id].turn_length / 1e6;
     if (!xp_is_steady(&self->scope, step)) {
         /* A step that waits for another rank's interlude counts with the one before it, as its own interlude would. */
-        if (xp_phase_interrupts(xp_phase_of(&self->scope, step)) && compared->turn_us.count) *xp_vec_last(&compared->turn_us) += us;
+        if (xp_phase_interrupts(xp_phase_of(&self->scope, step)) && compared->turn_us.count)
+            *xp_vec_last(&compared->turn_us) += us;
         if (step->phase == XP_PHASE_CUT || step->phase == self->scope.phase) return true;
         return step->is_warm_up || xp_vec_push(&compared->other_us[step->phase], us);
     }
     bool is_timed = xp_is_timed(&self->scope, account, step);
     if (is_timed && !xp_vec_push(&compared->step_us, us)) return false;
-    if (!xp_vec_push(&compared->turn_us, is_timed ? turn_us : fmax(turn_us - (double)account->slowdown / 1e6, 0))) return false;
+    if (!xp_vec_push(&compared->turn_us, is_timed ? turn_us : fmax(turn_us - (double)account->slowdown / 1e6, 0)))
+        return false;
     return !xp_is_explained(&self->scope, step) || xp_vec_push(&self->with_ops, id);
 }
 
@@ -54,7 +57,8 @@ static void find_batch_size(averager *self) {
     enum { FEW = 3 };
     xp_compared_run *compared = self->compared;
     for (size_t i = 0; i < XP_MIN(self->with_ops.count, FEW); i++) {
-        int64_t size = xp_batch_size_of(self->run, &self->run->steps.items[self->with_ops.items[i]], &compared->layer_calls);
+        int64_t size =
+            xp_batch_size_of(self->run, &self->run->steps.items[self->with_ops.items[i]], &compared->layer_calls);
         compared->batch_size = !i || size == compared->batch_size ? size : 0;
     }
 }
@@ -143,7 +147,8 @@ bool xp_prepare_part(xp_compared_run *compared, const xp_run *run, const xp_sele
     return ok;
 }
 
-bool xp_prepare_slow_steps(xp_compared_run *normal, xp_compared_run *slow, const xp_run *run, xp_selection_text part, xp_error *err) {
+bool xp_prepare_slow_steps(xp_compared_run *normal, xp_compared_run *slow, const xp_run *run, xp_selection_text part,
+                           xp_error *err) {
     part.steps = "slow";
     if (!xp_prepare_part(slow, run, &part, err)) return false;
     part.steps = "normal";

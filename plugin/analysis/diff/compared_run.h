@@ -40,5 +40,6 @@ bool xp_prepare_comparison(xp_compared_run *compared, const xp_run *run, const x
 /* The same for a part that is given in words. */
 bool xp_prepare_part(xp_compared_run *compared, const xp_run *run, const xp_selection_text *part, xp_error *err);
 /* For one run's normal steps and its slow ones. */
-bool xp_prepare_slow_steps(xp_compared_run *normal, xp_compared_run *slow, const xp_run *run, xp_selection_text part, xp_error *err);
+bool xp_prepare_slow_steps(xp_compared_run *normal, xp_compared_run *slow, const xp_run *run, xp_selection_text part,
+                           xp_error *err);
 void xp_compared_run_free(xp_compared_run *compared);

@@ -174,8 +174,12 @@ static bool compare_steps(xp_comparison *out, const xp_compared_run *base, const
 
 bool xp_compare(xp_comparison *out, const xp_compared_run *base, const xp_compared_run *new, double allowed_percent,
                 xp_error *err) {
-    *out = (xp_comparison){xp_table_new(step_columns), xp_table_new(cause_columns), xp_table_new(phase_columns),
-                           xp_table_new(item_columns), .memory = xp_table_new(memory_columns), xp_compare_lines(&base->lines, &new->lines)};
+    *out = (xp_comparison){xp_table_new(step_columns),
+                           xp_table_new(cause_columns),
+                           xp_table_new(phase_columns),
+                           xp_table_new(item_columns),
+                           .memory = xp_table_new(memory_columns),
+                           xp_compare_lines(&base->lines, &new->lines)};
     bool base_loops = base->sums.evidence != XP_NO_LOOP;
     if (base_loops != (new->sums.evidence != XP_NO_LOOP))
         return xp_fail(err, XP_INVALID,

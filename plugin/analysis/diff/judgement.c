@@ -104,9 +104,13 @@ static bool judge_samples(xp_comparison *out, xp_buffer *verdict, const xp_compa
     free(each[1].items);
     if (!ok) return false;
     note_regression(out, "a sample", of);
-    xp_buffer_printf(verdict, "%s for each sample: one takes ", of.is_slower ? "Slower" : of.is_faster ? "Faster" : "No change beyond the noise");
+    xp_buffer_printf(verdict, "%s for each sample: one takes ",
+                     of.is_slower   ? "Slower"
+                     : of.is_faster ? "Faster"
+                                    : "No change beyond the noise");
     print_means(verdict, of);
-    xp_buffer_printf(verdict, " A step has %" PRId64 " samples against %" PRId64 ", and takes ", new->batch_size, base->batch_size);
+    xp_buffer_printf(verdict, " A step has %" PRId64 " samples against %" PRId64 ", and takes ", new->batch_size,
+                     base->batch_size);
     print_means(verdict, (outcome){xp_mean_ps(base->sums.timed) / 1e6, .after = xp_mean_ps(new->sums.timed) / 1e6});
     return true;
 }
@@ -185,7 +189,8 @@ bool xp_judge_change(xp_comparison *out, xp_buffer *verdict, const xp_compared_r
         xp_buffer_puts(verdict, " But ");
         print_change(verdict, with_interludes, turns);
     }
-    if (steps_differ || turns_differ) print_line(verdict, &out->lines, turns.is_slower || turns.is_faster ? turns : steps);
+    if (steps_differ || turns_differ)
+        print_line(verdict, &out->lines, turns.is_slower || turns.is_faster ? turns : steps);
     if (!judge_other_phases(out, verdict, base, new, allowed_percent)) return false;
     judge_start(out, verdict, &base->sums, &new->sums, allowed_percent);
     print_caveats(verdict, base, new);

@@ -6,11 +6,13 @@
 static bool add_time(xp_line_times *self, const xp_run *run, xp_location at, const char *what, double us) {
     if (!at.line) return true;
     const char *code = xp_code_at(run, at);
-    uint64_t key = xp_hash_pair(xp_text_hash(xp_text_after_last(at.file, "/")), code ? xp_text_hash(xp_text_of(code)) : (uint64_t)at.line);
+    uint64_t key = xp_hash_pair(xp_text_hash(xp_text_after_last(at.file, "/")),
+                                code ? xp_text_hash(xp_text_of(code)) : (uint64_t)at.line);
     uint32_t id = xp_map_get(&self->ids, key);
     if (id == XP_NONE) {
         id = (uint32_t)self->all.count;
-        if (!xp_map_put(&self->ids, key, id) || !xp_vec_push(&self->all, (xp_line_time){key, at, .code = code})) return false;
+        if (!xp_map_put(&self->ids, key, id) || !xp_vec_push(&self->all, (xp_line_time){key, at, .code = code}))
+            return false;
     }
     xp_line_time *line = &self->all.items[id];
     line->us += us;
@@ -46,14 +48,16 @@ static bool has_op_lines(const xp_run *run) {
 bool xp_find_line_times(xp_line_times *out, const xp_scope *scope) {
     const xp_run *run = scope->run;
     uint32_t host = 0;
-    while (host < run->hosts.count && !(xp_selects_host(scope->selection, host) && run->hosts.items[host].step_count)) host++;
+    while (host < run->hosts.count && !(xp_selects_host(scope->selection, host) && run->hosts.items[host].step_count))
+        host++;
     if (host == run->hosts.count) return true;
     xp_loop_samples loop;
     xp_find_loop_samples(&loop, scope, host);
     out->is_sampled = loop.samples;
     bool ok = !loop.failed && (loop.samples || !has_op_lines(run) || add_ops(out, scope));
     for (const xp_stack_time *stack = loop.stacks.items; ok && stack < loop.stacks.items + loop.stacks.count; stack++)
-        ok = add_time(out, run, stack->line, xp_activity_verbs[stack->activity], (double)stack->time / 1e6 / (double)loop.turns.count);
+        ok = add_time(out, run, stack->line, xp_activity_verbs[stack->activity],
+                      (double)stack->time / 1e6 / (double)loop.turns.count);
     xp_loop_samples_free(&loop);
     return ok;
 }
@@ -66,7 +70,8 @@ void xp_line_times_free(xp_line_times *times) {
 static const xp_column columns[] = {
     {"source", XP_TEXT, "The user's line, as path:line: in this run, or else in the baseline"},
     {"what", XP_TEXT, "What it mostly does, in the run where it takes longer"},
-    {"base_us", XP_REAL, "In the baseline's mean step, with what interrupts the loop; an estimate, if it is from samples"},
+    {"base_us", XP_REAL,
+     "In the baseline's mean step, with what interrupts the loop; an estimate, if it is from samples"},
     {"new_us", XP_REAL, "In this run's"},
     {"change_us", XP_REAL, "The second less the first"},
     {"code", XP_TEXT, "That line, without its strings and comment"},
@@ -93,10 +98,12 @@ xp_table xp_compare_lines(const xp_line_times *base, const xp_line_times *new) {
     for (const xp_line_time *line = new->all.items; line < new->all.items + new->all.count; line++) {
         uint32_t id = xp_map_get(&base->ids, line->key);
         const xp_line_time *before = id == XP_NONE ? &(const xp_line_time){0} : &base->all.items[id];
-        out.failed |= !xp_vec_push(&pairs, (line_pair){line, before->us > line->us ? before : line, before->us, line->us});
+        out.failed |=
+            !xp_vec_push(&pairs, (line_pair){line, before->us > line->us ? before : line, before->us, line->us});
     }
     for (const xp_line_time *line = base->all.items; line < base->all.items + base->all.count; line++)
-        if (xp_map_get(&new->ids, line->key) == XP_NONE) out.failed |= !xp_vec_push(&pairs, (line_pair){line, line, line->us, 0});
+        if (xp_map_get(&new->ids, line->key) == XP_NONE)
+            out.failed |= !xp_vec_push(&pairs, (line_pair){line, line, line->us, 0});
     xp_vec_sort(&pairs, by_size);
     for (const line_pair *pair = pairs.items; pair < pairs.items + pairs.count; pair++)
         xp_table_add(&out, xp_line_cell(&out, pair->line->at), xp_string(pair->longer->what), xp_real(pair->base_us),

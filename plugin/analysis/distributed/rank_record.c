@@ -115,7 +115,8 @@ static bool survey_track(survey *self, const xp_events *events) {
             id = (uint32_t)self->record->activities.count;
             ok = xp_map_put(&self->ids, (uintptr_t)symbol->label, id);
             if (ok)
-                ok = xp_vec_push(&self->record->activities, (xp_rank_activity){symbol->label, symbol->kind, depths[i], 0});
+                ok = xp_vec_push(&self->record->activities,
+                                 (xp_rank_activity){symbol->label, symbol->kind, depths[i], 0});
         }
         while (ok && covered.count <= id) ok = xp_vec_push(&covered, 0);
         if (!ok) break;

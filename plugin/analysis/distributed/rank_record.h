@@ -34,8 +34,9 @@ typedef struct {
 /* All zeros is an empty one. Its strings are the run's, or are in `arena`. */
 typedef struct {
     XP_VEC(xp_rank_step) steps;
-    XP_VEC(xp_rank_call) calls;     /* by start */
-    XP_VEC(xp_rank_activity) activities; /* in the judged steps and between them; only those that take a noticeable time */
+    XP_VEC(xp_rank_call) calls; /* by start */
+    XP_VEC(xp_rank_activity)
+    activities; /* in the judged steps and between them; only those that take a noticeable time */
     xp_arena arena;
 } xp_rank_record;
 

@@ -75,7 +75,8 @@ static xp_phase phase_of(const contents *found, xp_span span, xp_phase otherwise
     return is_inside && found->named[XP_PHASE_EPOCH_END] ? XP_PHASE_EPOCH_END : otherwise;
 }
 
-static bool add_interlude(const xp_finder *self, const xp_events *samples, xp_span span, xp_phase otherwise, bool is_training) {
+static bool add_interlude(const xp_finder *self, const xp_events *samples, xp_span span, xp_phase otherwise,
+                          bool is_training) {
     if (span.start >= span.end) return true;
     contents found = {.event = XP_NONE};
     for (size_t t = 0; t < self->tracks.count; t++)
@@ -99,7 +100,8 @@ bool xp_find_interludes(xp_finder *self) {
         for (; next < self->host->step_count && steps[next].span.start <= rest.end; next++) {
             bool turns_window = phase != XP_PHASE_START_UP && steps[next].lacks_ops != steps[next - 1].lacks_ops;
             if (turns_window && samples) phase = XP_PHASE_PROFILER;
-            if (!add_interlude(self, samples, (xp_span){rest.start, steps[next].span.start}, phase, is_training)) return false;
+            if (!add_interlude(self, samples, (xp_span){rest.start, steps[next].span.start}, phase, is_training))
+                return false;
             rest.start = XP_MAX(rest.start, steps[next].span.end);
             phase = XP_PHASE_BETWEEN_STEPS;
             is_training = steps[next].phase == XP_PHASE_TRAIN;

@@ -15,7 +15,8 @@ typedef struct {
 } note_reader;
 
 static void take_field(void *context, const char *key, xp_value value) {
-    static const char *const keys[FIELD_COUNT] = {"source", "code", "name", "function", "change", "has_run", "inputs", "in_pipeline", "width", "longest", "mean"};
+    static const char *const keys[FIELD_COUNT] = {"source", "code",        "name",  "function", "change", "has_run",
+                                                  "inputs", "in_pipeline", "width", "longest",  "mean"};
     note_reader *self = context;
     for (size_t i = 0; value.type == XP_TEXT && *value.text && i < FIELD_COUNT; i++)
         if (!strcmp(key, keys[i])) self->failed |= !(self->fields[i] = xp_intern(self->run, xp_text_of(value.text)));
@@ -39,7 +40,8 @@ static int64_t count_in(const char *text) {
 }
 
 static bool add_padding(const note_reader *self, uint32_t host) {
-    xp_padding seen = {host, count_in(self->fields[WIDTH]), count_in(self->fields[LONGEST]), count_in(self->fields[MEAN])};
+    xp_padding seen = {host, count_in(self->fields[WIDTH]), count_in(self->fields[LONGEST]),
+                       count_in(self->fields[MEAN])};
     bool is_sound = 0 <= seen.mean && seen.mean <= seen.longest && seen.longest <= seen.width && seen.longest;
     return !is_sound || xp_vec_push(&self->run->paddings, seen);
 }
@@ -50,7 +52,9 @@ static bool add_note(note_reader *self, xp_event_ref event) {
     bool has_line = fields[SOURCE] && xp_parse_location(xp_text_of(fields[SOURCE]), &at) && at.line;
     if (has_line && fields[CODE]) return add_code(self, at);
     if (fields[NAME])
-        return remember(self, &self->source_of_name, has_line ? fields[SOURCE] : NULL) && remember(self, &self->inputs_of_name, fields[INPUTS]) && remember(self, &self->pipeline_names, fields[IN_PIPELINE]);
+        return remember(self, &self->source_of_name, has_line ? fields[SOURCE] : NULL) &&
+               remember(self, &self->inputs_of_name, fields[INPUTS]) &&
+               remember(self, &self->pipeline_names, fields[IN_PIPELINE]);
     if (fields[WIDTH]) return add_padding(self, event.track->host);
     xp_compilation again = {event.track->host, event.track->events.start[event.index], fields[FUNCTION], fields[CHANGE],
                             has_line ? fields[SOURCE] : NULL};

@@ -159,6 +159,9 @@ static const char *name_callee(describer *self, xp_text frame) {
     }
     package = xp_text_cut(&package, '/');
     package = xp_text_cut(&package, '.');
+    /* Keras's models get these methods from a class that no user names. */
+    if (xp_text_is(package, "keras") && xp_text_has(name, "Trainer."))
+        return xp_intern_format(self->run, "Model.%.*s", XP_TEXT_ARG(xp_text_after_last(name, ".")));
     if (xp_text_has(name, ".") || !package.size) return xp_intern(self->run, name);
     return xp_intern_format(self->run, "%.*s.%.*s", XP_TEXT_ARG(package), XP_TEXT_ARG(name));
 }
@@ -166,7 +169,8 @@ static const char *name_callee(describer *self, xp_text frame) {
 static bool is_users_frame(const xp_symbol *symbol, size_t index, xp_text frame) {
     xp_location at;
     if (symbol->state >= XP_CALLS_OP) return true;
-    if (symbol->user_frames) return index < strnlen(symbol->user_frames, index + 1) && symbol->user_frames[index] == '1';
+    if (symbol->user_frames)
+        return index < strnlen(symbol->user_frames, index + 1) && symbol->user_frames[index] == '1';
     return xp_parse_location(frame, &at) && !xp_is_library(at.file);
 }
 
@@ -176,12 +180,14 @@ static bool describe(describer *self, xp_symbol *symbol, xp_text frames) {
     const uint32_t below_user = XP_STACK_IN_LIBRARY | XP_STACK_IN_FRAMEWORK | XP_STACK_IMPORTS | XP_STACK_AWAITS_THREAD;
     const uint32_t asides = XP_STACK_SAVES | XP_STACK_VALIDATES | XP_STACK_LOGS;
     xp_text callee = {0};
-    bool has_aside = false;
+    bool has_aside = false, is_in_callback = false;
     self->text.size = 0;
     for (size_t i = 0; frames.size; i++) {
         xp_text frame = xp_text_cut(&frames, '\n');
         bool is_users = is_users_frame(symbol, i, frame);
         uint32_t doings = known_doings(self, frame, is_users);
+        is_in_callback |= is_users && xp_text_has(split_frame(frame).function, ".on_");
+        if (is_in_callback && doings & XP_STACK_PREDICTS) doings |= XP_STACK_VALIDATES;
         symbol->doings = (is_users ? symbol->doings & ~below_user : symbol->doings) | doings;
         if (is_users) {
             xp_buffer_printf(&self->text, "%s%.*s", self->text.size ? "\n" : "", XP_TEXT_ARG(frame));

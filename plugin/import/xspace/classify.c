@@ -16,7 +16,8 @@ static const uint64_t identifying =
     XSPACE_BIT(XSPACE_ROOT) | XSPACE_BIT(XSPACE_INPUT_STAGE_CATEGORY) | XSPACE_BIT(XSPACE_FLOPS) |
     XSPACE_BIT(XSPACE_BYTES_ACCESSED) | XSPACE_BIT(XSPACE_EXPORTED_KIND) | XSPACE_BIT(XSPACE_EXPORTED_OP) |
     XSPACE_BIT(XSPACE_EXPORTED_OP_TYPE) | XSPACE_BIT(XSPACE_PYTHON_STACK) | XSPACE_BIT(XSPACE_NATIVE_STACK) |
-    XSPACE_BIT(XSPACE_WEIGHT) | XSPACE_BIT(XSPACE_THREAD_STATE) | XSPACE_BIT(XSPACE_PYTHON_MODULE) | XSPACE_BIT(XSPACE_KERNEL_DETAILS) | XSPACE_BIT(XSPACE_COPY_DETAILS);
+    XSPACE_BIT(XSPACE_WEIGHT) | XSPACE_BIT(XSPACE_THREAD_STATE) | XSPACE_BIT(XSPACE_PYTHON_MODULE) |
+    XSPACE_BIT(XSPACE_KERNEL_DETAILS) | XSPACE_BIT(XSPACE_COPY_DETAILS);
 static const uint64_t telling = XSPACE_BIT(XSPACE_CORRELATION) | XSPACE_BIT(XSPACE_STEP_NUMBER) |
                                 XSPACE_BIT(XSPACE_STEP_NAME) | XSPACE_BIT(XSPACE_INPUT_STAGE) |
                                 XSPACE_BIT(XSPACE_REQUEST);
@@ -131,9 +132,17 @@ static bool identifies_thread(const xspace_line *line, xp_text name) {
 }
 
 static xp_thread_state state_named(xp_text name) {
-    static const char *const names[XP_THREAD_STATE_COUNT] = {
-        XP_STATE_RUNNING, XP_STATE_SLEEPING, XP_STATE_READING, XP_STATE_WRITING, XP_STATE_SOCKET,           XP_STATE_CHILD,
-        XP_STATE_LOCK,    XP_STATE_GIL,      XP_STATE_GARBAGE, XP_STATE_OP,      XP_STATE_OP_WITH_GRADIENTS};
+    static const char *const names[XP_THREAD_STATE_COUNT] = {XP_STATE_RUNNING,
+                                                             XP_STATE_SLEEPING,
+                                                             XP_STATE_READING,
+                                                             XP_STATE_WRITING,
+                                                             XP_STATE_SOCKET,
+                                                             XP_STATE_CHILD,
+                                                             XP_STATE_LOCK,
+                                                             XP_STATE_GIL,
+                                                             XP_STATE_GARBAGE,
+                                                             XP_STATE_OP,
+                                                             XP_STATE_OP_WITH_GRADIENTS};
     for (xp_thread_state state = 0; state < XP_THREAD_STATE_COUNT; state++)
         if (xp_text_is(name, names[state])) return state;
     return XP_RUNNING;

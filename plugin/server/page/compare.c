@@ -1,17 +1,15 @@
 #include "analysis/diff/diff.h"
 #include "server/page/page.h"
 
-static bool write_comparison(xp_request *request, const xp_compared_run *before, const xp_compared_run *after, xp_error *err) {
+static bool write_comparison(xp_request *request, const xp_compared_run *before, const xp_compared_run *after,
+                             xp_error *err) {
     xp_comparison comparison;
     bool ok = xp_compare(&comparison, before, after, 0, err);
     const struct {
         const char *name;
         const xp_table *table;
-    } parts[] = {{"step", &comparison.step},
-                 {"causes", &comparison.causes},
-                 {"phases", &comparison.phases},
-                 {"items", &comparison.items},
-                 {"memory", &comparison.memory}, {"lines", &comparison.lines}};
+    } parts[] = {{"step", &comparison.step},   {"causes", &comparison.causes}, {"phases", &comparison.phases},
+                 {"items", &comparison.items}, {"memory", &comparison.memory}, {"lines", &comparison.lines}};
     xp_json_open(&request->body, '{');
     for (size_t i = 0; ok && i < XP_COUNT(parts); i++) {
         xp_json_key(&request->body, parts[i].name);
@@ -26,7 +24,8 @@ static bool write_comparison(xp_request *request, const xp_compared_run *before,
 bool xp_answer_compare(xp_request *request, xp_error *err) {
     const char *name = NULL;
     bool is_slow = xp_parameter(request, "slow");
-    xp_selection_text part = {.hosts = xp_parameter(request, "hosts"), .steps = is_slow ? NULL : xp_parameter(request, "steps")};
+    xp_selection_text part = {.hosts = xp_parameter(request, "hosts"),
+                              .steps = is_slow ? NULL : xp_parameter(request, "steps")};
     if (!is_slow && !xp_required(request, "base", &name, err)) return false;
     if (!xp_request_open(request, &part, err)) return false;
     xp_cached_run *base = NULL;
@@ -36,7 +35,8 @@ bool xp_answer_compare(xp_request *request, xp_error *err) {
         ok = xp_prepare_slow_steps(&before, &after, request->run, part, err);
     } else {
         request->awaited_run = name;
-        base = xp_logdir_acquire(request->logdir, name, (xp_load_options){.timeout_seconds = request->timeout_seconds}, err);
+        base = xp_logdir_acquire(request->logdir, name, (xp_load_options){.timeout_seconds = request->timeout_seconds},
+                                 err);
         ok = base && (xp_prepare_part(&before, xp_cached_run_model(base), &part, err) || xp_context(err, "%s", name));
         if (ok)
             ok = xp_prepare_comparison(&after, request->run, &request->selection, err) ||

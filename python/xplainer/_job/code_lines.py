@@ -12,7 +12,9 @@ _MAX_LENGTH, _MAX_SETTINGS_IN_A_FILE = 200, 64
 
 _LITERAL = re.compile(r"""#.*|("{3}|'{3})(?:\\.|[^\\])*?\1|(["'])(?:\\[\s\S]|[^\\\n])*?\2""")
 # Those that only name an option of a framework's.
-_PLAIN_WORD = re.compile(r"((mixed_)?b?float\d\d|cpu|cuda(:\d)?|jax_[a-z_]+\d*|batch|epoch|steps|eager|max_length|longest|[rwa]b?)?")
+_PLAIN_WORD = re.compile(
+    r"((mixed_)?b?float\d\d|cpu|cuda(:\d)?|jax_[a-z_]+\d*|batch|epoch|steps|eager|max_length|longest|[rwa]b?)?"
+)
 
 # Lines that take no time themselves, but decide how long others take.
 _SETTING = re.compile(

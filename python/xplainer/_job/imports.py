@@ -9,7 +9,15 @@ from types import ModuleType
 from typing import Any
 
 _FRAMEWORKS = frozenset(
-    {"jax", "keras", "tensorflow", "tf_keras", "torch", "torch.profiler._cupti_monitor", "transformers.generation.utils"}
+    {
+        "jax",
+        "keras",
+        "tensorflow",
+        "tf_keras",
+        "torch",
+        "torch.profiler._cupti_monitor",
+        "transformers.generation.utils",
+    }
 )
 _importing: set[str] = set()
 _imported: set[str] = set()  # Python still calls these unfinished while we tell of them

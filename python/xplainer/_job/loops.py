@@ -34,6 +34,7 @@ _IS_GENERATOR = 0x20 | 0x200  # such a loop feeds another
 _MIN_TURNS, _MIN_NS = 2, 2_000_000  # of a loop that has steps
 # Each turn costs some microseconds, so a loop is let go once it has made this many that are shorter than that.
 _TOO_QUICK = (500, 30_000), (20_000, 250_000)
+_MANY_CALLS = 8  # of a library's loop, after which they are the steps, as a server's requests are
 _FREE_WINDOWS, _MAX_WINDOWS = 2, 6
 
 
@@ -89,7 +90,9 @@ def _start_monitoring() -> None:
     events = monitoring.events
     listeners: dict[int, Callable[..., object]] = {events.PY_START: _on_start, events.LINE: _on_line}
     for event, listener in (listeners | {events.JUMP: _on_jump}).items():
-        gate = _native.for_user_code(listener, monitoring.DISABLE, _FRAMEWORK_FILES, model_code, library_listeners, _COMPILER_FILES)
+        gate = _native.for_user_code(
+            listener, monitoring.DISABLE, _FRAMEWORK_FILES, model_code, library_listeners, _COMPILER_FILES
+        )
         monitoring.register_callback(_tool, event, gate)
     monitoring.set_events(_tool, events.PY_START)
     for frame in libraries.user_frames(threads.frame_of(threads.main())):
@@ -264,6 +267,8 @@ def _proves_to_have_steps(loop: Loop, length: int) -> bool:
 
     has_epochs = loop.header and loop.header.over == Over.EPOCHS
     holds_steps = loop.inner_ns > length // (10 if has_epochs else 2)
+    if holds_steps and loop.count >= _MANY_CALLS and not has_epochs:
+        holds_steps = any(other.has_steps and other.header and loop.encloses(other) for other in list(_loops.values()))
     is_inside = any(other.has_steps and other.encloses(loop) for other in list(_loops.values()))
     return loop.count >= _MIN_TURNS and loop.total_ns >= _MIN_NS and not holds_steps and not is_inside
 

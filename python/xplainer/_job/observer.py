@@ -11,7 +11,20 @@ from collections.abc import Callable
 from typing import NoReturn
 
 from xplainer import _native
-from xplainer._job import calls, compiles, flight, gpu, imports, libraries, loops, notes, sampler, steps, threads, windows
+from xplainer._job import (
+    calls,
+    compiles,
+    flight,
+    gpu,
+    imports,
+    libraries,
+    loops,
+    notes,
+    sampler,
+    steps,
+    threads,
+    windows,
+)
 from xplainer._job.capture import Capture
 
 _MAX_EXIT_SECONDS = 9

@@ -52,7 +52,7 @@ class Schedule:
         self.stand_in = StandIn([], [])
         self.is_brief = not (capture.is_direct or self.skip or self._steps or self._every)
         self._first_number = 0  # of this loop's windows
-        self._first_steady: int | None = None  # of all windows, if it is brief
+        self._stand_in_numbers = {0}  # of windows, if they are brief
         self._ended = -1  # the latest window to have had all its steps
         self._position = -1  # of the latest step, in its window
         self._began = self._last_length = 0.0
@@ -60,10 +60,10 @@ class Schedule:
         self._waiting_since: float | None = None
 
     def is_stand_in(self, window: int) -> bool:
-        return self.is_brief and (self._first_steady is None or window < self._first_steady)
+        return self.is_brief and window in self._stand_in_numbers
 
     def has_replaced(self, window: int) -> bool:
-        return self._first_steady is not None and window < self._first_steady
+        return self.is_stand_in(window) and window < self._first_number and self._steady is not None
 
     def is_new_loop(self, turn: Turn) -> bool:
         return self.is_open and (not self.steps_seen or turn.loop is not self.loop)
@@ -71,6 +71,7 @@ class Schedule:
     def _follow(self, turn: Turn) -> None:
         if self.steps_seen and (self._steady or not self.is_brief):
             self._first_number = max(self._ended, self.window or 0) + 1
+            self._stand_in_numbers.add(self._first_number)
         self.loop, self.steps_seen, self.is_over = turn.loop, turn.turns_before, False
         self.is_brief &= not turn.is_marked
         self._began, self._last_length, self._steady = 0, 0, None
@@ -85,7 +86,6 @@ class Schedule:
         self._steady = self.steps_seen, now
         if self.is_brief:
             self._first_number = max(self._ended, self._first_number) + 1
-            self._first_steady = self._first_steady or self._first_number
 
     def step_begins(self, now: float, turn: Turn, size: int) -> str | None:
         """`size` is that of the profilers that run."""

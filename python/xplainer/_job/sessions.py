@@ -132,7 +132,7 @@ class Session:
         for stand_in in self._stand_ins()[:1] if len(self.schedules) == 1 else ():
             stand_in.files.extend(published)
         for schedule, window in self.order.windows:
-            if schedule.has_replaced(window - 1):
+            if not schedule.is_stand_in(window):
                 for file in schedule.stand_in.files:
                     file.unlink(missing_ok=True)
                 schedule.stand_in = StandIn([], [])

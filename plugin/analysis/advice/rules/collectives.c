@@ -7,10 +7,6 @@ static bool finds(const xp_advice_context *self, xp_finding *out) {
     return true;
 }
 
-const xp_rule xp_rule_collectives = {"collectives",
-                                     "collective",
-                                     "Communication is not overlapped",
-                                     XP_WITHOUT_COLLECTIVES,
-                                     XP_WITHOUT_COLLECTIVES,
-                                     XP_WORTHWHILE_PART_PERCENT,
+const xp_rule xp_rule_collectives = {"collectives",          "collective",           "Communication is not overlapped",
+                                     XP_WITHOUT_COLLECTIVES, XP_WITHOUT_COLLECTIVES, XP_WORTHWHILE_PART_PERCENT,
                                      .finds = finds};

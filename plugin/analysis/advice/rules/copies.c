@@ -42,7 +42,8 @@ const xp_rule xp_rule_copies = {"copies",
                                 XP_WITHOUT_TRANSFERS,
                                 XP_WITHOUT_COPIES,
                                 XP_WORTHWHILE_PART_PERCENT,
-                                finds_transfers, .is_general = true};
+                                finds_transfers,
+                                .is_general = true};
 const xp_rule xp_rule_program_copies = {"program_copies",
                                         "copy",
                                         "The compiled program waits for its own copies",

@@ -10,14 +10,16 @@ static bool name_ops(const xp_advice_context *self, xp_finding *out, xp_op_sum f
     out->saving = xp_op_percent(self, found.time);
     xp_append_subject(&out->title, NULL, out->source);
     xp_buffer_puts(&out->title, words);
-    xp_append_time(&out->evidence, "Those ops take ", (double)found.time / (double)self->sums.explained.count, " a step.");
+    xp_append_time(&out->evidence, "Those ops take ", (double)found.time / (double)self->sums.explained.count,
+                   " a step.");
     xp_describe_op(self, out, found.top);
     return true;
 }
 
 static bool is_double(const xp_site_time *op, const void *context) {
     (void)context;
-    return op->op->precision == XP_FP64 || op->symbol->precision == XP_FP64 || xp_has_any(op->op->expression, "double[|f64[|float64[");
+    return op->op->precision == XP_FP64 || op->symbol->precision == XP_FP64 ||
+           xp_has_any(op->op->expression, "double[|f64[|float64[");
 }
 
 /* Half the bytes, and twice the numbers in each vector instruction. A GPU may gain far more. */
@@ -27,14 +29,20 @@ static bool finds_doubles(const xp_advice_context *self, xp_finding *out) {
     if (!name_ops(self, out, found, " makes the step compute in float64")) return false;
     if (self->sums.lacks_device) {
         out->saving /= 2;
-        xp_buffer_puts(&out->evidence, " In float32 a CPU does twice as much at once, so the estimate is half of that.");
+        xp_buffer_puts(&out->evidence,
+                       " In float32 a CPU does twice as much at once, so the estimate is half of that.");
     }
     xp_set_fix(self, out, XP_FIX_FLOAT64);
     return true;
 }
 
-const xp_rule xp_rule_doubles = {"float64", "precision", "The step computes in float64", XP_NO_CHANGE, XP_WITHOUT_COMPUTE,
-                                 XP_WORTHWHILE_CODE_PERCENT, .finds = finds_doubles};
+const xp_rule xp_rule_doubles = {"float64",
+                                 "precision",
+                                 "The step computes in float64",
+                                 XP_NO_CHANGE,
+                                 XP_WITHOUT_COMPUTE,
+                                 XP_WORTHWHILE_CODE_PERCENT,
+                                 .finds = finds_doubles};
 
 static bool is_scores(xp_shape shape, const xp_shape *like) {
     enum { LONG = 64 };
@@ -69,8 +77,13 @@ static bool finds_attention(const xp_advice_context *self, xp_finding *out) {
     return true;
 }
 
-const xp_rule xp_rule_attention = {"attention", "attention", "Attention is written out", XP_NO_CHANGE, XP_WITHOUT_COMPUTE,
-                                   XP_WORTHWHILE_OVERHEAD_PERCENT, .finds = finds_attention};
+const xp_rule xp_rule_attention = {"attention",
+                                   "attention",
+                                   "Attention is written out",
+                                   XP_NO_CHANGE,
+                                   XP_WITHOUT_COMPUTE,
+                                   XP_WORTHWHILE_OVERHEAD_PERCENT,
+                                   .finds = finds_attention};
 
 static bool is_layout_copy(const xp_site_time *op, const void *context) {
     (void)context;
@@ -87,19 +100,27 @@ static bool finds_layout_copies(const xp_advice_context *self, xp_finding *out) 
     return true;
 }
 
-const xp_rule xp_rule_layout_copies = {"layout_copies", "copy", "Tensors are copied to change their layout", XP_NO_CHANGE,
-                                       XP_WITHOUT_COMPUTE, XP_WORTHWHILE_OVERHEAD_PERCENT, .finds = finds_layout_copies};
+const xp_rule xp_rule_layout_copies = {"layout_copies",
+                                       "copy",
+                                       "Tensors are copied to change their layout",
+                                       XP_NO_CHANGE,
+                                       XP_WITHOUT_COMPUTE,
+                                       XP_WORTHWHILE_OVERHEAD_PERCENT,
+                                       .finds = finds_layout_copies};
 
 static bool goes_over_table(const xp_site_time *op, const void *tables) {
     if (xp_is_op(op, "embedding_dense_backward")) return true;
-    return op->site->pass != XP_FORWARD && !xp_is_product(op) && xp_map_get(tables, xp_text_hash(xp_shape_in(op->op, 0).text)) != XP_NONE;
+    return op->site->pass != XP_FORWARD && !xp_is_product(op) &&
+           xp_map_get(tables, xp_text_hash(xp_shape_in(op->op, 0).text)) != XP_NONE;
 }
 
 static bool finds_dense_gradients(const xp_advice_context *self, xp_finding *out) {
     enum { SPARSE = 10 };
     xp_map tables = {0};
+    bool is_dense = false;
     const xp_site_time *lookup = NULL; /* in the largest */
     for (const xp_site_time *op = self->op_times.items; op < self->op_times.items + self->op_times.count; op++) {
+        is_dense |= xp_is_op(op, "_dense_backward");
         if (op->op->on_device || !xp_has_any(op->op->name, "aten::embedding") || xp_is_op(op, "backward")) continue;
         xp_shape table = xp_shape_in(op->op, 0), rows = xp_shape_in(op->op, 1);
         int64_t used = rows.rank > 1 ? rows.sizes[0] * rows.sizes[1] : rows.sizes[0];
@@ -109,14 +130,21 @@ static bool finds_dense_gradients(const xp_advice_context *self, xp_finding *out
     }
     xp_op_sum found = xp_sum_ops(self, goes_over_table, &tables);
     xp_map_free(&tables);
-    if (!lookup || !found.top) return false;
+    if (!lookup || !found.top || !is_dense) return false;
     out->source = xp_find_setting(self, "Embedding(|EmbeddingBag(", xp_user_location(lookup->site->source));
     name_ops(self, out, found, " gives a large table dense gradients");
-    xp_buffer_printf(&out->evidence, " A step uses few of the table's %" PRId64 " rows, but all are zeroed and updated.",
+    xp_buffer_printf(&out->evidence,
+                     " A step uses few of the table's %" PRId64 " rows, but all are zeroed and updated.",
                      xp_shape_in(lookup->op, 0).sizes[0]);
-    xp_buffer_puts(&out->fix, "Give the `Embedding` `sparse=True`, and update it with `SparseAdam`, `Adagrad` or plain `SGD`.");
+    xp_buffer_puts(&out->fix,
+                   "Give the `Embedding` `sparse=True`, and update it with `SparseAdam`, `Adagrad` or plain `SGD`.");
     return true;
 }
 
-const xp_rule xp_rule_dense_gradients = {"dense_gradients", "gradients", "A large table has dense gradients", XP_NO_CHANGE,
-                                         XP_WITHOUT_COMPUTE, XP_WORTHWHILE_OVERHEAD_PERCENT, .finds = finds_dense_gradients};
+const xp_rule xp_rule_dense_gradients = {"dense_gradients",
+                                         "gradients",
+                                         "A large table has dense gradients",
+                                         XP_NO_CHANGE,
+                                         XP_WITHOUT_COMPUTE,
+                                         XP_WORTHWHILE_OVERHEAD_PERCENT,
+                                         .finds = finds_dense_gradients};

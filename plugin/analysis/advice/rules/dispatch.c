@@ -18,4 +18,5 @@ const xp_rule xp_rule_dispatch = {"dispatch",
                                   XP_WITHOUT_DISPATCH,
                                   XP_WITHOUT_HOST,
                                   WORTHWHILE_PERCENT,
-                                  finds, .is_general = true};
+                                  finds,
+                                  .is_general = true};

@@ -23,11 +23,13 @@ const xp_rule xp_rule_eager = {"eager",
                                XP_WITHOUT_DISPATCH,
                                XP_WITHOUT_HOST,
                                XP_WORTHWHILE_CODE_PERCENT,
-                               finds, .is_general = true};
+                               finds,
+                               .is_general = true};
 const xp_rule xp_rule_eager_by_default = {"eager",
                                           "python",
                                           "The step runs eagerly, op by op",
                                           XP_WITHOUT_DISPATCH,
                                           XP_WITHOUT_HOST,
                                           XP_WORTHWHILE_OVERHEAD_PERCENT,
-                                          finds_by_default, .is_general = true};
+                                          finds_by_default,
+                                          .is_general = true};

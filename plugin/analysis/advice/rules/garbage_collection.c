@@ -5,7 +5,8 @@ static bool finds(const xp_advice_context *self, xp_finding *out) {
     xp_set_fix(self, out, XP_FIX_GARBAGE);
     if (found.turns >= 2) {
         /* A collection that nobody asked for comes at any line. */
-        if (!xp_has_any(xp_code_at(self->run, found.top->line), "collect(")) xp_buffer_puts(&out->title, xp_rule_garbage.title);
+        if (!xp_has_any(xp_code_at(self->run, found.top->line), "collect("))
+            xp_buffer_puts(&out->title, xp_rule_garbage.title);
         xp_describe_sampled(self, out, &found, found.top->line);
         return true;
     }
@@ -15,6 +16,11 @@ static bool finds(const xp_advice_context *self, xp_finding *out) {
     return true;
 }
 
-const xp_rule xp_rule_garbage = {
-    "garbage_collection",  "gc", "Python's garbage collector holds the steps up", XP_WITHOUT_GARBAGE, XP_WITHOUT_HOST,
-    XP_WORTHWHILE_PERCENT, finds, .reads_samples = true};
+const xp_rule xp_rule_garbage = {"garbage_collection",
+                                 "gc",
+                                 "Python's garbage collector holds the steps up",
+                                 XP_WITHOUT_GARBAGE,
+                                 XP_WITHOUT_HOST,
+                                 XP_WORTHWHILE_PERCENT,
+                                 finds,
+                                 .reads_samples = true};

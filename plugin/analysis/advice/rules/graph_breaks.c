@@ -9,10 +9,6 @@ static bool finds(const xp_advice_context *self, xp_finding *out) {
     return true;
 }
 
-const xp_rule xp_rule_graph_breaks = {"graph_breaks",
-                                      "compile",
-                                      "The compiled graph is broken into pieces",
-                                      XP_WITHOUT_DISPATCH,
-                                      XP_WITHOUT_HOST,
-                                      XP_WORTHWHILE_OVERHEAD_PERCENT,
+const xp_rule xp_rule_graph_breaks = {"graph_breaks",      "compile",       "The compiled graph is broken into pieces",
+                                      XP_WITHOUT_DISPATCH, XP_WITHOUT_HOST, XP_WORTHWHILE_OVERHEAD_PERCENT,
                                       .finds = finds};

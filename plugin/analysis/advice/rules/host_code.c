@@ -12,7 +12,8 @@ static bool is_in_function(const xp_stack_time *stack, const void *context) {
 /* A slow piece of Python has several lines, so the time is that of the function with the slowest. What a library does
  * under its own loop, at the user's one call, is no code of theirs. */
 static bool finds_line(const xp_advice_context *self, xp_finding *out) {
-    xp_sample_filter python = {XP_ACTIVITY(XP_RUNNING_PYTHON) | XP_ACTIVITY(XP_READING_FILE) | XP_ACTIVITY(XP_WRITING_FILE),
+    xp_sample_filter python = {XP_ACTIVITY(XP_RUNNING_PYTHON) | XP_ACTIVITY(XP_READING_FILE) |
+                                   XP_ACTIVITY(XP_WRITING_FILE),
                                .without = XP_STACK_IN_FRAMEWORK};
     xp_sampled found = xp_sum_samples(self->loop, python);
     if (!found.top || !found.top->line.line || found.turns < 2) return false;

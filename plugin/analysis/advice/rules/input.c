@@ -33,8 +33,9 @@ static void name_maker(const xp_advice_context *self, xp_finding *out, xp_stack_
     xp_buffer_printf(&out->title, " %s", xp_activity_verbs[maker.activity]);
     out->source = maker.line;
     bool is_slow_read = maker.activity == XP_ASLEEP || maker.activity == XP_USING_SOCKET;
-    xp_buffer_puts(&out->fix, is_slow_read ? "Have several reads under way at once, ahead of the steps, or keep a local copy."
-                                           : xp_remedy_for_stack(self, &maker));
+    xp_buffer_puts(&out->fix, is_slow_read
+                                  ? "Have several reads under way at once, ahead of the steps, or keep a local copy."
+                                  : xp_remedy_for_stack(self, &maker));
     xp_buffer_putc(&out->fix, ' ');
 }
 
@@ -68,7 +69,8 @@ static double saving_after_window(const xp_advice_context *self, double saving) 
 static bool finds_costly_function(const xp_advice_context *self, xp_finding *out) {
     if (!self->pipeline_op.self) return false;
     double share = 100 * (double)self->pipeline_time / (double)(self->pipeline_time + self->op_time);
-    double saving = self->sums.lacks_device ? fmax(out->saving, saving_after_window(self, share * self->step_share)) : out->saving;
+    double saving =
+        self->sums.lacks_device ? fmax(out->saving, saving_after_window(self, share * self->step_share)) : out->saving;
     double work = (double)self->pipeline_time / (double)self->sums.explained.count;
     if (saving < XP_WORTHWHILE_OVERHEAD_PERCENT || 4 * work < saving / 100 * xp_mean_ps(self->sums.timed)) return false;
     out->saving = saving;
@@ -78,15 +80,17 @@ static bool finds_costly_function(const xp_advice_context *self, xp_finding *out
     xp_buffer_puts(&out->title, "The steps wait for data, which ");
     xp_append_place(&out->title, out->source);
     xp_buffer_puts(&out->title, " prepares");
-    xp_buffer_puts(&out->fix, "If it gives the same result each epoch, put `.cache()` after that `.map`. Otherwise map whole batches, after `.batch`, "
+    xp_buffer_puts(&out->fix, "If it gives the same result each epoch, put `.cache()` after that `.map`. Otherwise map "
+                              "whole batches, after `.batch`, "
                               "with `num_parallel_calls=tf.data.AUTOTUNE`, and end with `.prefetch`.");
     return true;
 }
 
 /* A compiled step waits for its data inside its own call, where only the window's ops show that. */
 static bool finds(const xp_advice_context *self, xp_finding *out) {
-    xp_sampled wait = xp_sum_samples(self->loop, (xp_sample_filter){XP_ACTIVITY(XP_LOADING) | XP_ACTIVITY(XP_STARTING_WORKERS),
-                                                                    .with = XP_STACK_LOADS});
+    xp_sampled wait =
+        xp_sum_samples(self->loop, (xp_sample_filter){XP_ACTIVITY(XP_LOADING) | XP_ACTIVITY(XP_STARTING_WORKERS),
+                                                      .with = XP_STACK_LOADS});
     out->saving = saving_after_window(self, out->saving);
     bool is_sampled = wait.turns >= 2 && !(xp_sampled_saving(self, &wait) < out->saving / 2);
     if (is_sampled && xp_has_any(xp_code_at(self->run, wait.top->line), "next(iter(")) {
@@ -99,6 +103,8 @@ static bool finds(const xp_advice_context *self, xp_finding *out) {
     if (is_sampled) out->saving = fmax(out->saving, xp_sampled_saving(self, &wait));
     if (!xp_sum_other_threads(self->loop, &(xp_stack_time){0}).top && finds_costly_function(self, out)) return true;
     if (!is_sampled && !(out->saving > 0)) return false;
+    /* On a CPU a pipeline shares the model's cores, so a small wait would not go with it. */
+    if (self->loop->samples && self->sums.lacks_device && out->saving < XP_WORTHWHILE_OVERHEAD_PERCENT) return false;
     xp_stack_time maker;
     if (!is_sampled) wait.top = NULL;
     bool has_maker = find_maker(self, &wait, &maker);
@@ -115,13 +121,21 @@ static bool finds(const xp_advice_context *self, xp_finding *out) {
     return true;
 }
 
-const xp_rule xp_rule_input = {"input", "input", "The steps wait for data", XP_WITHOUT_INPUT, XP_WITHOUT_INPUT,
-                               XP_WORTHWHILE_PART_PERCENT, finds, .reads_samples = true, .is_general = true};
+const xp_rule xp_rule_input = {"input",
+                               "input",
+                               "The steps wait for data",
+                               XP_WITHOUT_INPUT,
+                               XP_WITHOUT_INPUT,
+                               XP_WORTHWHILE_PART_PERCENT,
+                               finds,
+                               .reads_samples = true,
+                               .is_general = true};
 
 /* The first batch of an epoch waits for all that the new workers do to get ready. */
 static bool finds_restarts(const xp_advice_context *self, xp_finding *out) {
     const xp_loop_samples *loop = self->loop;
-    xp_sampled starts = xp_sum_samples(self->loop, (xp_sample_filter){XP_ACTIVITY(XP_STARTING_WORKERS), .with = XP_STACK_LOADS});
+    xp_sampled starts =
+        xp_sum_samples(self->loop, (xp_sample_filter){XP_ACTIVITY(XP_STARTING_WORKERS), .with = XP_STACK_LOADS});
     if (starts.turns < 2) return false;
     int64_t waits[2] = {0}, in_turn = 0; /* by whether the turn starts workers */
     bool has_start = false;
@@ -147,8 +161,10 @@ static bool finds_restarts(const xp_advice_context *self, xp_finding *out) {
     return true;
 }
 
-const xp_rule xp_rule_restarts = {"worker_restarts", "input", "The loader restarts its workers each epoch", XP_NO_CHANGE,
-                                  XP_WITHOUT_INPUT, XP_WORTHWHILE_PART_PERCENT, .finds = finds_restarts};
+const xp_rule xp_rule_restarts = {
+    "worker_restarts",      "input",          "The loader restarts its workers each epoch",
+    XP_NO_CHANGE,           XP_WITHOUT_INPUT, XP_WORTHWHILE_PART_PERCENT,
+    .finds = finds_restarts};
 
 /* Each epoch's first step is slow, in a pipeline that shuffles. */
 static bool finds_refills(const xp_advice_context *self, xp_finding *out) {
@@ -164,11 +180,13 @@ static bool finds_refills(const xp_advice_context *self, xp_finding *out) {
     xp_append_frequency(self, &out->title, kind);
     xp_append_slow_steps(self, &out->evidence, kind);
     xp_buffer_puts(&out->evidence, " An epoch's first batch waits until the whole buffer is full.");
-    xp_buffer_puts(&out->fix, "Shuffle before the costly `.map`, or `.cache()` before `.shuffle`; or lower its `buffer_size`.");
+    xp_buffer_puts(&out->fix,
+                   "Shuffle before the costly `.map`, or `.cache()` before `.shuffle`; or lower its `buffer_size`.");
     out->saving = xp_excess_percent(self->loop, kind);
     out->culprit.longest = kind->longest;
     return true;
 }
 
-const xp_rule xp_rule_refills = {"shuffle_refills", "input", "A shuffle buffer refills each epoch", XP_NO_CHANGE,
-                                 XP_WITHOUT_INPUT, XP_WORTHWHILE_OVERHEAD_PERCENT, .finds = finds_refills};
+const xp_rule xp_rule_refills = {"shuffle_refills",     "input",          "A shuffle buffer refills each epoch",
+                                 XP_NO_CHANGE,          XP_WITHOUT_INPUT, XP_WORTHWHILE_OVERHEAD_PERCENT,
+                                 .finds = finds_refills};

@@ -13,7 +13,8 @@ static bool is_under_librarys_loop(const xp_advice_context *self, const xp_stack
 }
 
 /* Once is no habit. */
-static bool finds_activities(const xp_advice_context *self, xp_finding *out, unsigned activities, const char *settings) {
+static bool finds_activities(const xp_advice_context *self, xp_finding *out, unsigned activities,
+                             const char *settings) {
     xp_sampled found = xp_sum_samples(self->loop, (xp_sample_filter){.activities = activities});
     if (found.turns < 2) return false;
     const xp_stack_time *top = found.top;
@@ -85,7 +86,8 @@ static bool finds_slow_steps(const xp_advice_context *self, xp_finding *out) {
     const xp_slow_kind *kind = self->slow.items;
     if (!self->slow.count || !kind->stack || kind->steps.count < 2) return false;
     if (kind->stack->time - kind->stack->slow_time > kind->stack->time / 4 && !xp_period_of(kind)) return false;
-    xp_append_subject(&out->title, kind->line.line == kind->stack->line.line ? kind->stack->sample->callee : NULL, kind->line);
+    xp_append_subject(&out->title, kind->line.line == kind->stack->line.line ? kind->stack->sample->callee : NULL,
+                      kind->line);
     xp_buffer_printf(&out->title, " %s", kind->what);
     xp_append_frequency(self, &out->title, kind);
     xp_append_slow_steps(self, &out->evidence, kind);
@@ -101,13 +103,13 @@ static bool finds_slow_steps(const xp_advice_context *self, xp_finding *out) {
 /* Some evaluation is what a job is for. */
 enum { WORTHWHILE_PERCENT = 15, EVALUATION_PERCENT = 25 };
 
-const xp_rule xp_rule_checkpoints = {"checkpoints", "checkpoint", "Checkpoints are too frequent", XP_NO_CHANGE, XP_WITHOUT_HOST,
-                                     WORTHWHILE_PERCENT, .finds = finds_checkpoints};
-const xp_rule xp_rule_evaluation = {"evaluation", "evaluation", "Evaluation is too frequent", XP_NO_CHANGE, XP_NO_CHANGE,
-                                    EVALUATION_PERCENT, .finds = finds_evaluation};
-const xp_rule xp_rule_logging = {"logging", "logging", "Logging is too frequent", XP_NO_CHANGE, XP_WITHOUT_HOST,
-                                 WORTHWHILE_PERCENT, .finds = finds_logging};
-const xp_rule xp_rule_waits = {"waits", "wait", "The loop waits", XP_NO_CHANGE, XP_WITHOUT_HOST,
-                               XP_WORTHWHILE_PART_PERCENT, .finds = finds_waits};
-const xp_rule xp_rule_slow_steps = {"slow_steps", "slow_steps", "Some steps are slow", XP_NO_CHANGE, XP_NO_CHANGE,
-                                    EVALUATION_PERCENT, finds_slow_steps, .is_general = true};
+const xp_rule xp_rule_checkpoints = {"checkpoints",   "checkpoint",       "Checkpoints are too frequent", XP_NO_CHANGE,
+                                     XP_WITHOUT_HOST, WORTHWHILE_PERCENT, .finds = finds_checkpoints};
+const xp_rule xp_rule_evaluation = {"evaluation", "evaluation",       "Evaluation is too frequent", XP_NO_CHANGE,
+                                    XP_NO_CHANGE, EVALUATION_PERCENT, .finds = finds_evaluation};
+const xp_rule xp_rule_logging = {"logging",       "logging",          "Logging is too frequent", XP_NO_CHANGE,
+                                 XP_WITHOUT_HOST, WORTHWHILE_PERCENT, .finds = finds_logging};
+const xp_rule xp_rule_waits = {
+    "waits", "wait", "The loop waits", XP_NO_CHANGE, XP_WITHOUT_HOST, XP_WORTHWHILE_PART_PERCENT, .finds = finds_waits};
+const xp_rule xp_rule_slow_steps = {"slow_steps", "slow_steps",       "Some steps are slow", XP_NO_CHANGE,
+                                    XP_NO_CHANGE, EVALUATION_PERCENT, finds_slow_steps,      .is_general = true};

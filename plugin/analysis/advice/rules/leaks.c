@@ -39,7 +39,8 @@ static double growth_of_process(const xp_advice_context *self) {
     size_t each = (count - first) / PARTS;
     double floors[PARTS];
     for (size_t i = 0; memory && each > 1 && i < PARTS; i++)
-        floors[i] = least_between(memory, turns[first + i * each]->span.start, turns[first + (i + 1) * each - 1]->turn_end);
+        floors[i] =
+            least_between(memory, turns[first + i * each]->span.start, turns[first + (i + 1) * each - 1]->turn_end);
     if (!memory || each <= 1 || !(floors[PARTS - 1] - floors[0] >= MUCH_BYTES)) return NAN;
     for (size_t i = 1; i < PARTS; i++)
         if (!(floors[i] - floors[i - 1] >= (floors[PARTS - 1] - floors[0]) / (2 * PARTS))) return NAN;
@@ -63,7 +64,8 @@ static bool mentions(const char *code, xp_text name) {
 /* A line that keeps something, best one that keeps what a line of the allocation's own stack assigns. */
 static xp_location find_holder(const xp_advice_context *self, const char *callers, xp_location otherwise) {
     int most = 0;
-    for (const xp_code_line *line = self->run->code.items; line < self->run->code.items + self->run->code.count; line++) {
+    for (const xp_code_line *line = self->run->code.items; line < self->run->code.items + self->run->code.count;
+         line++) {
         if (!xp_has_any(line->text, ".append(|.extend(|+=") || xp_has_any(line->text, "time.|+= 1")) continue;
         int score = mentions(line->text, xp_text_of("loss")) && !xp_has_any(line->text, ".item()|float(");
         for (xp_text rest = xp_text_of(callers ? callers : ""); rest.size;) {
@@ -71,7 +73,8 @@ static xp_location find_holder(const xp_advice_context *self, const char *caller
             const char *code = xp_code_at(self->run, at);
             if (!code || !xp_text_is(at.file, line->file)) continue;
             if (at.line == line->line) score = 3;
-            else if (strstr(code, " = ") && mentions(line->text, (xp_text){code, strcspn(code, " ,")})) score = XP_MAX(score, 2);
+            else if (strstr(code, " = ") && mentions(line->text, (xp_text){code, strcspn(code, " ,")}))
+                score = XP_MAX(score, 2);
         }
         if (score > most) otherwise = (xp_location){xp_text_of(line->file), xp_text_of(""), line->line};
         most = XP_MAX(most, score);
@@ -101,7 +104,8 @@ static bool describe(const xp_advice_context *self, xp_finding *out, double grow
     return steps_left < SOON_STEPS || growth >= 16 * NOTICEABLE_BYTES;
 }
 
-static bool finds_in_allocator(const xp_advice_context *self, xp_finding *out, const xp_table *found, size_t row, bool *is_soon) {
+static bool finds_in_allocator(const xp_advice_context *self, xp_finding *out, const xp_table *found, size_t row,
+                               bool *is_soon) {
     double growth = xp_table_number(found, row, "growth_bytes"), left = xp_table_number(found, row, "steps_to_full");
     if (!(xp_table_number(found, row, "leak") > 0 && growth >= NOTICEABLE_BYTES)) return false;
     xp_value source = xp_table_cell(found, row, "source"), op = xp_table_cell(found, row, "op");
@@ -111,11 +115,13 @@ static bool finds_in_allocator(const xp_advice_context *self, xp_finding *out, c
                      xp_table_cell(found, row, "allocator").text, xp_table_cell(found, row, "rises").integer,
                      xp_table_cell(found, row, "step_count").integer - 1);
     if (op.type == XP_TEXT) {
-        xp_buffer_printf(&out->evidence, " Most of what is kept was made by %.160s%s", op.text, made.line ? " at " : "");
+        xp_buffer_printf(&out->evidence, " Most of what is kept was made by %.160s%s", op.text,
+                         made.line ? " at " : "");
         if (made.line) xp_append_place(&out->evidence, made);
         xp_buffer_putc(&out->evidence, '.');
     }
-    *is_soon = describe(self, out, growth, isnan(left) && self->sums.lacks_device ? free_on_machine(self) / growth : left);
+    *is_soon =
+        describe(self, out, growth, isnan(left) && self->sums.lacks_device ? free_on_machine(self) / growth : left);
     return true;
 }
 
@@ -127,7 +133,8 @@ static bool finds_growth(const xp_advice_context *self, xp_finding *out, bool *i
     for (size_t row = 0; found.cells.count && !is_found && row < xp_table_rows(&found); row++)
         is_found = finds_in_allocator(self, out, &found, row, is_soon);
     xp_table_free(&found);
-    double growth = is_found || self->run->compilations.count > self->loop->turns.count / 4 ? NAN : growth_of_process(self);
+    double growth =
+        is_found || self->run->compilations.count > self->loop->turns.count / 4 ? NAN : growth_of_process(self);
     if (!(growth >= NOTICEABLE_BYTES)) return is_found;
     xp_buffer_puts(&out->evidence, "The process's memory rises steadily through the steps.");
     out->source = find_holder(self, NULL, out->source);
@@ -146,5 +153,7 @@ static bool finds_slow(const xp_advice_context *self, xp_finding *out) {
 }
 
 /* Slow growth may be results that the job means to keep, so it comes after any saving. */
-const xp_rule xp_rule_leaks = {"memory_growth", "memory", "Memory grows from step to step", XP_NO_CHANGE, XP_NO_CHANGE, .finds = finds_quick};
-const xp_rule xp_rule_slow_leaks = {"memory_growth", "memory", "Memory grows from step to step", XP_NO_CHANGE, XP_NO_CHANGE, .finds = finds_slow};
+const xp_rule xp_rule_leaks = {"memory_growth", "memory",     "Memory grows from step to step",
+                               XP_NO_CHANGE,    XP_NO_CHANGE, .finds = finds_quick};
+const xp_rule xp_rule_slow_leaks = {"memory_growth", "memory",     "Memory grows from step to step",
+                                    XP_NO_CHANGE,    XP_NO_CHANGE, .finds = finds_slow};

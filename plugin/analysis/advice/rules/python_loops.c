@@ -4,21 +4,24 @@
 #include <inttypes.h>
 
 typedef struct {
-    xp_map calls_of_op;   /* by place and op, in all the steps */
-    xp_map looping_lines; /* the most calls of one op, by the line's hash */
+    xp_map calls_of_op;                 /* by place and op, in all the steps */
+    xp_map looping_lines;               /* the most calls of one op, by the line's hash */
     int64_t backward, looping_backward; /* ops */
 } survey;
 
 static uint64_t line_key(const xp_site_time *op) { return xp_text_hash(xp_text_of(op->site->source)); }
 
 /* A step with more ops than a window holds has only its first ones. */
-static int64_t recorded_steps(const xp_advice_context *self) { return self->scope.takes_unrecorded ? 1 : self->sums.explained.count; }
+static int64_t recorded_steps(const xp_advice_context *self) {
+    return self->scope.takes_unrecorded ? 1 : self->sums.explained.count;
+}
 
 static bool is_own_call(const xp_site_time *op) {
     return op->site->callers && !op->site->outer_op && !op->op->on_device && op->site->pass != XP_BACKWARD;
 }
 
-/* Layers that are alike are several modules, each called once. A library's own repeats, as in its attention, are few. */
+/* Layers that are alike are several modules, each called once. A library's own repeats, as in its attention, are few.
+ */
 static bool find_looping_lines(const xp_advice_context *self, survey *out) {
     enum { MANY = 12 };
     bool ok = true;
@@ -29,7 +32,8 @@ static bool find_looping_lines(const xp_advice_context *self, survey *out) {
         int64_t calls = XP_MIN((uint32_t)(xp_map_get(&out->calls_of_op, key) + 1) + op->count, INT32_MAX);
         ok = xp_map_put(&out->calls_of_op, key, (uint32_t)calls - 1);
         uint32_t most = xp_map_get(&out->looping_lines, line_key(op));
-        bool is_whole_loop = xp_has_any(xp_code_at(self->run, xp_location_of(xp_text_of(op->site->source))), ".fit(|.train(|.generate(");
+        bool is_whole_loop =
+            xp_has_any(xp_code_at(self->run, xp_location_of(xp_text_of(op->site->source))), ".fit(|.train(|.generate(");
         if (ok && calls >= MANY * recorded_steps(self) && !is_whole_loop && (most == XP_NONE || calls > most))
             ok = xp_map_put(&out->looping_lines, line_key(op), (uint32_t)calls);
     }
@@ -59,8 +63,10 @@ static void describe(const xp_advice_context *self, xp_finding *out, const surve
     bool is_optimizers = top->doings & XP_STACK_UPDATES;
     bool is_over_weights = is_optimizers || xp_has_any(code, ".grad|param|.data|p.|lerp|state_dict");
     xp_append_subject(&out->title, is_optimizers ? top->sample->callee : NULL, top->line);
-    xp_buffer_puts(&out->title, is_over_weights ? " runs in a loop over the parameters" : " runs its ops in a Python loop");
-    xp_buffer_printf(&out->evidence, "It runs the same op %s%" PRId64 " times a step.", self->scope.takes_unrecorded ? "at least " : "",
+    xp_buffer_puts(&out->title,
+                   is_over_weights ? " runs in a loop over the parameters" : " runs its ops in a Python loop");
+    xp_buffer_printf(&out->evidence, "It runs the same op %s%" PRId64 " times a step.",
+                     self->scope.takes_unrecorded ? "at least " : "",
                      xp_map_get(&found->looping_lines, top->line_key) / recorded_steps(self));
     xp_describe_sampled(self, out, lines, top->line);
     xp_sampled backward = xp_sum_samples(self->loop, (xp_sample_filter){.with = XP_STACK_BACKWARD});
@@ -68,20 +74,21 @@ static void describe(const xp_advice_context *self, xp_finding *out, const surve
     double gradients = of_backward * xp_sampled_saving(self, &backward);
     if (gradients >= 1) xp_buffer_printf(&out->evidence, " Their backward pass takes %.0f%% more.", gradients);
     out->saving += gradients - xp_op_percent(self, xp_sum_ops(self, is_long_op, found).time);
-    xp_buffer_puts(&out->fix,
-                   is_optimizers ? "Give the optimizer `fused=True` or `foreach=True`, and all its parameters in one group."
-                   : is_over_weights
-                       ? "Handle all the parameters in one call: a `torch.optim` optimizer with `fused=True`, "
-                         "`clip_grad_norm_`, or the `torch._foreach_` ops. Do what is only for logging less often."
-                       : "Vectorise it: replace the loop by one op over the whole batch or sequence, with indexing, "
-                         "broadcasting, a matrix product or a built-in layer.");
+    xp_buffer_puts(
+        &out->fix,
+        is_optimizers     ? "Give the optimizer `fused=True` or `foreach=True`, and all its parameters in one group."
+        : is_over_weights ? "Handle all the parameters in one call: a `torch.optim` optimizer with `fused=True`, "
+                            "`clip_grad_norm_`, or the `torch._foreach_` ops. Do what is only for logging less often."
+                          : "Vectorise it: replace the loop by one op over the whole batch or sequence, with indexing, "
+                            "broadcasting, a matrix product or a built-in layer.");
 }
 
 static bool finds(const xp_advice_context *self, xp_finding *out) {
     survey found = {0};
     out->evidence.failed |= !find_looping_lines(self, &found);
     unsigned activities = XP_ACTIVITY(XP_RUNNING_OPS) | XP_ACTIVITY(XP_RUNNING_PYTHON);
-    xp_sampled lines = xp_sum_samples(self->loop, (xp_sample_filter){activities, .test = is_at_looping_line, .context = &found});
+    xp_sampled lines =
+        xp_sum_samples(self->loop, (xp_sample_filter){activities, .test = is_at_looping_line, .context = &found});
     if (lines.top) describe(self, out, &found, &lines);
     xp_map_free(&found.calls_of_op);
     xp_map_free(&found.looping_lines);
@@ -90,5 +97,6 @@ static bool finds(const xp_advice_context *self, xp_finding *out) {
 
 enum { WORTHWHILE_PERCENT = 25 };
 
-const xp_rule xp_rule_python_loops = {"python_loop", "launch", "Ops run in a Python loop", XP_NO_CHANGE, XP_WITHOUT_HOST,
-                                      WORTHWHILE_PERCENT, .finds = finds};
+const xp_rule xp_rule_python_loops = {"python_loop", "launch",        "Ops run in a Python loop",
+                                      XP_NO_CHANGE,  XP_WITHOUT_HOST, WORTHWHILE_PERCENT,
+                                      .finds = finds};

@@ -24,7 +24,8 @@ static void explain(const xp_advice_context *self, xp_finding *out, const xp_com
         xp_set_fix(self, out, XP_FIX_NEW_FUNCTION);
     } else {
         xp_buffer_printf(&out->evidence, "`%s` is compiled again since %s.", reason->function, reason->change);
-        bool is_shape = xp_has_any(reason->change, "] to |) to |size mismatch") && !xp_has_any(reason->change, "the value");
+        bool is_shape =
+            xp_has_any(reason->change, "] to |) to |size mismatch") && !xp_has_any(reason->change, "the value");
         xp_set_fix(self, out, is_shape ? XP_FIX_CHANGING_SHAPE : XP_FIX_CHANGING_VALUE);
     }
 }
@@ -34,7 +35,9 @@ static void name_one_step(const xp_advice_context *self, xp_finding *out, int64_
     uint32_t id = xp_step_at(self->run, self->host, time), first = self->run->hosts.items[self->host].first_step;
     if (id == XP_NO_STEP) return;
     xp_buffer_printf(&out->title, "Step %" PRId64 " is traced or compiled again", self->run->steps.items[id].number);
-    xp_buffer_printf(&out->evidence, "%sIt is number %" PRIu32 " of %" PRId64 ", and the only one after the first, so a longer job loses less.",
+    xp_buffer_printf(&out->evidence,
+                     "%sIt is number %" PRIu32 " of %" PRId64
+                     ", and the only one after the first, so a longer job loses less.",
                      out->evidence.size ? " " : "", id - first + 1, self->sums.most_steps);
     xp_buffer_puts(&out->fix, "If it is an epoch's short last batch, drop or pad that batch. ");
 }
@@ -42,7 +45,8 @@ static void name_one_step(const xp_advice_context *self, xp_finding *out, int64_
 /* A new program's first run also sets it up, which no stack shows. So all that such a step takes beyond a normal one
  * counts; and where there is no normal one, all but its ops. */
 static bool finds_in_samples(const xp_advice_context *self, xp_finding *out) {
-    xp_sampled found = xp_sum_samples(self->loop, (xp_sample_filter){XP_ACTIVITY(XP_COMPILING), .without = XP_STACK_SETS_UP});
+    xp_sampled found =
+        xp_sum_samples(self->loop, (xp_sample_filter){XP_ACTIVITY(XP_COMPILING), .without = XP_STACK_SETS_UP});
     if (!found.turns || (found.turns == 1 && !(out->saving > 50))) return false;
     const xp_compilation *reason = find_reason(self, found.entry);
     xp_location call = reason && reason->source ? xp_user_location(reason->source) : found.entry;
@@ -51,16 +55,19 @@ static bool finds_in_samples(const xp_advice_context *self, xp_finding *out) {
     if (out->evidence.size) xp_buffer_putc(&out->evidence, ' ');
     if (!out->title.size) {
         xp_append_subject(&out->title, NULL, call);
-        xp_buffer_printf(&out->title, " compiles again in %" PRId64 " of %zu steps", found.turns, self->loop->turns.count);
+        xp_buffer_printf(&out->title, " compiles again in %" PRId64 " of %zu steps", found.turns,
+                         self->loop->turns.count);
     }
     explain(self, out, reason);
     xp_describe_sampled(self, out, &found, call);
     const xp_loop_samples *loop = self->loop;
     if (xp_slow_kind_of(self, &found))
-        of_steps = 100 * (1 - xp_mean_ps(loop->normal) * (double)loop->turns.count / (double)(loop->normal.time + loop->slow.time));
+        of_steps = 100 * (1 - xp_mean_ps(loop->normal) * (double)loop->turns.count /
+                                  (double)(loop->normal.time + loop->slow.time));
     else if (2 * (size_t)found.turns > loop->turns.count && of_steps > 0 && self->sums.lacks_device)
         of_steps = 100 - xp_saved_percent(&self->sums, XP_WITHOUT_COMPUTE);
-    if (self->slow.count < 2 || self->slow.items->stack->activity == XP_COMPILING) out->saving = fmax(out->saving, of_steps);
+    if (self->slow.count < 2 || self->slow.items->stack->activity == XP_COMPILING)
+        out->saving = fmax(out->saving, of_steps);
     return true;
 }
 

@@ -38,14 +38,23 @@ static bool finds_growing_prefix(const xp_advice_context *self, xp_finding *out)
     out->culprit.longest = first->longest;
     xp_append_subject(&out->title, NULL, out->source);
     xp_buffer_puts(&out->title, " computes the whole prefix again for each token");
-    xp_buffer_printf(&out->evidence, "A layer takes about %" PRId64 " rows, and %" PRId64 " more each time. With a KV cache it would take only the new ones.", rows, stride);
-    xp_buffer_puts(&out->fix, "Use a KV cache: pass `use_cache=True` to `generate`; in your own loop, feed only the new "
-                              "token, with the `past_key_values` or state of the last call.");
+    xp_buffer_printf(&out->evidence,
+                     "A layer takes about %" PRId64 " rows, and %" PRId64
+                     " more each time. With a KV cache it would take only the new ones.",
+                     rows, stride);
+    xp_buffer_puts(&out->fix,
+                   "Use a KV cache: pass `use_cache=True` to `generate`; in your own loop, feed only the new "
+                   "token, with the `past_key_values` or state of the last call.");
     return true;
 }
 
-const xp_rule xp_rule_no_cache = {"no_kv_cache", "recomputation", "Each token computes its prefix again", XP_NO_CHANGE,
-                                  XP_WITHOUT_COMPUTE, XP_WORTHWHILE_OVERHEAD_PERCENT, .finds = finds_growing_prefix};
+const xp_rule xp_rule_no_cache = {"no_kv_cache",
+                                  "recomputation",
+                                  "Each token computes its prefix again",
+                                  XP_NO_CHANGE,
+                                  XP_WITHOUT_COMPUTE,
+                                  XP_WORTHWHILE_OVERHEAD_PERCENT,
+                                  .finds = finds_growing_prefix};
 
 enum { SMALL_BATCH = 8, AMPLE_BATCH = 64 };
 
@@ -67,19 +76,26 @@ static bool is_any_op(const xp_site_time *op, const void *context) { return (voi
 
 /* So few rows cost what many would: the time goes to reading and updating the weights, and to Python. */
 static bool finds_small_batch(const xp_advice_context *self, xp_finding *out) {
-    int64_t layers, batch = self->loop->turns.count && self->op_time ? xp_batch_size_of(self->run, self->explained_step, &layers) : 0;
+    int64_t layers, batch = self->loop->turns.count && self->op_time
+                                ? xp_batch_size_of(self->run, self->explained_step, &layers)
+                                : 0;
     double arithmetic = xp_op_percent(self, xp_sum_ops(self, is_large_product, NULL).time);
     if (!batch || batch > SMALL_BATCH || self->scope.phase == XP_PHASE_DECODE) return false;
     for (size_t i = 0; i < self->op_times.count; i++)
         if (rows_at(&self->op_times.items[i]) > SMALL_BATCH || xp_is_op(&self->op_times.items[i], "conv")) return false;
     xp_op_sum all = xp_sum_ops(self, is_any_op, NULL);
-    out->saving = xp_op_percent(self, all.time) + xp_saved_percent(&self->sums, XP_WITHOUT_DISPATCH) * self->step_share - arithmetic;
+    out->saving = xp_op_percent(self, all.time) +
+                  xp_saved_percent(&self->sums, XP_WITHOUT_DISPATCH) * self->step_share - arithmetic;
     out->saving *= 1 - (double)batch / AMPLE_BATCH;
-    out->source = xp_find_setting(self, "batch_size|BATCH|batch =|bs =|batchsize", xp_user_location(all.top->site->source));
-    xp_buffer_printf(&out->title, "A batch of %" PRId64 " is too small: the weights%s dominate", batch, self->trains ? " and the update" : "");
-    xp_buffer_printf(&out->evidence, "Each product reads all its weights for %" PRId64 " row%s", batch, batch > 1 ? "s" : "");
+    out->source =
+        xp_find_setting(self, "batch_size|BATCH|batch =|bs =|batchsize", xp_user_location(all.top->site->source));
+    xp_buffer_printf(&out->title, "A batch of %" PRId64 " is too small: the weights%s dominate", batch,
+                     self->trains ? " and the update" : "");
+    xp_buffer_printf(&out->evidence, "Each product reads all its weights for %" PRId64 " row%s", batch,
+                     batch > 1 ? "s" : "");
     if (self->trains)
-        xp_buffer_printf(&out->evidence, ", and the update takes %.0f%% of the step", xp_op_percent(self, xp_sum_ops(self, is_update, NULL).time));
+        xp_buffer_printf(&out->evidence, ", and the update takes %.0f%% of the step",
+                         xp_op_percent(self, xp_sum_ops(self, is_update, NULL).time));
     xp_buffer_puts(&out->evidence, ". The saving is for each sample, not for each step.");
     xp_describe_op(self, out, all.top);
     xp_buffer_puts(&out->fix, self->trains ? "Raise the batch size, as to 64 or 256, and the learning rate with it."
@@ -87,5 +103,5 @@ static bool finds_small_batch(const xp_advice_context *self, xp_finding *out) {
     return true;
 }
 
-const xp_rule xp_rule_small_batch = {"small_batch", "batch", "The batch is too small", XP_NO_CHANGE, XP_WITHOUT_COMPUTE, 50,
-                                     finds_small_batch, .is_general = true};
+const xp_rule xp_rule_small_batch = {"small_batch",      "batch", "The batch is too small", XP_NO_CHANGE,
+                                     XP_WITHOUT_COMPUTE, 50,      finds_small_batch,        .is_general = true};

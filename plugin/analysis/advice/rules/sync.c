@@ -26,10 +26,6 @@ static bool finds(const xp_advice_context *self, xp_finding *out) {
     return true;
 }
 
-const xp_rule xp_rule_sync = {"sync",
-                              "sync",
-                              "The host waits for results inside the step",
-                              XP_WITHOUT_SYNCS,
-                              XP_WITHOUT_HOST,
-                              XP_WORTHWHILE_PERCENT,
+const xp_rule xp_rule_sync = {"sync",           "sync",          "The host waits for results inside the step",
+                              XP_WITHOUT_SYNCS, XP_WITHOUT_HOST, XP_WORTHWHILE_PERCENT,
                               .finds = finds};

@@ -4,7 +4,8 @@
 static bool lacks_tf32(const xp_advice_context *self) {
     for (size_t i = 0; i < self->run->devices.count; i++) {
         const xp_device *device = &self->run->devices.items[i];
-        if (device->host == self->host && device->peak_flops_in[XP_FP32] > 0 && device->peak_flops_in[XP_TF32] <= 0) return true;
+        if (device->host == self->host && device->peak_flops_in[XP_FP32] > 0 && device->peak_flops_in[XP_TF32] <= 0)
+            return true;
     }
     return false;
 }

@@ -11,7 +11,8 @@ static bool finds(const xp_advice_context *self, xp_finding *out) {
     xp_append_share(self, out,
                     has_device ? "Dispatching and launching them on the host" : "Dispatching and running them");
     xp_buffer_putc(&out->evidence, '.');
-    xp_sampled lines = xp_sum_samples(self->loop, (xp_sample_filter){XP_ACTIVITY(XP_RUNNING_OPS), .without = XP_STACK_BACKWARD});
+    xp_sampled lines =
+        xp_sum_samples(self->loop, (xp_sample_filter){XP_ACTIVITY(XP_RUNNING_OPS), .without = XP_STACK_BACKWARD});
     if (lines.top) out->source = lines.top->line;
     bool is_model = self->loop->samples && !self->trains && self->run->framework == XP_PYTORCH;
     xp_set_fix(self, out, is_model ? XP_FIX_EAGER_INFERENCE : XP_FIX_TINY_OPS);
@@ -24,4 +25,5 @@ const xp_rule xp_rule_tiny_ops = {"tiny_ops",
                                   XP_WITHOUT_TINY_OPS,
                                   XP_WITHOUT_HOST,
                                   XP_WORTHWHILE_OVERHEAD_PERCENT,
-                                  finds, .is_general = true};
+                                  finds,
+                                  .is_general = true};

@@ -1,12 +1,13 @@
-/* Work outside any compiled function, in a framework that has them; and Keras's methods for data sets, called a batch at
- * a time. */
+/* Work outside any compiled function, in a framework that has them; and Keras's methods for data sets, called a batch
+ * at a time. */
 #include "analysis/advice/rule.h"
 
 /* Most of JAX's eager ops leave no frame, and look like the call of a compiled step. They are the many. */
 static bool is_eager(const xp_stack_time *stack, const void *context) {
     const xp_advice_context *self = context;
     enum { MANY = 8 };
-    if (stack->doings & (XP_STACK_EAGER | XP_STACK_TRACES)) return stack->sample->state != XP_ON_LOCK || self->dispatches >= MANY;
+    if (stack->doings & (XP_STACK_EAGER | XP_STACK_TRACES))
+        return stack->sample->state != XP_ON_LOCK || self->dispatches >= MANY;
     return self->run->framework == XP_JAX && self->dispatches >= MANY && !(stack->doings & XP_STACK_IN_LIBRARY) &&
            stack->sample->state == XP_RUNNING;
 }
@@ -39,12 +40,19 @@ static bool finds_eager_lines(const xp_advice_context *self, xp_finding *out) {
     out->saving = fmin(out->saving, 100 - products);
     xp_set_fix(self, out, is_forced ? XP_FIX_FORCED_EAGER : XP_FIX_EAGER_LINE);
     if (xp_has_any(xp_code_at(self->run, found.top->line), ".at["))
-        xp_buffer_puts(&out->fix, " `.at[…]` copies the whole array unless that is donated to the function, with `donate_argnums`.");
+        xp_buffer_puts(
+            &out->fix,
+            " `.at[…]` copies the whole array unless that is donated to the function, with `donate_argnums`.");
     return true;
 }
 
-const xp_rule xp_rule_uncompiled = {"uncompiled", "python", "Ops run outside any compiled function", XP_NO_CHANGE,
-                                    XP_WITHOUT_HOST, XP_WORTHWHILE_OVERHEAD_PERCENT, .finds = finds_eager_lines};
+const xp_rule xp_rule_uncompiled = {"uncompiled",
+                                    "python",
+                                    "Ops run outside any compiled function",
+                                    XP_NO_CHANGE,
+                                    XP_WITHOUT_HOST,
+                                    XP_WORTHWHILE_OVERHEAD_PERCENT,
+                                    .finds = finds_eager_lines};
 
 static bool finds_set_up(const xp_advice_context *self, xp_finding *out) {
     enum { OFTEN = 5 };
@@ -64,5 +72,6 @@ static bool finds_set_up(const xp_advice_context *self, xp_finding *out) {
     return true;
 }
 
-const xp_rule xp_rule_set_up = {"call_set_up", "python", "Each call builds a data pipeline", XP_NO_CHANGE,
-                                XP_WITHOUT_HOST, XP_WORTHWHILE_OVERHEAD_PERCENT, .finds = finds_set_up};
+const xp_rule xp_rule_set_up = {"call_set_up",        "python",        "Each call builds a data pipeline",
+                                XP_NO_CHANGE,         XP_WITHOUT_HOST, XP_WORTHWHILE_OVERHEAD_PERCENT,
+                                .finds = finds_set_up};

@@ -47,8 +47,13 @@ static bool finds_untrained(const xp_advice_context *self, xp_finding *out) {
 
 enum { WORTHWHILE_PERCENT = 25 };
 
-const xp_rule xp_rule_untrained = {"untrained_pass", "recomputation", "Each step runs layers that it does not train",
-                                   XP_NO_CHANGE, XP_WITHOUT_COMPUTE, WORTHWHILE_PERCENT, .finds = finds_untrained};
+const xp_rule xp_rule_untrained = {"untrained_pass",
+                                   "recomputation",
+                                   "Each step runs layers that it does not train",
+                                   XP_NO_CHANGE,
+                                   XP_WITHOUT_COMPUTE,
+                                   WORTHWHILE_PERCENT,
+                                   .finds = finds_untrained};
 
 /* What it costs is mostly memory, so there is no estimate. */
 static bool finds_kept_gradients(const xp_advice_context *self, xp_finding *out) {
@@ -64,9 +69,10 @@ static bool finds_kept_gradients(const xp_advice_context *self, xp_finding *out)
     xp_buffer_puts(&out->title, " records gradients that are never used");
     xp_buffer_puts(&out->evidence, "Autograd keeps each layer's activations, though no step has a backward pass.");
     out->culprit.longest = found.top->longest;
-    xp_buffer_puts(&out->fix, "Run the model under `torch.inference_mode()` or `torch.no_grad()`, after `model.eval()`.");
+    xp_buffer_puts(&out->fix,
+                   "Run the model under `torch.inference_mode()` or `torch.no_grad()`, after `model.eval()`.");
     return true;
 }
 
-const xp_rule xp_rule_kept_gradients = {"kept_gradients", "gradients", "Evaluation records gradients", XP_NO_CHANGE,
-                                        XP_NO_CHANGE, .finds = finds_kept_gradients};
+const xp_rule xp_rule_kept_gradients = {"kept_gradients", "gradients",  "Evaluation records gradients",
+                                        XP_NO_CHANGE,     XP_NO_CHANGE, .finds = finds_kept_gradients};

@@ -38,7 +38,9 @@ function Item({ row }: { row: AdviceRow }) {
       </div>
       <div>
         <div class="title">
-          <h3><WithCode text={row.title} /></h3>
+          <h3>
+            <WithCode text={row.title} />
+          </h3>
           {row.source && <SourceLink at={row.source} />}
         </div>
         {row.code && <pre class="line-of-code">{row.code}</pre>}
