@@ -52,6 +52,7 @@ const xp_rule *const xp_rules[] = {
     &xp_rule_undonated,
     &xp_rule_slow_leaks,
     &xp_rule_square,
+    &xp_rule_one_hot,
     NULL,
 };
 

@@ -39,7 +39,6 @@ static const remedy for_ops[] = {
      "Each call copies all of its inputs. Append to a list and join it once, or write into a tensor that is allocated "
      "once."},
     {"sort|Sort", "Take only the top few, with `topk` or `argmax`, or sort once, before the loop."},
-    {"one_hot|OneHot", "Use integer labels or an embedding lookup in place of one-hot vectors."},
     {"repeat|Tile|tile", "Broadcast, or use `expand`, in place of copying."},
     {"select_backward|slice_backward|index_put|scatter|dynamic-update-slice|dynamic_update_slice",
      "Each indexed read or write costs a tensor of the full size. Index once for the whole batch, `unbind` before a "
@@ -94,7 +93,5 @@ const char *xp_remedy_for_stack(const xp_advice_context *self, const xp_stack_ti
 }
 
 const char *xp_remedy_for_op(const xp_site_time *op) {
-    return look_up(for_ops,
-                   xp_is_op(op, "one_hot") ? "one_hot" : xp_text_after_last(xp_text_of(xp_op_name(op->op)), "/").data,
-                   op->site->outer_op);
+    return look_up(for_ops, xp_text_after_last(xp_text_of(xp_op_name(op->op)), "/").data, op->site->outer_op);
 }

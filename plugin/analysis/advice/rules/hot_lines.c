@@ -24,10 +24,6 @@ static int64_t largest_size(const xp_site_time *op) {
     return largest;
 }
 
-static bool has_size(const xp_site_time *op, const void *size) {
-    return op->site->pass != XP_UPDATE && largest_size(op) == *(const int64_t *)size;
-}
-
 typedef struct {
     const xp_advice_context *self;
     xp_location line;
@@ -66,9 +62,6 @@ static bool finds_unusual(const xp_advice_context *self, xp_finding *out) {
     xp_append_subject(&out->title, xp_text_after_last(xp_text_of(xp_op_name(found.top->op)), "/").data, out->source);
     xp_buffer_puts(&out->title, " goes over much memory for little arithmetic");
     xp_buffer_puts(&out->fix, xp_remedy_for_op(found.top));
-    /* A lookup also replaces the product that takes the vectors. */
-    if (xp_is_op(found.top, "one_hot|OneHot"))
-        out->saving = xp_op_percent(self, xp_sum_ops(self, has_size, &(int64_t){largest_size(found.top)}).time);
     return true;
 }
 
@@ -116,6 +109,9 @@ static bool takes_square(const xp_site_time *op, const void *context) {
 static bool finds_square(const xp_advice_context *self, xp_finding *out) {
     xp_op_sum found = xp_sum_ops(self, takes_square, self);
     if (!found.top) return false;
+    /* A sparse matrix is recorded with the same shape. */
+    for (size_t i = 0; i < self->op_times.count; i++)
+        if (xp_has_any(self->op_times.items[i].op->name, "sparse|Sparse|_nnz")) return false;
     out->saving = xp_op_percent(self, found.time);
     xp_describe_op(self, out, found.top);
     xp_append_subject(&out->title, NULL, out->source);
@@ -130,6 +126,46 @@ static bool finds_square(const xp_advice_context *self, xp_finding *out) {
 const xp_rule xp_rule_square = {"square_matrix",      "compute",          "A product takes a very large square matrix",
                                 XP_NO_CHANGE,         XP_WITHOUT_COMPUTE, MOST_PERCENT,
                                 .finds = finds_square};
+
+static bool makes_one_hot(const xp_site_time *op, const void *context) {
+    const xp_advice_context *self = context;
+    return xp_is_op(op, "one_hot|OneHot") ||
+           xp_has_any(xp_code_at(self->run, xp_user_location(op->site->source)), "one_hot(");
+}
+
+/* A lookup also replaces the ops that take the vectors. */
+static bool takes_vectors(const xp_site_time *op, const void *context) {
+    const xp_site_time *maker = context;
+    if (op->site->pass == XP_UPDATE) return false;
+    return largest_size(op) == largest_size(maker) ||
+           (has_line(op, NULL) && has_line(maker, NULL) && is_at_place(op, maker));
+}
+
+static bool finds_one_hot(const xp_advice_context *self, xp_finding *out) {
+    enum { MANY_CLASSES = 500 };
+    const xp_site_time *maker = NULL;
+    for (const xp_site_time *op = self->op_times.items; op < self->op_times.items + self->op_times.count; op++)
+        if (makes_one_hot(op, self) && (!maker || largest_size(op) > largest_size(maker))) maker = op;
+    if (!maker || largest_size(maker) < MANY_CLASSES) return false;
+    xp_op_sum found = xp_sum_ops(self, takes_vectors, maker);
+    if (!found.top) return false;
+    out->saving = xp_op_percent(self, found.time);
+    out->source = xp_user_location(maker->site->source);
+    xp_describe_op(self, out, found.top);
+    xp_append_subject(&out->title, NULL, out->source);
+    xp_buffer_puts(&out->title, " makes wide one-hot vectors");
+    xp_buffer_puts(&out->fix,
+                   "Use an embedding lookup, or a loss that takes integer labels, in place of one-hot vectors.");
+    return true;
+}
+
+const xp_rule xp_rule_one_hot = {"one_hot",
+                                 "compute",
+                                 "Wide one-hot vectors stand for indexes",
+                                 XP_NO_CHANGE,
+                                 XP_WITHOUT_COMPUTE,
+                                 WORTHWHILE_PERCENT,
+                                 .finds = finds_one_hot};
 
 /* A layer of ordinary size is what a model is made of, however much of the step it takes. A wide one may be too, so
  * there is no estimate. */
