@@ -34,7 +34,8 @@ static const layout layouts[] = {
 };
 
 /* The same in all of them. */
-enum { NEXT_THREAD = 8, TYPE = 8, LENGTH = 16, STRING_STATE = 32, BYTES_DATA = 32, OWNED_BY_C = 3, TAG_BITS = 3 };
+enum { NEXT_THREAD = 8, TYPE = 8, LENGTH = 16, STRING_STATE = 32, BYTES_DATA = 32, TAG_BITS = 3 };
+enum { OWNED_BY_GENERATOR = 1, OWNED_BY_C = 3 };
 enum { MAX_FRAMES = 1024, MAX_CODES = 1 << 16, MAX_TEXT = 1024, MAX_LINE_TABLE = 1 << 20, PAGE = 4096 };
 
 static struct {
@@ -170,6 +171,8 @@ bool py_read_stack(py_stack_reader *reader, uintptr_t state) {
         const char *frame = peek_frame(reader, address, (size_t)at->frame.locals + sizeof address);
         if (!frame || !add_frame(reader, frame, now_ns)) return false;
         address = word_at(frame, at->frame.previous);
+        /* A generator that has yielded meanwhile no longer leads to its caller. */
+        if (!address && at->frame.owner && frame[at->frame.owner] == OWNED_BY_GENERATOR) return false;
     }
     return true;
 }

@@ -66,7 +66,7 @@ static void describe_stack(const sampling *self, thread_record *thread) {
 
 /* A thread that has not run is where it was. That goes into one long sample, unless each was asked for. */
 static void sample_thread(sampling *self, thread_record *thread, uintptr_t state, int64_t now_ns, int64_t weight_ns) {
-    enum { LONGEST_SAMPLE_NS = 100 * XP_NS_PER_MS, TRIES = 3 };
+    enum { LONGEST_SAMPLE_NS = 100 * XP_NS_PER_MS, TRIES = 5 };
     int64_t cpu_ns = py_cpu_time_of_thread(thread->probe.id);
     bool has_run = cpu_ns != thread->cpu_ns;
     if (has_run) {

@@ -43,9 +43,10 @@ enum {
     XP_STACK_BUILDS = 1 << 16,   /* makes a model or an optimizer */
     XP_STACK_AWAITS_THREAD = 1 << 17,
     XP_STACK_RECOMPUTES = 1 << 18,
+    XP_STACK_RUNS_CHILD = 1 << 19,
     /* These two are about the frames below the user's innermost. */
-    XP_STACK_IN_LIBRARY = 1 << 19,
-    XP_STACK_IN_FRAMEWORK = 1 << 20
+    XP_STACK_IN_LIBRARY = 1 << 20,
+    XP_STACK_IN_FRAMEWORK = 1 << 21
 };
 
 /* The Python samples of a thread, and the stacks of its ops, from whichever file. NULL if there are none. */

@@ -103,6 +103,11 @@ static inline int64_t xp_count_on_a_host(const xp_step_sums *sums, int64_t total
 
 static inline double xp_mean_ps(xp_time_sum sum) { return (double)sum.time / (double)sum.count; }
 
+/* Whether the steps that give the causes are far quicker than those that give the time. */
+static inline bool xp_window_is_quick(const xp_step_sums *sums) {
+    return sums->timed.count < sums->steady.count && xp_mean_ps(sums->explained) < 0.6 * xp_mean_ps(sums->timed);
+}
+
 /* The share of the explained steps' time that a change removes from their paths, and the share that it would save. */
 static inline double xp_removed_percent(const xp_step_sums *sums, xp_change_id change) {
     return 100 * (double)sums->removed[change] / (double)sums->explained.time;

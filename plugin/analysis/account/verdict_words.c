@@ -110,6 +110,9 @@ static void print_window(xp_buffer *out, const xp_step_sums *sums) {
                      xp_count_on_a_host(sums, sums->timed.count));
     xp_buffer_printf(out, " from the %" PRId64 " in it", xp_count_on_a_host(sums, sums->explained.count));
     if (slowed >= 0.5) xp_buffer_printf(out, ", less the profiler's own time: it slowed them by %.0f%%.", slowed);
+    else if (xp_window_is_quick(sums))
+        xp_append_time(out, ". Those took only ", xp_mean_ps(sums->explained),
+                       ", so they may not show what holds the others up.");
     else xp_buffer_puts(out, ", which it did not slow.");
 }
 

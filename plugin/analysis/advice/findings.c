@@ -53,6 +53,7 @@ const xp_rule *const xp_rules[] = {
     &xp_rule_slow_leaks,
     &xp_rule_square,
     &xp_rule_one_hot,
+    &xp_rule_repeated_backward,
     NULL,
 };
 

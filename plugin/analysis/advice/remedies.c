@@ -6,16 +6,15 @@ typedef struct {
 } remedy;
 
 static const remedy for_python[] = {
+    {"re.compile(", "Compile the pattern once, before the loop."},
     {"/pandas/|.iloc|.loc[|iterrows",
      "Keep pandas out of the loop: take the columns `.to_numpy()` once, before it, and index those a batch at a time. "
      "Collect new rows in a list, and build one frame at the end."},
     {"/copy.py|deepcopy", "Do not copy it in every step: copy it only when it is needed, or update one copy in place."},
     {"tokeniz", "Tokenise once, before the loop, and keep the ids; or do it in the loader's worker processes."},
-    {"concatenate(|vstack(|hstack(|np.append(|.cat(|concat(",
-     "Each call copies all that was gathered so far. Append to a list and join it once, after the loop, or write into "
-     "an array that is allocated once."},
+    {".dump(|.dumps(|to_csv(|to_json(", "Append only what is new to the file, or write it all less often."},
     {"/json/|/yaml/|/csv.py|json.load|pickle.load|np.load|loadtxt|read_csv|open(",
-     "Read and parse it once, before the loop, and keep the result; write only what is new, and seldom."},
+     "Read and parse it once, before the loop, and keep the result."},
     {"/sklearn/|/scipy/stats/|/torchmetrics/",
      "Compute the metric every few hundred steps or once an epoch, or keep a running total."},
     {"/PIL/|/torchvision/|cv2.|/skimage/|/librosa/",
@@ -30,8 +29,9 @@ static const remedy for_python[] = {
     {"sorted(|.sort(|argsort(", "Sort once, before the loop, or take only the top few with a partial sort."},
     {"convolve(|correlate(", "Convolve long signals through the FFT, as `scipy.signal.fftconvolve` does."},
     {"",
-     "If its result is the same in every step, compute it once, before the loop. If it goes over all the data, take "
-     "the batch's part first. Otherwise vectorise it, run it less often, or move it to worker processes."},
+     "If its result is the same in every step, compute it once, before the loop. If it goes over more data than is "
+     "used, "
+     "select, crop or shrink that first. Otherwise vectorise it, run it less often, or move it to worker processes."},
 };
 
 static const remedy for_ops[] = {
@@ -44,8 +44,10 @@ static const remedy for_ops[] = {
      "Each indexed read or write costs a tensor of the full size. Index once for the whole batch, `unbind` before a "
      "loop, or update in place."},
     {"copy_|clone", "Copy or convert what does not change once, before the loop, and take only the batch's part."},
+    {"cdist|pdist", "Get the distances from one matrix product, and keep the norms of what does not change."},
     {"inv|solve|svd|eig|cholesky|qr",
-     "Factorise once, before the loop, if the matrix does not change; else do it less often, or use a cheaper solver."},
+     "Factorise once, before the loop, if the matrix does not change; else do it less often. For the top few values, "
+     "use power iteration or a low-rank method; for a system, `solve` and not `inv`."},
     {"", "If its result is the same in every step, compute it once, before the loop. Otherwise keep this large "
          "temporary from being made: use one matrix product or a built-in fused op in place of broadcasting, and apply "
          "it only to the part that is needed."},
@@ -62,6 +64,14 @@ static const char *library_frames(const xp_symbol *sample) {
     return own ? strchr(own, '\n') : sample->stack;
 }
 
+/* As `rows = np.vstack([rows, row])` does. */
+static bool joins_onto_itself(const char *code) {
+    if (!xp_has_any(code, "concatenate(|vstack(|hstack(|np.append(|.cat(|concat(")) return false;
+    xp_text rest = xp_text_of(code), before = xp_text_cut(&rest, '='), target = xp_text_cut(&before, ' ');
+    xp_text_cut(&rest, '(');
+    return target.size && rest.size && memmem(rest.data, rest.size, target.data, target.size);
+}
+
 const char *xp_remedy_for_stack(const xp_advice_context *self, const xp_stack_time *stack) {
     static const char *const by_activity[XP_ACTIVITY_COUNT] = {
         [XP_SAVING] = "Save less often, as every few minutes or at the end, only what has changed, and in a binary "
@@ -71,7 +81,7 @@ const char *xp_remedy_for_stack(const xp_advice_context *self, const xp_stack_ti
         [XP_VALIDATING] = "Evaluate less often, as once an epoch, or on a small fixed part of the data.",
         [XP_IMPORTING] = "Import it once, at the top of the file.",
         [XP_ASLEEP] = "Take the wait out of the loop: do it once an epoch or at the end, or hand it to a background "
-                      "thread.",
+                      "thread. If it polls, block on the result instead.",
         [XP_READING_FILE] =
             "Read it once, before the loop, and keep it in memory; or map it, and read only the batch's "
             "part, ahead of its step.",
@@ -79,8 +89,9 @@ const char *xp_remedy_for_stack(const xp_advice_context *self, const xp_stack_ti
                             "background thread.",
         [XP_USING_SOCKET] = "Do not wait for the reply in each step: send in batches and less often, or from a "
                             "background thread.",
-        [XP_WAITING_FOR_CHILD] = "Do not start a process in each step: start it once, or run it seldom and in the "
-                                 "background.",
+        [XP_WAITING_FOR_CHILD] =
+            "Do not start a process in each step: run it once and keep its output, or seldom and in the "
+            "background.",
         [XP_WAITING_FOR_THREAD] = "Let that thread work ahead, through a longer queue, or make its work cheaper.",
         [XP_WAITING_FOR_GIL] = "Move the other thread's Python work to a process, or have it sleep or block between "
                                "its tasks.",
@@ -89,7 +100,12 @@ const char *xp_remedy_for_stack(const xp_advice_context *self, const xp_stack_ti
         [XP_RUNNING_OPS] = "Do it less often, as once an epoch, or on less data.",
     };
     if (by_activity[stack->activity]) return by_activity[stack->activity];
-    return look_up(for_python, xp_code_at(self->run, stack->line), library_frames(stack->sample));
+    const char *code = xp_code_at(self->run, stack->line);
+    if (joins_onto_itself(code))
+        return "Each call copies all that was gathered so far. Append to a list and join it once, after the loop, or "
+               "write into "
+               "an array that is allocated once.";
+    return look_up(for_python, code, library_frames(stack->sample));
 }
 
 const char *xp_remedy_for_op(const xp_site_time *op) {

@@ -39,6 +39,7 @@ static xp_activity by_frames(uint32_t doings) {
                  {XP_STACK_LOADS, XP_LOADING},
                  {XP_STACK_CHECKS, XP_CHECKING},
                  {XP_STACK_IMPORTS, XP_IMPORTING},
+                 {XP_STACK_RUNS_CHILD, XP_WAITING_FOR_CHILD},
                  {XP_STACK_BUILDS, XP_BUILDING}};
     for (size_t i = 0; i < XP_COUNT(order); i++)
         if (doings & order[i].doing) return order[i].activity;

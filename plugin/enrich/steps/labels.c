@@ -158,13 +158,14 @@ static bool is_cold(int64_t length, const lengths *later, size_t skipped) {
 }
 
 /* A profiler slows the steps that it records, so one of those is held against the others, if there are some. */
-static void keep_recorded_lengths(const xp_finder *self, xp_phase phase, size_t first, lengths *later) {
+static bool keep_recorded_lengths(const xp_finder *self, xp_phase phase, size_t first, lengths *later) {
     const xp_step *steps = xp_found_steps(self);
     size_t count = 0;
     for (size_t i = first; i < self->host->step_count; i++)
         if (steps[i].phase == phase && !steps[i].lacks_ops) later->items[count++] = xp_span_length(steps[i].span);
     if (count) later->count = count;
     xp_vec_sort(later, xp_compare_i64);
+    return count;
 }
 
 /* Warm-up is a phase's first few steps, while they are slow, and never more than half of them. */
@@ -177,8 +178,9 @@ static bool label_warm_up(const xp_finder *self, xp_phase phase, lengths *later)
         if (!sort_lengths(self, phase, i + 1, later)) return false;
         taken++;
         if (later->count < taken) break;
-        if (!steps[i].lacks_ops) keep_recorded_lengths(self, phase, i + 1, later);
-        size_t slow_next = 0; /* these may be warm-up too */
+        bool is_last_recorded = !steps[i].lacks_ops && !keep_recorded_lengths(self, phase, i + 1, later);
+        if (is_last_recorded && i && steps[i - 1].lacks_ops) break; /* its window waited for warm-up to end */
+        size_t slow_next = 0;                                       /* these may be warm-up too */
         for (size_t n = i + 1; n < XP_MIN(self->host->step_count, i + MAX_STEPS); n++)
             slow_next += xp_span_length(steps[n].span) >= xp_span_length(steps[i].span) / 4 * 3;
         if (!is_cold(xp_span_length(steps[i].span), later, slow_next)) break;

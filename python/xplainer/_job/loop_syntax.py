@@ -24,6 +24,7 @@ _WORDS = {
     Over.EPOCHS: "epoch ep episode fold trial seed run repeat",
     Over.STEPS: "step it itr iter iteration update request req prompt query batch",
 }
+_INPUTS, _TARGETS = {"x", "xb", "inputs", "images", "data"}, {"y", "yb", "targets", "labels", "target"}
 _DATA_SETS = {"loader", "dataloader", "dl", "dataset", "ds", "batches"}
 
 
@@ -33,6 +34,7 @@ class Header(NamedTuple):
     is_while: bool
     last_line: int  # to which a turn may jump back
     over: Over
+    is_counted: bool = False  # it goes over a range
 
 
 class _Scope(NamedTuple):
@@ -52,7 +54,7 @@ def _meaning(targets: list[str], sources: list[str]) -> Over:
         for over, known in _WORDS.items():
             if set(known.split()).intersection(words):
                 return over
-    return Over.ANYTHING
+    return Over.STEPS if _INPUTS.intersection(targets) and _TARGETS.intersection(targets) else Over.ANYTHING
 
 
 def _header(path: str, node: ast.AST) -> Header | None:
@@ -60,7 +62,8 @@ def _header(path: str, node: ast.AST) -> Header | None:
         return Header(path, node.lineno, True, node.body[0].lineno, _meaning(_words(node.test), []))
     if isinstance(node, ast.For):
         last = node.iter.end_lineno or node.lineno
-        return Header(path, node.lineno, False, last, _meaning(_words(node.target), _words(node.iter)))
+        sources = _words(node.iter)
+        return Header(path, node.lineno, False, last, _meaning(_words(node.target), sources), "range" in sources)
     if isinstance(node, ast.ListComp | ast.DictComp | ast.SetComp):
         over = _meaning(_words(node.generators[0].target), _words(node.generators[0].iter))
         return Header(path, node.lineno, False, node.end_lineno or node.lineno, over)

@@ -34,7 +34,7 @@ _IS_GENERATOR = 0x20 | 0x200  # such a loop feeds another
 _MIN_TURNS, _MIN_NS = 2, 2_000_000  # of a loop that has steps
 # Each turn costs some microseconds, so a loop is let go once it has made this many that are shorter than that.
 _TOO_QUICK = (500, 30_000), (20_000, 250_000)
-_MANY_CALLS = 8  # of a library's loop, after which they are the steps, as a server's requests are
+_MANY_CALLS = 8  # of an inner loop, after which they may be the steps, as a server's requests are
 _FREE_WINDOWS, _MAX_WINDOWS = 2, 6
 
 
@@ -262,13 +262,24 @@ def _count_turn(loop: Loop, name: str, began: int, now: int, others: list[Loop])
         loop.is_dismissed, loop.has_steps = True, False
 
 
+def _keeps_steps(inner: Loop, outer: Loop) -> bool:
+    """Against a loop around it that has made many turns. Unnamed epochs are fewer than the steps in each."""
+    from xplainer._job.loop_syntax import Over
+
+    if not inner.header or inner.header.over != Over.ANYTHING:
+        return bool(inner.header)
+    may_be_epochs = outer.header and (outer.header.is_counted or outer.header.is_while)
+    return bool(may_be_epochs) and outer.count < inner.count / outer.count
+
+
 def _proves_to_have_steps(loop: Loop, length: int) -> bool:
     from xplainer._job.loop_syntax import Over
 
     has_epochs = loop.header and loop.header.over == Over.EPOCHS
     holds_steps = loop.inner_ns > length // (10 if has_epochs else 2)
     if holds_steps and loop.count >= _MANY_CALLS and not has_epochs:
-        holds_steps = any(other.has_steps and other.header and loop.encloses(other) for other in list(_loops.values()))
+        inner = [other for other in list(_loops.values()) if other.has_steps and loop.encloses(other)]
+        holds_steps = any(_keeps_steps(other, loop) for other in inner)
     is_inside = any(other.has_steps and other.encloses(loop) for other in list(_loops.values()))
     return loop.count >= _MIN_TURNS and loop.total_ns >= _MIN_NS and not holds_steps and not is_inside
 

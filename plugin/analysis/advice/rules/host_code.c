@@ -1,10 +1,22 @@
 #include "analysis/advice/rule.h"
 
-static bool is_in_function(const xp_stack_time *stack, const void *context) {
-    const xp_location *of = context;
-    for (xp_text rest = xp_text_of(stack->sample->user_stack ? stack->sample->user_stack : ""); rest.size;) {
+static bool is_own_python(const xp_stack_time *stack, const void *context) {
+    (void)context;
+    bool is_python = stack->activity == XP_RUNNING_PYTHON || stack->activity == XP_READING_FILE ||
+                     stack->activity == XP_WRITING_FILE;
+    return is_python && stack->line.line && !(stack->doings & XP_STACK_IN_FRAMEWORK);
+}
+
+/* A call such as `deepcopy` also costs the ops that it runs, and the garbage collections that it sets off. */
+static bool goes_with(const xp_stack_time *stack, const void *context) {
+    const xp_stack_time *top = context;
+    bool is_same_call =
+        top->sample->callee && stack->sample->callee == top->sample->callee && !(stack->doings & XP_STACK_EAGER);
+    if (stack->line_key == top->line_key && (is_same_call || stack->activity == XP_COLLECTING_GARBAGE)) return true;
+    if (!is_own_python(stack, NULL)) return false;
+    for (xp_text rest = xp_text_of(stack->sample->user_stack); rest.size;) {
         xp_location at = xp_location_of(xp_text_cut(&rest, '\n'));
-        if (xp_text_equal(at.file, of->file) && xp_text_equal(at.function, of->function)) return true;
+        if (xp_text_equal(at.file, top->line.file) && xp_text_equal(at.function, top->line.function)) return true;
     }
     return false;
 }
@@ -12,18 +24,13 @@ static bool is_in_function(const xp_stack_time *stack, const void *context) {
 /* A slow piece of Python has several lines, so the time is that of the function with the slowest. What a library does
  * under its own loop, at the user's one call, is no code of theirs. */
 static bool finds_line(const xp_advice_context *self, xp_finding *out) {
-    xp_sample_filter python = {XP_ACTIVITY(XP_RUNNING_PYTHON) | XP_ACTIVITY(XP_READING_FILE) |
-                                   XP_ACTIVITY(XP_WRITING_FILE),
-                               .without = XP_STACK_IN_FRAMEWORK};
-    xp_sampled found = xp_sum_samples(self->loop, python);
-    if (!found.top || !found.top->line.line || found.turns < 2) return false;
-    xp_location function = found.top->line;
-    python.test = is_in_function;
-    python.context = &function;
-    found = xp_sum_samples(self->loop, python);
-    if (!found.top || xp_has_any(xp_code_at(self->run, found.top->line), ".fit(|.train(|.generate(")) return false;
-    xp_describe_sampled(self, out, &found, found.top->line);
-    xp_buffer_puts(&out->fix, xp_remedy_for_stack(self, found.top));
+    xp_sampled found = xp_sum_samples(self->loop, (xp_sample_filter){.test = is_own_python});
+    const xp_stack_time *top = found.top;
+    if (found.turns < 2 || xp_has_any(xp_code_at(self->run, top->line), ".fit(|.train(|.generate(")) return false;
+    found = xp_sum_samples(self->loop, (xp_sample_filter){.test = goes_with, .context = top});
+    found.top = top;
+    xp_describe_sampled(self, out, &found, top->line);
+    xp_buffer_puts(&out->fix, xp_remedy_for_stack(self, top));
     return true;
 }
 

@@ -60,7 +60,7 @@ static bool finds_unusual(const xp_advice_context *self, xp_finding *out) {
                    (double)found.line_time / (double)self->sums.explained.count, " a step in the window.");
     xp_describe_op(self, out, found.top);
     xp_append_subject(&out->title, xp_text_after_last(xp_text_of(xp_op_name(found.top->op)), "/").data, out->source);
-    xp_buffer_puts(&out->title, " goes over much memory for little arithmetic");
+    xp_buffer_puts(&out->title, " takes much of the step");
     xp_buffer_puts(&out->fix, xp_remedy_for_op(found.top));
     return true;
 }
@@ -129,25 +129,41 @@ const xp_rule xp_rule_square = {"square_matrix",      "compute",          "A pro
 
 static bool makes_one_hot(const xp_site_time *op, const void *context) {
     const xp_advice_context *self = context;
+    if (!has_line(op, NULL)) return false;
     return xp_is_op(op, "one_hot|OneHot") ||
            xp_has_any(xp_code_at(self->run, xp_user_location(op->site->source)), "one_hot(");
 }
 
+typedef struct {
+    const xp_site_time *maker;
+    int64_t width;
+} one_hot_vectors;
+
 /* A lookup also replaces the ops that take the vectors. */
 static bool takes_vectors(const xp_site_time *op, const void *context) {
-    const xp_site_time *maker = context;
+    const one_hot_vectors *vectors = context;
     if (op->site->pass == XP_UPDATE) return false;
-    return largest_size(op) == largest_size(maker) ||
-           (has_line(op, NULL) && has_line(maker, NULL) && is_at_place(op, maker));
+    return largest_size(op) == vectors->width || (has_line(op, NULL) && is_at_place(op, vectors->maker));
+}
+
+/* Only inputs have shapes, so the width is that which the ops on the same line or the next are given. */
+static int64_t width_near(const xp_advice_context *self, xp_location at) {
+    int64_t width = 0;
+    for (const xp_site_time *op = self->op_times.items; op < self->op_times.items + self->op_times.count; op++) {
+        xp_location own = xp_user_location(op->site->source);
+        if (xp_text_equal(own.file, at.file) && (own.line == at.line || own.line == at.line + 1))
+            width = XP_MAX(width, largest_size(op));
+    }
+    return width;
 }
 
 static bool finds_one_hot(const xp_advice_context *self, xp_finding *out) {
     enum { MANY_CLASSES = 500 };
-    const xp_site_time *maker = NULL;
-    for (const xp_site_time *op = self->op_times.items; op < self->op_times.items + self->op_times.count; op++)
-        if (makes_one_hot(op, self) && (!maker || largest_size(op) > largest_size(maker))) maker = op;
-    if (!maker || largest_size(maker) < MANY_CLASSES) return false;
-    xp_op_sum found = xp_sum_ops(self, takes_vectors, maker);
+    const xp_site_time *maker = xp_sum_ops(self, makes_one_hot, self).top;
+    if (!maker) return false;
+    one_hot_vectors vectors = {maker, width_near(self, xp_user_location(maker->site->source))};
+    if (vectors.width < MANY_CLASSES) return false;
+    xp_op_sum found = xp_sum_ops(self, takes_vectors, &vectors);
     if (!found.top) return false;
     out->saving = xp_op_percent(self, found.time);
     out->source = xp_user_location(maker->site->source);

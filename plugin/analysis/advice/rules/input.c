@@ -65,6 +65,10 @@ static double saving_after_window(const xp_advice_context *self, double saving) 
     return ratio > 1.5 ? fmax(100 - (100 - saving) * ratio, 0) : saving;
 }
 
+#define MAP_REMEDY                                                                                                     \
+    "If it gives the same result each epoch, put `.cache()` after that `.map`. Otherwise map whole batches, after "    \
+    "`.batch`, with `num_parallel_calls=tf.data.AUTOTUNE`, and end with `.prefetch`."
+
 /* On a CPU a pipeline takes cores from the model, even while it is ahead. */
 static bool finds_costly_function(const xp_advice_context *self, xp_finding *out) {
     if (!self->pipeline_op.self) return false;
@@ -80,9 +84,7 @@ static bool finds_costly_function(const xp_advice_context *self, xp_finding *out
     xp_buffer_puts(&out->title, "The steps wait for data, which ");
     xp_append_place(&out->title, out->source);
     xp_buffer_puts(&out->title, " prepares");
-    xp_buffer_puts(&out->fix, "If it gives the same result each epoch, put `.cache()` after that `.map`. Otherwise map "
-                              "whole batches, after `.batch`, "
-                              "with `num_parallel_calls=tf.data.AUTOTUNE`, and end with `.prefetch`.");
+    xp_buffer_puts(&out->fix, MAP_REMEDY);
     return true;
 }
 
@@ -117,7 +119,13 @@ static bool finds(const xp_advice_context *self, xp_finding *out) {
         xp_append_share(self, out, "Waiting for data");
         xp_buffer_putc(&out->evidence, '.');
     }
-    name_stage(self, out);
+    /* A pipeline gets ahead while the first step compiles, and the window may be over before that lead is. */
+    if (!has_maker && self->run->framework == XP_TENSORFLOW && xp_window_is_quick(&self->sums)) {
+        out->source = xp_find_setting(self, ".map(|from_generator", out->source);
+        xp_buffer_puts(&out->fix, MAP_REMEDY);
+    } else {
+        name_stage(self, out);
+    }
     return true;
 }
 

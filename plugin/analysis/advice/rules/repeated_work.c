@@ -105,3 +105,35 @@ static bool finds_small_batch(const xp_advice_context *self, xp_finding *out) {
 
 const xp_rule xp_rule_small_batch = {"small_batch",      "batch", "The batch is too small", XP_NO_CHANGE,
                                      XP_WITHOUT_COMPUTE, 50,      finds_small_batch,        .is_general = true};
+
+static bool is_product_in(const xp_site_time *op, const void *is_backward) {
+    return xp_is_product(op) && (op->site->pass == XP_BACKWARD) == *(const bool *)is_backward;
+}
+
+/* One backward pass has twice the products of the forward pass. */
+static bool finds_repeated_backward(const xp_advice_context *self, xp_finding *out) {
+    xp_op_sum forward = xp_sum_ops(self, is_product_in, &(bool){false});
+    xp_op_sum backward = xp_sum_ops(self, is_product_in, &(bool){true});
+    xp_sampled passes = xp_sum_samples(self->loop, (xp_sample_filter){.with = XP_STACK_BACKWARD});
+    if (!passes.top || !xp_has_any(xp_code_at(self->run, passes.top->line), "retain_graph")) return false;
+    if (!forward.time || backward.time < 3 * forward.time) return false;
+    out->source = passes.top->line;
+    double ratio = (double)backward.time / (double)forward.time;
+    out->saving = fmax(xp_op_percent(self, backward.time), xp_sampled_saving(self, &passes)) * (1 - 2 / ratio);
+    out->culprit.longest = backward.top->longest;
+    xp_append_subject(&out->title, NULL, out->source);
+    xp_buffer_puts(&out->title, " goes back through the same layers several times a step");
+    xp_buffer_printf(&out->evidence,
+                     "The backward products take %.1f times as long as the forward ones; one pass takes about twice.",
+                     ratio);
+    xp_buffer_puts(&out->fix, "Add the losses up, and call `backward` once, without `retain_graph`.");
+    return true;
+}
+
+const xp_rule xp_rule_repeated_backward = {"repeated_backward",
+                                           "recomputation",
+                                           "Each step has several backward passes",
+                                           XP_NO_CHANGE,
+                                           XP_WITHOUT_COMPUTE,
+                                           XP_WORTHWHILE_OVERHEAD_PERCENT,
+                                           .finds = finds_repeated_backward};

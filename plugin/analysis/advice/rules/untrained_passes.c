@@ -5,12 +5,22 @@ static uint64_t place_of(const xp_site_time *op) {
     return xp_hash_pair((uintptr_t)op->site->callers, op->site->layer ? xp_text_hash(xp_text_of(op->site->layer)) : 0);
 }
 
-static bool is_untrained(const xp_site_time *op, const void *trained) {
-    bool is_forward = op->site->pass != XP_BACKWARD && op->site->pass != XP_UPDATE;
-    return op->site->callers && op->site->layer && is_forward && xp_map_get(trained, place_of(op)) == XP_NONE;
+/* In one call of a layer that is trained, some lines may need no gradient. */
+static uint64_t line_free_place_of(const xp_site_time *op) {
+    xp_text frames = xp_text_of(op->site->callers ? op->site->callers : "");
+    xp_text outer = xp_text_head(frames, frames.size - xp_text_after_last(frames, "\n").size);
+    bool is_in_layer =
+        op->site->layer && xp_text_ends(xp_location_of(xp_text_after_last(frames, "\n")).function, "forward");
+    return is_in_layer ? xp_hash_pair(xp_text_hash(outer), xp_text_hash(xp_text_of(op->site->layer))) : place_of(op);
 }
 
-/* The outermost of its lines from which no trained layer is called. */
+static bool is_untrained(const xp_site_time *op, const void *trained) {
+    bool is_forward = op->site->pass != XP_BACKWARD && op->site->pass != XP_UPDATE;
+    if (!op->site->callers || !op->site->layer || !is_forward) return false;
+    return xp_map_get(trained, place_of(op)) == XP_NONE && xp_map_get(trained, line_free_place_of(op)) == XP_NONE;
+}
+
+/* The outermost of its lines from which no trained layer is called. A model's frozen parts have none. */
 static xp_location own_line(const xp_advice_context *self, const xp_site_time *top) {
     const char *frames = top->site->callers;
     for (xp_text rest = xp_text_of(frames); rest.size;) {
@@ -21,17 +31,20 @@ static xp_location own_line(const xp_advice_context *self, const xp_site_time *t
                          !strncmp(op->site->callers, frames, (size_t)(frame.data + frame.size - frames));
         if (!is_shared) return xp_location_of(frame);
     }
-    return xp_user_location(top->site->source);
+    return xp_user_location(NULL);
 }
 
 static bool finds_untrained(const xp_advice_context *self, xp_finding *out) {
     xp_map trained = {0};
     for (const xp_site_time *op = self->op_times.items; op < self->op_times.items + self->op_times.count; op++)
-        if (op->site->pass == XP_BACKWARD) out->evidence.failed |= !xp_map_put(&trained, place_of(op), 0);
+        if (op->site->pass == XP_BACKWARD)
+            out->evidence.failed |=
+                !xp_map_put(&trained, place_of(op), 0) || !xp_map_put(&trained, line_free_place_of(op), 0);
     xp_op_sum found = trained.count ? xp_sum_ops(self, is_untrained, &trained) : (xp_op_sum){0};
     xp_map_free(&trained);
     if (!found.top) return false;
     out->source = own_line(self, found.top);
+    if (!out->source.line) return false;
     out->saving = xp_op_percent(self, found.time);
     xp_append_subject(&out->title, NULL, out->source);
     xp_buffer_puts(&out->title, " runs layers that are not trained, in every step");
