@@ -6,8 +6,9 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import Page, expect
 
-from e2e.driver import App
+from e2e.driver import App, amount
 from support.planted import US, event, gpu, host, kernel, launch, step, write
+from support.scripts import capture
 
 
 @pytest.fixture
@@ -61,3 +62,32 @@ def test_the_timeline_fades_what_is_off_the_path(app: App):
     while (faded := app.painted_pixels()) == whole and time.monotonic() < deadline:
         app.page.wait_for_timeout(50)
     assert 0 < faded < whole
+
+
+STALLS = """
+import time
+def upload():
+    time.sleep(0.4)  # WAIT
+for step in range(60):
+    time.sleep(0.004)
+    if step % 20 == 10:
+        upload()  # CALL
+"""
+
+
+def test_slow_steps_lead_to_their_line_and_to_normal_steps(page: Page, serve, xplainer, tmp_path: Path):
+    run = capture(xplainer, tmp_path, STALLS)
+    wait, call = (Path(run.marked(mark)[0]).name for mark in ("# WAIT", "# CALL"))
+    page.goto(serve(run.logs))
+    app = App(page)
+
+    advice = app.region("What to change").get_by_role("listitem").first
+    expect(advice.locator(".line-of-code")).to_have_text("time.sleep(0.4)")
+    expect(advice.get_by_role("link", name=wait)).to_be_visible()
+
+    card = app.region("Slow steps")
+    expect(card.get_by_role("listitem").first).to_contain_text(f"{call} sleeps every 20 steps. Steps 10, 30 and 50:")
+    card.get_by_role("link", name="Compare with normal steps").click()
+    expect(app.region("Lines").get_by_role("row").nth(1)).to_contain_text(wait)
+    assert (app.state()["view"], app.state()["compare.slow"]) == ("compare", "1")
+    assert amount(app.figure("A slow step")) > 10 * amount(app.figure("A normal step"))

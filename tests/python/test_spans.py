@@ -15,13 +15,19 @@ PS = 1e12
 PYTHONS = pytest.mark.parametrize("python", [None, Path("/usr/bin/python3")], ids=["pinned", "debian"])
 
 
+def less_turns(events: list[xspace.Event]) -> list[xspace.Event]:
+    """Any loop that takes a few milliseconds has turns."""
+    return [event for event in events if not event.name.startswith("xplainer::turn ")]
+
+
 def names(*files: Path) -> list[str]:
-    return sorted(event.name for file in files for event in xspace.read(file).plane("/host:CPU").events())
+    return sorted(event.name for file in files for event in less_turns(xspace.read(file).plane("/host:CPU").events()))
 
 
 def lines_of(file: Path) -> dict[str, list[xspace.Event]]:
     """By name, less the thread's id."""
-    return {line.name.partition("/")[0]: line.events for line in xspace.read(file).plane("/host:CPU").lines}
+    lines = xspace.read(file).plane("/host:CPU").lines
+    return {line.name.partition("/")[0]: events for line in lines if (events := less_turns(line.events))}
 
 
 @PYTHONS
@@ -276,7 +282,7 @@ def test_workers_join_the_run(jobs, xplainer, method):
                 early.apply(work, ["after"])
     """
     jobs.run(job, method)
-    assert xplainer.tuples(jobs.logs, "select name from events order by start_ps") == [
+    assert xplainer.tuples(jobs.logs, "select name from events where kind = 'host' order by start_ps") == [
         (name,) for name in ("old worker", "process", "pool", "parent")
     ]
     assert jobs.files(pattern="*.partial") == []
@@ -398,7 +404,8 @@ def test_samples_weigh_the_time_in_each_function(jobs, python):
     elapsed = float(jobs.run(job, python=python).stdout)
     space = xspace.read(*jobs.files())
     samples = [event.stats for event in space.events() if "python_stack" in event.stats]
-    for ending in "\nwait (job.py:6)", "<module> (job.py:14)\nspin (job.py:9)":
+    path = jobs.folder / "job.py"
+    for ending in f"\nwait ({path}:6)", f"<module> ({path}:14)\nspin ({path}:9)":
         seconds = sum(sample["weight_ns"] for sample in samples if sample["python_stack"].endswith(ending)) / 1e9
         assert 0.1 < seconds < 2 * elapsed
     assert not [sample for sample in samples if "sampler.py" in sample["python_stack"]]
@@ -501,16 +508,17 @@ def test_captures_threads_and_forks_all_at_once(jobs, xplainer, python):
 def test_default_windows_end_sooner_when_steps_are_slow(jobs):
     job = """
         from xplainer._job.capture import Capture
-        from xplainer._job.schedule import Schedule
+        from xplainer._job.schedule import Schedule, Turn
 
         def recorded(starts, **given):
             options = dict.fromkeys(("skip", "steps", "every", "window", "window_mb"), "") | given
             schedule = Schedule(Capture(0, "", "", 0, options, True), waits_for_steps=False)
-            windows = [(schedule.step_begins(start), schedule.window) for start in starts]
+            windows = [(schedule.step_begins(start, Turn(None, 0, True), 0), schedule.window) for start in starts]
             return [i for i, (_, window) in enumerate(windows) if window is not None]
 
         assert recorded(range(0, 300, 30)) == [0, 1, 2]
-        assert recorded([0, *range(500, 540, 2)]) == [0, 1, 2, 3, 4, 5]  # the first compiles, and is not counted
+        assert recorded([0, *range(500, 540, 2)]) == [0, 1, 2, 3]  # the first compiles, and is not counted
+        assert recorded([0, *(500 + i / 4 for i in range(20))]) == [0, 1, 2, 3, 4, 5, 6]
         assert recorded(range(0, 300, 30), steps="5") == [0, 1, 2, 3, 4]
         assert recorded(range(0, 300, 30), skip="1", every="5") == [1, 2, 3, 6, 7, 8]
     """
