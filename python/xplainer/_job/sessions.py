@@ -6,15 +6,20 @@ import threading
 import time
 from collections.abc import Callable
 from pathlib import Path
+from weakref import WeakKeyDictionary
 
 from xplainer import _native
 from xplainer._job import notes
+from xplainer._job.capture import Capture
 from xplainer._job.failures import warn, warning
 from xplainer._job.frameworks import files
-from xplainer._job.frameworks.base import Framework
-from xplainer._job.schedule import Order, StandIn
+from xplainer._job.frameworks.base import Framework, Recording
+from xplainer._job.schedule import MIN_STEPS, Order, Schedule, StandIn
 
 _SMALL_BYTES, _MAX_PLAIN_BYTES = 32 << 20, 8 << 20
+
+# A stand-in that has made way for a steady window. It is written only if the loop proves to end too soon for that.
+_reserves: WeakKeyDictionary[Schedule, dict[Framework, Recording]] = WeakKeyDictionary()
 
 
 class Session:
@@ -37,7 +42,7 @@ class Session:
         self._swing = max(schedule.swing for schedule in self.schedules)
         # The steps after a release take their memory from the system again, which slows them more than the window does.
         self._is_brief = all(schedule.is_brief for schedule in self.schedules)
-        self._size_before_step = 0
+        self._size_before_step = self._whole_steps = 0
         self._is_displaced = False
 
     def start(self, give_way: Callable[[], None]) -> None:
@@ -60,6 +65,7 @@ class Session:
     def step_begins(self) -> None:
         """It is full already if a step like the last would not fit."""
         self.measure()
+        self._whole_steps += 1
         step_size, self._size_before_step = self.size - self._size_before_step, self.size
         self.is_full |= self.size + step_size > self.max_size
 
@@ -84,36 +90,59 @@ class Session:
                 if drains:
                     self.framework.drain()
         finally:  # even Ctrl-C must not leave the profiler running
-            with warning(f"save {title}'s ops"):
+            with warning(f"save {title}'s ops"), files.spare_descriptors():
                 if is_replaced:
-                    self.framework.discard()
+                    self._keep_in_reserve()
                 else:
                     self._save(is_between_steps)
             if not self._is_brief or self.size > _SMALL_BYTES:
                 _native.release_free_memory()
 
+    def _keep_in_reserve(self) -> None:
+        recording = self.framework.stop()
+        for schedule in self.schedules:
+            _reserves.setdefault(schedule, {}).setdefault(self.framework, recording)
+
     def _save(self, is_between_steps: bool) -> None:
+        """A window that ends too soon, as with its loop, replaces no stand-in."""
+        reserves = {schedule: _reserves.get(schedule, {}).pop(self.framework, None) for schedule in self.schedules}
+        is_enough = is_between_steps or self.is_full or self._whole_steps >= MIN_STEPS
+        if is_enough:
+            reserves.clear()
+        published = self._save_own(is_between_steps)
+        if published:
+            self._replace_stand_ins(published, is_enough)
+            if self.reason:
+                self._warn(f"{self.framework.title}'s ops stopped being recorded {self.reason}")
+        for schedule, recording in reserves.items():
+            with files.draft([schedule.capture], self.framework) as draft:
+                if recording and recording(draft):
+                    published = self._publish(draft, [schedule.capture], is_cut=False)
+                    schedule.stand_in.files.extend(published)
+        if published:
+            self.framework.record_sources()
+            notes.record()
+
+    def _save_own(self, is_between_steps: bool) -> list[Path]:
         missed = self.framework.missed_op_count()
         if missed and not any(schedule.steps_seen for schedule in self.schedules):
             self._warn(f"{missed} of {self.framework.title}'s ops ran in other threads than the one that was recorded")
         captures = [schedule.capture for schedule in self.schedules]
-        with files.spare_descriptors(), files.draft(captures, self.framework) as draft:
-            if not self.framework.stop_into(draft):
-                return
+        with files.draft(captures, self.framework) as draft:
+            if not self.framework.stop()(draft):
+                return []
             if self.is_full and self.framework.confirms_size(draft.stat().st_size, self.max_size):
                 self._tell_schedules(is_between_steps)
             elif self.is_full and self.has_stepped:
                 self._allow_for_swing()
-            ending = "_cut" * (self.is_cut and not is_between_steps) + self.framework.suffix
-            if self._is_brief and ending.endswith(".json") and draft.stat().st_size > _MAX_PLAIN_BYTES:
-                files.compress(draft)
-                ending += ".gz"
-            published = files.publish(draft, captures, self.framework, ending)
-        self._replace_stand_ins(published)
-        if self.reason:
-            self._warn(f"{self.framework.title}'s ops stopped being recorded {self.reason}")
-        self.framework.record_sources()
-        notes.record()
+            return self._publish(draft, captures, self.is_cut and not is_between_steps)
+
+    def _publish(self, draft: Path, captures: list[Capture], is_cut: bool) -> list[Path]:
+        ending = "_cut" * is_cut + self.framework.suffix
+        if self._is_brief and ending.endswith(".json") and draft.stat().st_size > _MAX_PLAIN_BYTES:
+            files.compress(draft)
+            ending += ".gz"
+        return files.publish(draft, captures, self.framework, ending)
 
     def _stand_ins(self) -> list[StandIn]:
         """Empty unless that is all that it is."""
@@ -128,11 +157,11 @@ class Session:
         if not waiting:
             warn(message)
 
-    def _replace_stand_ins(self, published: list[Path]) -> None:
+    def _replace_stand_ins(self, published: list[Path], is_enough: bool) -> None:
         for stand_in in self._stand_ins()[:1] if len(self.schedules) == 1 else ():
             stand_in.files.extend(published)
         for schedule, window in self.order.windows:
-            if not schedule.is_stand_in(window):
+            if is_enough and not schedule.is_stand_in(window):
                 for file in schedule.stand_in.files:
                     file.unlink(missing_ok=True)
                 schedule.stand_in = StandIn([], [])

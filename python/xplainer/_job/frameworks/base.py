@@ -10,6 +10,9 @@ from typing import Any
 
 _DRAIN_SECONDS = 10
 
+# Writes a stopped session's file, even after another has run. False if nothing was recorded.
+Recording = Callable[[Path], bool]
+
 
 def poll(conditions: Iterable[Callable[[], bool]]) -> None:
     """Waits until each is true, but not for ever: the job may be giving up on a hung device."""
@@ -89,26 +92,16 @@ class Framework:
         """For a session that cannot be saved: a forked child's, or a displaced one. True if another can follow."""
         raise NotImplementedError
 
-    def stop_into(self, file: Path) -> bool:
-        """Writes the file, unless nothing was recorded."""
+    def stop(self) -> Recording:
         session, self._session = self._session, None
         self._cleanup.close()
-        return self._stop(session, file)
-
-    def discard(self) -> None:
-        """Stops it, and writes nothing."""
-        session, self._session = self._session, None
-        self._cleanup.close()
-        self._discard(session)
+        return self._stop(session)
 
     def record_sources(self) -> None:
         """Notes where in the user's code the ops of the latest session are from, if the file does not say."""
 
-    def _stop(self, session: Any, file: Path) -> bool:
+    def _stop(self, session: Any) -> Recording:
         raise NotImplementedError
-
-    def _discard(self, session: Any) -> None:
-        session.stop()
 
     def _intercept(self, owner: object, name: str, before: Callable[..., object]) -> None:
         """Until the stop, has each call of the owner's function go to `before` first."""

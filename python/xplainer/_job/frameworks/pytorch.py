@@ -7,6 +7,7 @@ crashes the job.
 from __future__ import annotations
 
 import contextlib
+import functools
 import re
 import sys
 import threading
@@ -18,7 +19,7 @@ from typing import Any
 from xplainer import _native
 from xplainer._job import gpu, op_counts, safe_points
 from xplainer._job.frameworks import layers
-from xplainer._job.frameworks.base import Framework, poll
+from xplainer._job.frameworks.base import Framework, Recording, poll
 from xplainer._job.frameworks.growth import Growth
 
 # Measured on a loop of small ops with their shapes. On a GPU each also has about one launch and one kernel in three.
@@ -38,6 +39,12 @@ def _quiet_kineto() -> Iterator[None]:
         yield
     finally:
         _native.set_kineto_log_level(level)
+
+
+def _export(session: Any, file: Path) -> bool:
+    session.export_chrome_trace(str(file))
+    is_large = file.stat().st_size > _MAX_EMPTY_FILE_BYTES
+    return is_large or bool(re.search(rb'"cat": *"(?!Trace")', file.read_bytes()))
 
 
 class PyTorch(Framework):
@@ -142,7 +149,7 @@ class PyTorch(Framework):
             used = [devices.current_device()]
         poll([devices.current_stream(index).query for index in used])
 
-    def _discard(self, session: Any) -> None:
+    def _stop(self, session: Any) -> Recording:
         try:
             _native.end_torch_ops()
             session.use_device = None  # `drain` has waited
@@ -150,12 +157,7 @@ class PyTorch(Framework):
                 session.__exit__(None, None, None)
         finally:
             self._reset()
-
-    def _stop(self, session: Any, file: Path) -> bool:
-        self._discard(session)
-        session.export_chrome_trace(str(file))
-        is_large = file.stat().st_size > _MAX_EMPTY_FILE_BYTES
-        return is_large or bool(re.search(rb'"cat": *"(?!Trace")', file.read_bytes()))
+        return functools.partial(_export, session)
 
     def _reset(self) -> None:
         """Leaves PyTorch fit for the next session, however this one ended."""

@@ -15,7 +15,7 @@ from typing import Any
 from xplainer import _native
 from xplainer._job import gpu, threads
 from xplainer._job.frameworks import layers
-from xplainer._job.frameworks.base import Framework, poll
+from xplainer._job.frameworks.base import Framework, Recording, poll
 from xplainer._job.frameworks.growth import Growth
 
 # Measured on loops of small eager ops.
@@ -121,8 +121,8 @@ class Jax(_Xla):
     def drain(self) -> None:
         poll([array.is_ready for backend in self._backends().values() for array in backend.live_arrays()])
 
-    def _stop(self, session: Any, file: Path) -> bool:
-        return _write_space(session.stop(), file)
+    def _stop(self, session: Any) -> Recording:
+        return functools.partial(_write_space, session.stop())
 
 
 class TensorFlow(_Xla):
@@ -163,12 +163,12 @@ class TensorFlow(_Xla):
     def _annotate(self, name: str) -> Any:
         return sys.modules["tensorflow"].profiler.experimental.Trace(name)
 
-    def _stop(self, session: Any, file: Path) -> bool:
+    def _stop(self, session: Any) -> Recording:
         Path(self._logdir).mkdir(mode=0o700)
         try:
             session.export_to_tb()
             (exported,) = Path(self._logdir).rglob("*.xplane.pb")
-            return _write_space(exported.read_bytes(), file)
+            return functools.partial(_write_space, exported.read_bytes())
         finally:
             shutil.rmtree(self._logdir)
 
