@@ -44,13 +44,17 @@ PRELUDES = {
 PRODUCT = "(name = 'aten::mm' or name glob 'MatMul:*' or name glob 'dot*' or name glob 'ynn_fusion*')"
 
 JOB = """
-        import glob, time
+        import glob, itertools, time
         import xplainer
 
         def loop(count):
             for i in range(count):
                 with xplainer.step(i):
                     work()
+
+        def is_saved():
+            time.sleep(0.01)
+            return len(glob.glob("stepless/plugins/profile/*/*")) > 1
 
         work()
         with xplainer.Profiler("nested"):
@@ -64,7 +68,7 @@ JOB = """
                     time.sleep(0.002)
 
         with xplainer.Profiler("windows", skip=2, steps=2, every=5):
-            loop(10)
+            loop(12)
         with xplainer.Profiler("bounded"):
             loop(103)
         with xplainer.Profiler("L0", level="L0"):
@@ -72,8 +76,7 @@ JOB = """
 
         with xplainer.Profiler("stepless", window=1):
             work()
-            while len(glob.glob("stepless/plugins/profile/*/*")) < 2:
-                time.sleep(0.01)
+            any(is_saved() for _ in itertools.count())  # a loop's turns would be steps
             work()
 
         with xplainer.Profiler("outer"):
@@ -146,10 +149,11 @@ def test_the_files_are_named_for_the_host_and_open_in_xprof(folder, xprof):
 def test_windows_hold_the_steps_asked_for(folder, xplainer):
     assert products(xplainer, folder / "windows") == [2, 3, 7, 8]
     steps = xplainer.table(folder / "windows", "steps")
-    assert [step["step"] for step in steps] == list(range(10))
+    assert [step["step"] for step in steps] == list(range(12))
     assert [step["step"] for step in steps if not step["outside_window"]] == [2, 3, 7, 8]
-    unexplained = sum(step["outside_window"] and step["phase"] == "train" and not step["warm_up"] for step in steps)
-    assert f"The causes leave out {unexplained} step" in xplainer.table(folder / "windows", "summary")[0]["verdict"]
+    timed = sum(step["outside_window"] and step["phase"] == "train" and not step["warm_up"] for step in steps)
+    verdict = xplainer.table(folder / "windows", "summary")[0]["verdict"]
+    assert f"The step time is from the {timed} steps outside the window of ops" in verdict
     assert warnings(xplainer, folder / "windows") == ""
     assert products(xplainer, folder / "L0") == []
 
@@ -201,9 +205,9 @@ def test_an_unmodified_pytorch_program_gets_steps_and_ops(jobs, xplainer):
     """
     capture(jobs, xplainer, "pytorch", job, "--window", "600")
     steps = xplainer.table(jobs.logs, "steps")
-    assert [step["step"] for step in steps] == [1, 2, 3, 4]
+    assert [step["step"] for step in steps] == [0, 1, 2, 3, 4]
     assert all(step["duration_us"] >= 10_000 * step["step"] for step in steps)
-    assert products(xplainer, jobs.logs) == [None, 1, 2, 3, 4]
+    assert products(xplainer, jobs.logs) == [0, 1, 2, 3, 4]
 
 
 def test_a_step_owns_the_work_that_it_dispatches(jobs, xplainer):
@@ -224,7 +228,8 @@ def test_a_step_owns_the_work_that_it_dispatches(jobs, xplainer):
     sql = f"select step, max(duration_ps) / 1e6 from events where {PRODUCT} group by 1 order by 1"
     for step, (_, product_us) in zip(xplainer.table(jobs.logs, "steps"), xplainer.tuples(jobs.logs, sql), strict=True):
         assert step["duration_us"] >= 0.9 * product_us
-    assert xplainer.tuples(jobs.logs, "select name from events where name like 'xplainer%'") == []
+    ours = "select distinct name from events where name like 'xplainer%'"
+    assert xplainer.tuples(jobs.logs, ours) == [("xplainer::code",)]
 
 
 def test_jax_is_profiled_from_its_first_op_and_not_set_up_early(jobs, xplainer):
@@ -377,7 +382,7 @@ def test_keras_on_each_backend(jobs, xplainer, backend, env):
         assert any("nothing was captured" in str(warning.message) for warning in caught)
     """
     jobs.run(job, envs=(env, "tensorflow"), KERAS_BACKEND=backend)
-    expected = {"default": range(3, 9), "chosen": range(4, 7), "one": [2], "around": range(1, 9), "found": range(8)}
+    expected = {"default": range(1, 9), "chosen": range(4, 7), "one": [2], "around": range(1, 9), "found": range(8)}
     for name, numbers in expected.items():
         steps = xplainer.table(jobs.folder / name, "steps")
         found = [step["step"] - (steps[0]["step"] if name == "found" else 0) for step in steps]

@@ -93,7 +93,7 @@ def test_loading_is_start_up_and_the_window_comes_after_warm_up(xplainer, tmp_pa
         (line, "Net/body/0", "backward"),
         (line, "Net/body/0", "forward"),
     ]
-    assert (480 * 384 * 4, "aten::addmm") in xplainer.tuples(run.logs, "select bytes, op from tensors")
+    assert (480 * 384 * 4, "aten::addmm") in xplainer.tuples(run.logs, "select size_bytes, op from tensors")
 
 
 def test_a_job_too_short_for_a_window_keeps_its_ops(xplainer, tmp_path):

@@ -516,10 +516,10 @@ def test_default_windows_end_sooner_when_steps_are_slow(jobs):
             windows = [(schedule.step_begins(start, Turn(None, 0, True), 0), schedule.window) for start in starts]
             return [i for i, (_, window) in enumerate(windows) if window is not None]
 
-        assert recorded(range(0, 300, 30)) == [0, 1, 2]
-        assert recorded([0, *range(500, 540, 2)]) == [0, 1, 2, 3]  # the first compiles, and is not counted
-        assert recorded([0, *(500 + i / 4 for i in range(20))]) == [0, 1, 2, 3, 4, 5, 6]
-        assert recorded(range(0, 300, 30), steps="5") == [0, 1, 2, 3, 4]
-        assert recorded(range(0, 300, 30), skip="1", every="5") == [1, 2, 3, 6, 7, 8]
+        assert recorded(range(1, 300, 30)) == [0, 1, 2]
+        assert recorded([1, *range(500, 540, 2)]) == [0, 1, 2, 3]  # the first compiles, and is not counted
+        assert recorded([1, *(500 + i / 4 for i in range(20))]) == [0, 1, 2, 3, 4, 5, 6]
+        assert recorded(range(1, 300, 30), steps="5") == [0, 1, 2, 3, 4]
+        assert recorded(range(1, 300, 30), skip="1", every="5") == [1, 2, 3, 6, 7, 8]
     """
     jobs.run(job)

@@ -17,8 +17,8 @@ PYTHONS = pytest.mark.parametrize("python", [None, Path("/usr/bin/python3"), *OT
 
 
 def samples_of(run):
-    (file,) = run.logs.glob("plugins/profile/*/*.xplane.pb")
-    return [event.stats for event in xspace.read(file).events() if "weight_ns" in event.stats]
+    files = run.logs.glob("plugins/profile/*/*.xplane.pb")
+    return [event.stats for file in files for event in xspace.read(file).events() if "weight_ns" in event.stats]
 
 
 def seconds_by_state(run, mark):
