@@ -115,8 +115,7 @@ const xp_command xp_diff_command = {
     .name = "diff",
     .usage = "BASE NEW",
     .help = "Say how a run's step differs from a baseline's",
-    .examples =
-        "  xplainer diff before after\n  xplainer diff main_logs logs --fail-over 5\n  xplainer diff --slow logs\n",
+    .examples = "  xplainer diff before after\n  xplainer diff main_logs logs --fail-over 5\n",
     .min_operands = 1,
     .max_operands = 2,
     .flags =

@@ -52,6 +52,32 @@ for step in range(20):
     fresh = [n for n in range(-100, 0) if n not in known]  # CAUSE
     train()
 """),
+    "a callee that runs generators": ("pytorch", "host_code", ["`json.dump`", "Append only"], """
+import io, json
+history = [{"step": i, "loss": [i]} for i in range(5000)]
+for step in range(20):
+    train()
+    json.dump(history, io.StringIO(), indent=2)  # CAUSE
+"""),
+    "a child process": ("pytorch", "waits", ["waits for a child process", "run it once"], """
+import subprocess
+for step in range(12):
+    train()
+    subprocess.check_output(["sleep", "0.05"])  # CAUSE
+"""),
+    "a backward pass for each loss": ("pytorch", "repeated_backward", ["call `backward` once"], """
+x = torch.ones(2048, 256, requires_grad=True)
+for step in range(12):
+    for loss in model(x).mean(0):
+        loss.backward(retain_graph=True)  # CAUSE
+    optimizer.step()
+"""),
+    "one-hot tokens": ("pytorch", "one_hot", ["embedding lookup"], """
+table, ids = torch.ones(5000, 256, requires_grad=True), torch.arange(512)
+for step in range(12):
+    rows = nn.functional.one_hot(ids, 5000).float() @ table  # CAUSE
+    update(model(rows).mean())
+"""),
     "garbage collection": ("pytorch", "garbage_collection", ["gc.collect()"], """
 for step in range(12):
     train()

@@ -173,6 +173,10 @@ def test_stored_lines_have_no_strings_or_comments(xplainer, tmp_path):
         import time
         def call(*args, **keywords): time.sleep(0.01)
         NEVER_RUN = lambda: formula_of_ours(3)
+        NOTE = """\\
+        batch_size = fifth-secret
+        """
+        batch_size = f"{dict().get("K", "sixth-secret")}"
         for step in range(20):
             call(f"first-secret{step}", 'it\\'s second-secret', """third-secret
             still third-secret""", mode="float64")  # fourth-secret
@@ -181,5 +185,30 @@ def test_stored_lines_have_no_strings_or_comments(xplainer, tmp_path):
     stored = b"".join(file.read_bytes() for file in run.logs.glob("plugins/profile/*/*"))
     assert b"-secret" not in stored
     assert b"formula_of_ours" not in stored
-    assert """call(f"…", '…', "…\"""".encode() in stored
+    assert """call("…", '…', "…\"""".encode() in stored
+    assert 'batch_size = "…"'.encode() in stored
     assert run.advice[0]["code"] == "def call(*args, **keywords): time.sleep(0.01)"
+
+
+def test_an_argument_that_recompiles_is_stored_without_its_text(xplainer, tmp_path):
+    script = """
+        import jax
+        step = jax.jit(lambda x, text: x + 1, static_argnums=1)
+        for i in range(6):
+            step(1.0, f"{i}-secret" * 40)
+    """
+    run = capture(xplainer, tmp_path, script, env="jax")
+    assert b"-secret" not in b"".join(file.read_bytes() for file in run.logs.glob("plugins/profile/*/*"))
+    assert "`text` changed from the value '…'" in run.advice[0]["evidence"]
+
+
+def test_looking_for_padding_changes_nothing(xplainer, tmp_path):
+    script = """
+        import torch
+        table, ids = torch.nn.Embedding(9, 4), torch.ones(4, 32, dtype=torch.long)
+        for step in range(3):
+            table(torch.nested.nested_tensor([ids[0], ids[1, :5]]))
+            table(ids)
+        print(len(ids.resize_(400, 32)))
+    """
+    assert capture(xplainer, tmp_path, script, env="pytorch").stdout == "400\n"

@@ -4,9 +4,8 @@
 #include "analysis/code/source_root.h"
 
 #define IF_EMPTY                                                                                                       \
-    "The trace names no line of code. JAX's ops have theirs; PyTorch's need `with_stack=True`. For any Python "        \
-    "program, "                                                                                                        \
-    "sample its lines with `xplainer capture --mode sample -- COMMAND`."
+    "The trace names no line of code. JAX's ops have theirs; PyTorch's need `with_stack=True`. "                       \
+    "`xplainer capture -- COMMAND` samples the lines of any Python program."
 
 #define PLACE_COLUMNS                                                                                                  \
     {"file", XP_TEXT, "As the trace names it; blank for what has no line"}, {"line", XP_INTEGER, "From 1"}

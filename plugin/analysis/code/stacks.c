@@ -1,9 +1,7 @@
 /* Sampled stacks: whole, and by function. */
 #include "analysis/analysis.h"
 
-#define IF_EMPTY                                                                                                       \
-    "No stacks were sampled. To sample them, run `xplainer capture --mode sample -- COMMAND`, or pass "                \
-    "`mode=\"sample\"` to xplainer.Profiler."
+#define IF_EMPTY "No stacks were sampled. `xplainer capture -- COMMAND` and xplainer.Profiler sample Python's."
 
 typedef struct {
     xp_text text;

@@ -23,7 +23,8 @@ static bool write_comparison(xp_request *request, const xp_compared_run *before,
 /* The selection is of both runs, as it is for the command. With `slow`, both sides are of one run. */
 bool xp_answer_compare(xp_request *request, xp_error *err) {
     const char *name = NULL;
-    bool is_slow = xp_parameter(request, "slow");
+    const char *slow = xp_parameter(request, "slow");
+    bool is_slow = slow && !strcmp(slow, "1");
     xp_selection_text part = {.hosts = xp_parameter(request, "hosts"),
                               .steps = is_slow ? NULL : xp_parameter(request, "steps")};
     if (!is_slow && !xp_required(request, "base", &name, err)) return false;

@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+import io
+import itertools
 import linecache
 import re
-from collections.abc import Container, Iterable
+import tokenize
+import warnings
+from collections.abc import Container, Iterable, Iterator
 
 from xplainer import _native
 
 _MAX_LENGTH, _MAX_SETTINGS_IN_A_FILE = 200, 64
 
-_LITERAL = re.compile(r"""#.*|("{3}|'{3})(?:\\.|[^\\])*?\1|(["'])(?:\\[\s\S]|[^\\\n])*?\2""")
 # Those that only name an option of a framework's.
 _PLAIN_WORD = re.compile(
     r"((mixed_)?b?float\d\d|cpu|cuda(:\d)?|jax_[a-z_]+\d*|batch|epoch|steps|eager|max_length|longest|[rwa]b?)?"
@@ -26,16 +29,41 @@ _SETTING = re.compile(
 )
 
 
+def _literals(code: str) -> Iterator[tuple[int, int]]:
+    """Where each comment and string begins and ends. From Python 3.12 on, an f-string is many tokens."""
+    line_starts = [0, 0, *itertools.accumulate(len(line) + 1 for line in code.split("\n"))]
+    depth = start = 0
+    for token in tokenize.generate_tokens(io.StringIO(code).readline):
+        kind = tokenize.tok_name[token.type]
+        if kind == "ERRORTOKEN":
+            raise tokenize.TokenError(token.string)
+        if not depth:
+            start = line_starts[min(token.start[0], len(line_starts) - 1)] + token.start[1]
+        depth += kind.endswith("STRING_START") - kind.endswith("STRING_END")
+        if not depth and kind.endswith(("STRING", "STRING_END", "COMMENT")):
+            yield start, line_starts[token.end[0]] + token.end[1]
+
+
+def _hide(literal: str) -> str:
+    if literal[0] == "#":
+        return ""
+    return (
+        literal if _PLAIN_WORD.fullmatch(literal[1:-1]) else f"{literal[-1]}…{literal[-1]}" + "\n" * literal.count("\n")
+    )
+
+
 def hide_literals(code: str) -> str:
-    """Keeps the number of lines."""
-
-    def hide(match: re.Match[str]) -> str:
-        text = match[0]
-        if text[0] == "#":
-            return ""
-        return text if _PLAIN_WORD.fullmatch(text[1:-1]) else f"{text[0]}…{text[0]}" + "\n" * text.count("\n")
-
-    return _LITERAL.sub(hide, code)
+    """Keeps the number of lines. Empty if it is no Python, since its strings cannot be told then."""
+    parts, done = [], 0
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # Python has given them already
+            for start, end in _literals(code):
+                parts += [code[done:start], _hide(code[start:end])]
+                done = end
+    except (tokenize.TokenError, SyntaxError):
+        return ""
+    return "".join(parts) + code[done:]
 
 
 def record(places: Iterable[tuple[str, int]], with_settings: bool, run: Container[tuple[str, int]]) -> None:

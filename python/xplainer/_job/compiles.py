@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import collections
 import functools
+import re
 import sys
 from typing import Any
 
@@ -18,10 +19,13 @@ _signatures: dict[str, dict[str, str]] = {}  # each function's latest arguments
 _counts: collections.Counter[str] = collections.Counter()
 
 
-def _note(function: str, change: str, source: str = "") -> None:
+def _shown(value: str) -> str:
     from xplainer._job.code_lines import hide_literals
 
-    change = hide_literals(change) if source else change
+    return hide_literals(value)[:_MAX_LENGTH] or "…"
+
+
+def _note(function: str, change: str, source: str = "") -> None:
     _native.record_note("xplainer::compile", {"function": function[:_MAX_LENGTH], "change": change, "source": source})
 
 
@@ -35,7 +39,7 @@ def _compare(function: str, arguments: dict[str, str]) -> None:
     if before is None or not caller or _counts[function] > _MAX_NOTES_ON_A_FUNCTION:
         return
     changes = (
-        f"`{name}` changed from {before.get(name, 'nothing')[:_MAX_LENGTH]} to {value[:_MAX_LENGTH]}"
+        f"`{_shown(name)}` changed from {_shown(before.get(name, 'nothing'))} to {_shown(value)}"
         for name, value in arguments.items()
         if before.get(name) != value
     )
@@ -102,6 +106,5 @@ def record_pytorch() -> None:
     for code, reasons in list(getattr(dynamo, "guard_failures", {}).items()):
         for reason in reasons[:_MAX_NOTES_ON_A_FUNCTION]:
             guard = str(reason).partition("\n")[0].partition("  #")[0].split(": ", 1)[-1]
-            if "==" in guard:  # the value may be the user's text
-                guard = guard.partition(" == '")[0]
-            _note(code.co_name, f"this check failed: {guard[:_MAX_LENGTH]}")
+            guard = re.sub(r"\bL\['(\w+)'\]", r"\1", guard)  # a local variable
+            _note(code.co_name, f"this check failed: {_shown(guard)}")

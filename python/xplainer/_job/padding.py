@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import sys
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from types import CodeType
 from typing import Any
 
@@ -24,27 +24,32 @@ def look_again() -> None:
 def in_batch(batch: object) -> None:
     """Takes what a loader has collated."""
     if looks_left > 0:
-        _measure(batch.get("input_ids") if isinstance(batch, Mapping) else None)
+        _look(lambda: batch["input_ids"] if isinstance(batch, Mapping) and "input_ids" in batch else None)
 
 
 def at_embedding(code: CodeType, offset: int) -> object:
     """For the start of PyTorch's function of that name."""
-    _measure(sys._getframe(1).f_locals.get("input"))
+    frame = sys._getframe(1)
+    _look(lambda: frame.f_locals.get("input"))
     return None if looks_left > 0 else vars(sys)["monitoring"].DISABLE
+
+
+def _look(find_ids: Callable[[], object]) -> None:
+    global looks_left
+    looks_left -= 1
+    with contextlib.suppress(Exception):  # as for a nested tensor, under vmap, or without NumPy
+        _measure(find_ids())
 
 
 def _measure(ids: Any) -> None:
     """Only on the CPU, since reading a device's tensor would wait for it."""
-    global looks_left
-    looks_left -= 1
     if type(ids) is not sys.modules["torch"].Tensor or ids.device.type != "cpu" or ids.dim() != 2:
         return
     if len(ids) < 2 or ids.shape[1] < _MIN_WIDTH or ids.numel() > _MAX_NUMBERS:
         return
-    with contextlib.suppress(RuntimeError):  # as under vmap, or without NumPy
-        array = ids.numpy()
-        last = sorted(array[:, -1].tolist())
-        is_token = array != last[len(last) // 2]
-        counts = {"width": array.shape[1], "longest": is_token.any(0).sum(), "mean": round(is_token.sum(1).mean())}
-        if counts["longest"] > 1:  # or they are all one id, as a model's token types are
-            _native.record_note("xplainer::padding", {name: str(count) for name, count in counts.items()})
+    array = ids.clone().numpy()  # a tensor that NumPy has seen can never be resized
+    last = sorted(array[:, -1].tolist())
+    is_token = array != last[len(last) // 2]
+    counts = {"width": array.shape[1], "longest": is_token.any(0).sum(), "mean": round(is_token.sum(1).mean())}
+    if counts["longest"] > 1:  # or they are all one id, as a model's token types are
+        _native.record_note("xplainer::padding", {name: str(count) for name, count in counts.items()})

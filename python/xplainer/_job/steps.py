@@ -91,8 +91,8 @@ def _call_after(owner: Any, name: str, function: Callable[[], None]) -> None:
     @functools.wraps(method)
     def wrapper(*args: Any, **kwargs: Any) -> Any:
         result = method(*args, **kwargs)
-        torch = sys.modules.get("torch")
-        if not (torch and torch.compiler.is_compiling()):
+        is_compiling = getattr(sys.modules.get("torch.compiler"), "is_compiling", None)
+        if not (is_compiling and is_compiling()):
             function()
         return result
 

@@ -72,7 +72,9 @@ static double saving_after_window(const xp_advice_context *self, double saving) 
 /* On a CPU a pipeline takes cores from the model, even while it is ahead. */
 static bool finds_costly_function(const xp_advice_context *self, xp_finding *out) {
     if (!self->pipeline_op.self) return false;
-    double share = 100 * (double)self->pipeline_time / (double)(self->pipeline_time + self->op_time);
+    double of_both =
+        fmin(xp_saved_percent(&self->sums, XP_WITHOUT_COMPUTE) + xp_saved_percent(&self->sums, XP_WITHOUT_INPUT), 100);
+    double share = of_both * (double)self->pipeline_time / (double)(self->pipeline_time + self->op_time);
     double saving =
         self->sums.lacks_device ? fmax(out->saving, saving_after_window(self, share * self->step_share)) : out->saving;
     double work = (double)self->pipeline_time / (double)self->sums.explained.count;
