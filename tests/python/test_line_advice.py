@@ -32,7 +32,7 @@ PRELUDES = {"pytorch": TORCH, "jax": JAX, "tensorflow": TENSORFLOW}
 
 # The environment, the rule, words of the advice, and the script after its prelude.
 FAULTS = {
-    "a checkpoint in each step": ("pytorch", "checkpoints", ["`torch.save` at train.py", "writes a file every step"], """
+    "a checkpoint in each step": ("pytorch", "checkpoints", ["`torch.save` at train", "writes a file every step"], """
 state = torch.ones(8_000_000)
 for step in range(20):
     train()

@@ -20,11 +20,13 @@ NESTS = {
     "many calls of a loop": "def go():\n    for b in range(3):\n        work()\nfor a in range(24):  # LOOP\n    go()",
     "inputs and labels": "for a in [0] * 12:\n    for x, y in [(0, 0)] * 2:  # LOOP\n        work()",
     "a small inner loop": "for a in range(24):  # LOOP\n    work(30)\n    for b in range(3):\n        work(1)",
-    "a function": "def fit(loader):\n    for x in loader:  # LOOP\n        work()\nfor _ in range(3):\n    fit(range(8))",
+    "a function": "def fit(loader):\n    for x in loader:  # LOOP\n        work()\n"
+    "for _ in range(3):\n    fit(range(8))",
     "a generator": "def data():\n    for i in range(24):\n        yield i\nfor x in data():  # LOOP\n    work()",
     "a shorter loop first": "for row in range(5):\n    work(1)\nfor i in range(24):  # LOOP\n    work(8)",
     "continue": "for i in range(24):  # LOOP\n    work()\n    if i % 2:\n        continue\n    work()",
-    "except": "for i in range(24):  # LOOP\n    try:\n        work()\n        1 / 0\n    except Exception:\n        pass\n    work()",
+    "except": "for i in range(24):  # LOOP\n    try:\n        work()\n        1 / 0\n"
+    "    except Exception:\n        pass\n    work()",
     "while": "i = 0\nwhile True:  # LOOP\n    if i == 24:\n        break\n    work()\n    i += 1",
     "a comprehension": "results = [work() for x in range(24)]  # LOOP",
     "a hot inner loop": "for i in range(24):  # LOOP\n    total = 0\n    for n in range(50_000):\n        total += n",
@@ -128,7 +130,8 @@ KERAS = """
 )
 def test_a_compiled_op_leads_to_its_layers_call(xplainer, tmp_path, backend, env):
     run = capture(xplainer, tmp_path, KERAS, env=env, KERAS_BACKEND=backend)
-    sql = "select file || ':' || line, pass from line_parts where layer glob '*mixer*' and flops is not 0 and time_us > 50"
+    sql = "select file || ':' || line, pass from line_parts "
+    sql += "where layer glob '*mixer*' and flops is not 0 and time_us > 50"
     parts = xplainer.tuples(run.logs, sql)
     assert run.summary["step_count"] == 24
     assert {"forward", "backward"} <= {kind for line, kind in parts if line in run.marked("# CALL")}

@@ -124,7 +124,8 @@ def test_stacks_that_change_under_the_sampler_do_no_harm(xplainer, tmp_path):
             return depth and dive(depth - 1) + 1
 
         def churn():
-            exec(compile("def f(n): return [dive(i) for i in range(n)]\\nf(60)", f"made{time.time()}.py", "exec"), globals())
+            code = "def f(n): return [dive(i) for i in range(n)]\\nf(60)"
+            exec(compile(code, f"made{time.time()}.py", "exec"), globals())
             dive(900)
 
         until = time.monotonic() + 1.5

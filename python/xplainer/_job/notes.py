@@ -1,4 +1,4 @@
-"""Stores what the advice needs to know of the user's code. That is done once it has run, since only then is it known."""
+"""Stores what the advice needs to know of the user's code. Only once it has run is that known."""
 
 from __future__ import annotations
 
