@@ -53,7 +53,9 @@ static void add_op(xp_site *site, const xp_op *op, xp_kind kind) {
     /* A backward op's own line is only the call that began the pass. */
     bool is_placed = site->source && (site->pass == XP_BACKWARD || site->callers);
     if (op->source && !is_placed) site->source = op->source;
-    if (op->name && op->name != site->op && xp_kind_is_work(kind) && (!op->on_device || op->instruction || !site->op)) {
+    /* An op that Python calls may call an overload of itself, which is not a second call. */
+    bool is_inner = op->name != site->op || (site->callers && !site->outer_op && !op->on_device);
+    if (op->name && is_inner && xp_kind_is_work(kind) && (!op->on_device || op->instruction || !site->op)) {
         site->outer_op = site->op;
         site->op = op->name;
     }

@@ -106,9 +106,11 @@ static void print_other_phases(xp_buffer *out, const xp_scope *scope, const xp_s
 
 static void print_window(xp_buffer *out, const xp_step_sums *sums) {
     double slowed = 100 * (double)sums->slowdown / (double)sums->explained.count / xp_mean_ps(sums->timed);
-    xp_buffer_printf(out, " The step time is from the %" PRId64 " steps outside the window of ops, and the causes",
-                     xp_count_on_a_host(sums, sums->timed.count));
-    xp_buffer_printf(out, " from the %" PRId64 " in it", xp_count_on_a_host(sums, sums->explained.count));
+    xp_buffer_printf(out, " The step time is from the %" PRId64 " steps outside the window of ops%s",
+                     xp_count_on_a_host(sums, sums->lacking_ops),
+                     sums->timed.count > sums->lacking_ops ? " and any slow ones" : "");
+    xp_buffer_printf(out, ", and the causes from the %" PRId64 " in it",
+                     xp_count_on_a_host(sums, sums->explained.count));
     if (slowed >= 0.5) xp_buffer_printf(out, ", less the profiler's own time: it slowed them by %.0f%%.", slowed);
     else if (xp_window_is_quick(sums))
         xp_append_time(out, ". Those took only ", xp_mean_ps(sums->explained),

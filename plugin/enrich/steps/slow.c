@@ -29,24 +29,25 @@ static void measure_turns(const xp_finder *self) {
 
 static bool counts(const xp_step *step, xp_phase phase) { return step->phase == phase && !step->is_warm_up; }
 
-/* The lower median of the turns with ops, or of those without; 0 from too few. */
-static bool find_normal(const xp_finder *self, xp_phase phase, bool lacks_ops, lengths *room, int64_t *out) {
-    enum { ENOUGH = 3 };
+/* The lower median of the turns with ops, or of those without; 0 from fewer than `enough`. */
+static bool find_normal(const xp_finder *self, xp_phase phase, bool lacks_ops, size_t enough, lengths *room,
+                        int64_t *out) {
     const xp_step *steps = xp_found_steps(self);
     room->count = 0;
     for (const xp_step *step = steps; step < steps + self->host->step_count; step++)
         if (counts(step, phase) && step->lacks_ops == lacks_ops && !xp_vec_push(room, step->turn_length)) return false;
     xp_vec_sort(room, xp_compare_i64);
-    *out = room->count < ENOUGH ? 0 : room->items[(room->count - 1) / 2];
+    *out = room->count < enough ? 0 : room->items[(room->count - 1) / 2];
     return true;
 }
 
 /* A profiler slows the steps that it records, so those have a normal length of their own, within reason. */
 static bool label_phase(const xp_finder *self, xp_phase phase, lengths *room) {
+    enum { ENOUGH = 3 };
     const int64_t noticeable_ps = 1000000000;
     int64_t recorded, unrecorded;
-    if (!find_normal(self, phase, false, room, &recorded)) return false;
-    if (!find_normal(self, phase, true, room, &unrecorded)) return false;
+    if (!find_normal(self, phase, true, ENOUGH, room, &unrecorded)) return false;
+    if (!find_normal(self, phase, false, unrecorded ? 1 : ENOUGH, room, &recorded)) return false;
     if (unrecorded) recorded = XP_MAX(unrecorded, XP_MIN(recorded, 3 * unrecorded));
     xp_step *steps = xp_found_steps(self);
     for (xp_step *step = steps; recorded && step < steps + self->host->step_count; step++) {

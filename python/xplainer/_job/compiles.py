@@ -83,8 +83,7 @@ def _compare_jitted_call(jax: Any) -> None:
     if not frame or not {"fun", "args", "kwargs", "jit_info"} <= frame.f_locals.keys():
         return
     function, args, kwargs, facts = (frame.f_locals[name] for name in ("fun", "args", "kwargs", "jit_info"))
-    code = getattr(function, "__code__", None)
-    names = code.co_varnames[: code.co_argcount] if code else ()
+    names = _positional_names(function)
     named = {names[i] if i < len(names) else f"argument {i}": value for i, value in enumerate(args)} | kwargs
     static = {*facts.static_argnames, *(name for i, name in enumerate(named) if i in facts.static_argnums)}
     arguments = {name: _describe_value(named[name]) for name in static & named.keys()}
@@ -93,6 +92,17 @@ def _compare_jitted_call(jax: Any) -> None:
             kind = f"{leaf.dtype}{list(leaf.shape)}" if hasattr(leaf, "shape") else type(leaf).__name__
             arguments[name + jax.tree_util.keystr(path).replace("['", ".").replace("']", "")] = kind
     _compare(getattr(function, "__name__", type(function).__name__), arguments)
+
+
+def _positional_names(function: Any) -> list[str]:
+    """Those of the user's function, also under `jax.grad` or `functools.partial`."""
+    import inspect  # here, so that a job starts sooner
+
+    try:
+        parameters = inspect.signature(function).parameters.values()
+    except (TypeError, ValueError):
+        return []
+    return [own.name for own in parameters if own.kind in (own.POSITIONAL_ONLY, own.POSITIONAL_OR_KEYWORD)]
 
 
 def _describe_value(value: object) -> str:
