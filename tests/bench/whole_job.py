@@ -5,10 +5,10 @@ second each, and each is timed only while it runs.
 """
 
 import os
-import select
 import shutil
 import signal
 import subprocess
+import threading
 import time
 from collections.abc import Sequence
 from pathlib import Path
@@ -26,6 +26,11 @@ class Job:
         self.command = list(map(str, command))
         self.process: subprocess.Popen[bytes] | None = None
         self.seconds = 0.0
+        self._ended = threading.Event()
+
+    def _await_end(self, process: subprocess.Popen[bytes]) -> None:
+        process.wait()
+        self._ended.set()
 
     def take_turn(self) -> bool:
         """False once it has ended."""
@@ -35,9 +40,8 @@ class Job:
         else:
             quiet = subprocess.DEVNULL
             self.process = subprocess.Popen(self.command, stdout=quiet, stderr=quiet, start_new_session=True)
-        ending = os.pidfd_open(self.process.pid)
-        has_ended = bool(select.select([ending], [], [], TURN_SECONDS)[0])
-        os.close(ending)
+            threading.Thread(target=self._await_end, args=[self.process], daemon=True).start()
+        has_ended = self._ended.wait(TURN_SECONDS)
         if not has_ended:
             os.killpg(self.process.pid, signal.SIGSTOP)
         self.seconds += time.perf_counter() - start
@@ -54,7 +58,7 @@ def take_turns(*commands: Sequence[object]) -> list[float]:
             running = [job for job in running if job.take_turn()]
     finally:
         for job in jobs:
-            if job.process and job.process.poll() is None:
+            if job.process and job.process.returncode is None:
                 os.killpg(job.process.pid, signal.SIGKILL)
     return [job.seconds for job in jobs]
 

@@ -23,7 +23,7 @@ def commands(xplainer) -> list[str]:
 
 @pytest.fixture
 def folder(tmp_path):
-    Job(8, steps=16).write(tmp_path / "logs/A")
+    Job(8, steps=16, extra_us=lambda rank, step: 100_000 * (step == 9)).write(tmp_path / "logs/A")
     for name in ("logs/B", "before", "after", "main_logs"):
         shutil.copytree(tmp_path / "logs/A", tmp_path / name)
     return tmp_path

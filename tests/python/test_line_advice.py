@@ -100,7 +100,7 @@ for epoch in range(6):
 """),
     "a loop over samples": ("pytorch", "python_loop", ["128 times a step", "Vectorise"], """
 for step in range(14):
-    update(torch.stack([model(row).square().mean() for row in x]).mean())  # CAUSE
+    update(torch.stack([model(row).square().mean() for row in x]).sum())  # CAUSE
 """),
     "a loop over parameters": ("pytorch", "python_loop", ["loop over the parameters", "_foreach_"], """
 params = [torch.ones(8) for _ in range(2000)]
@@ -156,11 +156,11 @@ for step in range(14):
     train()
 """),
     "a leak": ("pytorch", "memory_growth", ["runs out after", ".item()"], """
-held_out, scores = torch.ones(4096, 256), []
+x, outputs = torch.ones(4096, 256), []
 for step in range(14):
-    train()
-    score = model(held_out).mean()
-    scores.append(score)  # CAUSE
+    hidden = model[0](x)
+    update(model[1:](hidden).square().mean())
+    outputs.append(hidden)  # CAUSE
 """),
     "a frozen encoder": ("pytorch", "untrained_pass", ["frozen", "the layer Linear"], """
 encoder, raw = nn.Linear(8192, 256).requires_grad_(False), torch.ones(128, 8192)
