@@ -40,7 +40,7 @@ def test_a_running_job_is_captured_and_its_hot_function_found(page, serve, insta
     expect(form).to_be_hidden()
     app.open("Ops")
     app.button("Stacks").click()
-    frame = app.region("Stacks").get_by_role("button", name="hot_loop (train.py:5)", exact=True)
+    frame = app.region("Stacks").get_by_role("button", name=f"hot_loop ({tmp_path}/train.py:5)", exact=True)
     frame.click()
     assert frame.bounding_box()["width"] > 0.99 * app.button("All samples").bounding_box()["width"]
     assert app.state()["stacks.focus"] == "0.0"

@@ -151,12 +151,14 @@ SPY = """
 """
 TIMED_CAPTURES = """
         import xplainer
+        def turns():  # a generator's loop gives no steps
+            while len(callers) < 2:
+                yield work()
+                assert threading.enumerate() == [threading.main_thread()] and threading.active_count() == 1
         work()
         for options in {"window": 0.2}, {"delay": 0.1, "duration": 0.5}:
             with xplainer.Profiler("logs", mode="sample", **options):
-                while len(callers) < 2:
-                    work()
-                    assert threading.enumerate() == [threading.main_thread()] and threading.active_count() == 1
+                list(turns())
             assert callers == [threading.get_ident()] * 2, callers
             callers.clear()
 """
