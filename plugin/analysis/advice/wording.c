@@ -187,8 +187,8 @@ const char *const xp_stage_remedies[XP_STAGE_TYPE_COUNT] = {
     [XP_STAGE_LOADER_WITH_WORKERS] = "Raise the loader's `num_workers`, or make this stage cheaper.",
     [XP_STAGE_PARALLEL_MAP] =
         "Map whole batches, after `.batch`, raise its `num_parallel_calls`, or `.cache()` its result.",
-    [XP_STAGE_MAP] = "Run it in parallel, with `.map(f, num_parallel_calls=tf.data.AUTOTUNE)`, map whole batches, "
-                     "after `.batch`, or `.cache()` its result.",
+    [XP_STAGE_MAP] = ("Run it in parallel, with `.map(f, num_parallel_calls=tf.data.AUTOTUNE)`, map whole batches, "
+                      "after `.batch`, or `.cache()` its result."),
     [XP_STAGE_READ] = "Read several files at once, with `.interleave(read, num_parallel_calls=tf.data.AUTOTUNE)`.",
     [XP_STAGE_INTERLEAVE] = "Use `.interleave` with a higher `cycle_length` and `num_parallel_calls`.",
     [XP_STAGE_SEQUENTIAL] = "It takes one element at a time: make it cheaper, or `.cache()` its result.",
