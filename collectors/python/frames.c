@@ -123,7 +123,7 @@ static void forget_codes(py_stack_reader *reader) {
 static uint32_t find_code(py_stack_reader *reader, uintptr_t address, int64_t now_ns) {
     enum { TRUSTED_NS = 100 * XP_NS_PER_MS, HEAD_BYTES = 144 };
     uint32_t id = xp_map_get(&reader->code_ids, address);
-    py_code *known = id == XP_NONE ? NULL : &reader->codes.items[id];
+    py_code *known = id < reader->codes.count ? &reader->codes.items[id] : NULL;
     if (known && reader->memory != PY_OWN_STACK && now_ns - known->checked_ns < TRUSTED_NS) return id;
     char head[HEAD_BYTES];
     if (!address || !peek(reader, address, head, sizeof head) || word_at(head, TYPE) != python.code_type)

@@ -151,7 +151,7 @@ void xp_add_host_steps(xp_step_sums *sums, const xp_scope *scope, uint32_t host,
     }
     if (!selected) return;
     for (xp_cause cause = 0; cause < XP_CAUSE_COUNT; cause++)
-        if (excess[cause])
+        if (excess[cause] && sums->steady.count > steady)
             xp_add_excess(sums, cause,
                           excess[cause] * (sums->explained.count - explained) / (sums->steady.count - steady));
     add_interludes(sums, scope, host, account);

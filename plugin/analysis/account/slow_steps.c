@@ -45,7 +45,7 @@ static bool add_calls(sorter *self, const xp_stack_time *stack) {
     for (xp_text rest = frames_of(stack); rest.size;) {
         key = xp_hash_pair(key, xp_text_hash(xp_text_cut(&rest, '\n')));
         uint32_t id = xp_map_get(&self->call_ids, key);
-        if (id == XP_NONE) {
+        if (id >= self->calls.count) {
             id = (uint32_t)self->calls.count;
             if (!xp_map_put(&self->call_ids, key, id) || !xp_vec_push(&self->calls, (xp_pair){0})) return false;
         }
@@ -73,7 +73,7 @@ static bool add_part(sorter *self, size_t index) {
     xp_slow_kind blank = {xp_hash_pair(xp_text_hash(line.file) + (uint64_t)line.line, stack->activity),
                           xp_activity_verbs[stack->activity], line, stack, .pause = XP_PHASE_COUNT};
     uint32_t id = xp_map_get(&self->part_ids, blank.key);
-    if (id == XP_NONE) {
+    if (id >= self->parts.count) {
         id = (uint32_t)self->parts.count;
         if (!xp_map_put(&self->part_ids, blank.key, id) || !xp_vec_push(&self->parts, (part){.blank = blank}))
             return false;

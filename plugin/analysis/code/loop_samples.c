@@ -89,7 +89,7 @@ static void add_ops_of_lines(const xp_loop_samples *self, const track_list *trac
     const xp_events *op_stacks = tracks->count ? xp_op_stacks_of(self->run, tracks->items[0]) : NULL;
     int64_t recorded = 0;
     for (size_t i = 0; op_stacks && i < self->turns.count; i++) recorded += !self->turns.items[i]->lacks_ops;
-    if (!op_stacks) return;
+    if (!op_stacks || !self->turns.count) return;
     recorded = XP_MAX(recorded, 1); /* one may have had more ops than a window holds */
     for (size_t i = 0; i < line_ids->count; i++) {
         int64_t expected = (int64_t)((xp_sum)lines[i].time * recorded / (int64_t)self->turns.count);
@@ -226,7 +226,7 @@ static xp_location find_entry(const xp_loop_samples *self, const bool *wanted, c
         for (size_t i = 0; i < self->stacks.count; i++) {
             const char *other = self->stacks.items[i].sample->user_stack;
             if (other && !strncmp(other, frames, (size_t)(frame.data + frame.size - frames)))
-                times[wanted[i]] += self->stacks.items[i].time;
+                times[wanted[i] ? 1 : 0] += self->stacks.items[i].time;
         }
         if (times[false] < times[true] / 4) return xp_location_of(frame);
     }
@@ -275,7 +275,7 @@ xp_sampled xp_sum_other_threads(xp_loop_samples *loop, xp_stack_time *room) {
             bool rests = sample->doings & XP_STACK_AWAITS_THREAD || sample->state == XP_AWAITS_GIL ||
                          (sample->state == XP_ON_SOCKET && sample->doings & XP_STACK_IN_FRAMEWORK);
             uint32_t id = rests || !sample->stack || !sample->user_stack ? XP_NONE : find_stack(&others, &ids, sample);
-            if (id == XP_NONE || others.time > XP_TIME_LIMIT) continue;
+            if (id >= others.stacks.count || others.time > XP_TIME_LIMIT) continue;
             others.stacks.items[id].time += sample->stack_weight;
             others.time += sample->stack_weight;
         }

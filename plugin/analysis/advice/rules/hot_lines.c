@@ -83,7 +83,8 @@ static bool is_at_place(const xp_site_time *op, const void *context) {
 }
 
 static bool describe_largest(const xp_advice_context *self, xp_finding *out, const xp_site_time *top, int min_percent) {
-    double share = top ? xp_op_percent(self, xp_sum_ops(self, is_at_place, top).time) : 0;
+    if (!top) return false;
+    double share = xp_op_percent(self, xp_sum_ops(self, is_at_place, top).time);
     if (share < min_percent || !self->loop->samples) return false;
     xp_buffer_printf(&out->evidence, "The ops of one line%s take %.0f%% of the step.",
                      top->site->layer ? " and layer" : "", share);

@@ -71,7 +71,7 @@ const xp_rule xp_rule_untrained = {"untrained_pass",
 /* What it costs is mostly memory, so there is no estimate. */
 static bool finds_kept_gradients(const xp_advice_context *self, xp_finding *out) {
     xp_op_sum found = self->trains ? (xp_op_sum){0} : xp_sum_ops(self, xp_records_graph, NULL);
-    if (found.time <= self->op_time / 2) return false;
+    if (!found.top || found.time <= self->op_time / 2) return false;
     xp_text frames = xp_text_of(found.top->site->callers ? found.top->site->callers : "");
     for (xp_location at = out->source; frames.size && !xp_text_ends(at.function, "forward");) {
         out->source = at;
