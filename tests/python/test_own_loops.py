@@ -116,13 +116,13 @@ def test_a_job_too_short_for_a_window_keeps_its_ops(xplainer, tmp_path):
     ("env", "setup", "product"),
     [
         ("pytorch", "import torch; x = torch.ones(64, 64)", "aten::mm"),
-        ("tensorflow", "import tensorflow as tf; x = tf.ones((64, 64))", "*:MatMul"),
+        ("tensorflow", "import tensorflow as tf; x = tf.ones((64, 64))", "EagerLocalExecute: MatMul"),
     ],
 )
 def test_a_loop_that_ends_as_it_proves_steady_keeps_its_ops(xplainer, tmp_path, env, setup, product):
     script = f"{PRELUDE}{setup}\nx @ x\nfor i in range(2):\n    work(20)\n    x @ x\nx + x"
     run = capture(xplainer, tmp_path, script, env=env)
-    sql = f"select step is not null, count(*) from events where name glob '{product}' and kind = 'compute' group by 1"
+    sql = f"select step is not null, count(*) from events where name = '{product}' group by 1"
     assert xplainer.tuples(run.logs, sql) == [(0, 1), (1, 2)]
 
 
