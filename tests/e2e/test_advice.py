@@ -90,4 +90,4 @@ def test_slow_steps_lead_to_their_line_and_to_normal_steps(page: Page, serve, xp
     card.get_by_role("link", name="Compare with normal steps").click()
     expect(app.region("Lines").get_by_role("row").nth(1)).to_contain_text(wait)
     assert (app.state()["view"], app.state()["compare.slow"]) == ("compare", "1")
-    assert amount(app.figure("A slow step")) > 10 * amount(app.figure("A normal step"))
+    assert amount(app.figure("A slow step, without any pause after it")) > 10 * amount(app.figure("A normal step"))

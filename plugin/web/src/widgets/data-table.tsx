@@ -58,11 +58,12 @@ interface Props<R> {
   /** Columns that only the export holds. */
   hide?: string[];
   wide?: string;
+  roomy?: string[];
   narrow?: string[];
   render?: Renderers<R>;
 }
 
-export function DataTable<R>({ table, hide = [], wide = "name", narrow, render }: Props<R>) {
+export function DataTable<R>({ table, hide = [], wide = "name", narrow, roomy, render }: Props<R>) {
   const filtered = useFiltered(table);
   const order = orderOf(table.name);
   const rows = useMemo(() => sortRows(filtered, order), [filtered, order?.column, order?.descending]);
@@ -74,7 +75,7 @@ export function DataTable<R>({ table, hide = [], wide = "name", narrow, render }
   return (
     <div class="data-table">
       <TableTools table={table} rows={rows} />
-      <Grid id={table.name} columns={columns} rows={rows} render={render} wide={wide} narrow={narrow} />
+      <Grid id={table.name} columns={columns} rows={rows} render={render} wide={wide} narrow={narrow} roomy={roomy} />
     </div>
   );
 }

@@ -13,6 +13,7 @@ import "./grid.css";
 const ROW_HEIGHT = 28;
 const NARROWEST_WIDE = 220;
 const NARROW = 68;
+const ROOMY = 210;
 
 const SAMPLED_ROWS = 200;
 
@@ -37,6 +38,8 @@ interface Props<R> {
   wide: string;
   /** Columns of short numbers, too many to be as wide as their headings. */
   narrow?: string[];
+  /** Columns of text that is of no use when cut. */
+  roomy?: string[];
 }
 
 export function orderOf(id: string): Order | null {
@@ -105,7 +108,7 @@ function GridCell<R>({ row, column, render }: { row: R; column: Column; render?:
 }
 
 /** Rows under headings that set their order. Only those in sight are in the document. */
-export function Grid<R>({ id, columns, rows, render, wide, narrow = [] }: Props<R>) {
+export function Grid<R>({ id, columns, rows, render, wide, narrow = [], roomy = [] }: Props<R>) {
   const scroller = useRef<HTMLDivElement>(null);
   const [scrollTop, setScrollTop] = useState(0);
   // A new order or filter is read from its first row.
@@ -118,7 +121,10 @@ export function Grid<R>({ id, columns, rows, render, wide, narrow = [] }: Props<
     const sample = sampleOf(rows);
     return new Map(columns.map((column) => [column, widthOf(column, sample, Boolean(render?.[column.name]))]));
   }, [rows, columns, render]);
-  const width = (column: Column) => (narrow.includes(column.name) ? NARROW : (widths.get(column) ?? 0));
+  const width = (column: Column) => {
+    if (narrow.includes(column.name)) return NARROW;
+    return roomy.includes(column.name) ? ROOMY : (widths.get(column) ?? 0);
+  };
   const minWidth = sum(columns, (column) => (column.name === wide ? NARROWEST_WIDE : width(column)));
   return (
     <div class="grid" ref={scroller} onScroll={(event) => setScrollTop(event.currentTarget.scrollTop)}>

@@ -88,7 +88,7 @@ const LINE_CELLS = {
 type Sides = readonly [base: string, compared: string];
 
 const RUNS: Sides = ["Baseline's mean step", "This run's"];
-const SLOW_STEPS: Sides = ["A normal step", "A slow step"];
+const SLOW_STEPS: Sides = ["A normal step", "A slow step, without any pause after it"];
 
 function Steps({ step, sides }: { step: StepChange; sides: Sides }) {
   const ratio = step.verdict.startsWith("Slower") ? 2 : step.verdict.startsWith("Faster") ? 0.5 : 1;
@@ -176,7 +176,7 @@ function Changes({ comparison, base, sides = RUNS }: { comparison: Comparison; b
       {step && <Steps step={step} sides={sides} />}
       {lines.rows.length > 0 && (
         <Card title="Lines" hint="Time in a mean step, with what interrupts the loop after it">
-          <DataTable table={lines} wide="code" render={LINE_CELLS} />
+          <DataTable table={lines} wide="code" roomy={["source", "what"]} render={LINE_CELLS} />
         </Card>
       )}
       <Items table={items} base={base} />
