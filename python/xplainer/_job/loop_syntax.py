@@ -20,7 +20,8 @@ class Over(enum.Enum):
 
 
 _WORDS = {
-    Over.PARTS: "layer block param parameter p w g grad weight head expert micro accum accumulation sample row example",
+    Over.PARTS: "layer block param parameter p w g grad weight head expert micro accum accumulation sample row example "
+    "optimizer opt",
     Over.EPOCHS: "epoch ep episode fold trial seed run repeat",
     Over.STEPS: "step it itr iter iteration update request req prompt query batch",
 }

@@ -44,7 +44,7 @@ class Loop:
         self.thread = threading.get_ident()
         self.began_ns: int | None = None  # the turn under way
         self.ended_ns = 0  # the last
-        self.count = self.total_ns = 0
+        self.count = self.quick_count = self.total_ns = 0
         self.inner_ns = 0  # of the turn under way, in loops that have steps
         self.unrecorded: list[tuple[str, int, int]] = []
         self.has_steps = self.is_dismissed = self.has_had_window = False
@@ -215,10 +215,13 @@ def enter_library_loop() -> Loop | None:
 
 
 def first_turn_began_ns() -> int | None:
-    """Of the innermost of the user's loops around the caller."""
+    """Of the innermost of the user's loops around the caller, but for those over a step's parts."""
+    from xplainer._job.loop_syntax import Over
+
     with warning("find the program's loop"):
         is_unmarked = _tool is not None and _native.count_steps()[0] == _marked_before
-        for header in _loops_around(sys._getframe())[-1:] if is_unmarked else ():
+        nest = _loops_around(sys._getframe()) if is_unmarked else []
+        for header in [header for header in nest if header.over != Over.PARTS][-1:] or nest[-1:]:
             return first_times.get((header.path, header.line))
     return None
 
@@ -241,6 +244,7 @@ def end_turn(loop: Loop, name: str, now: int) -> None:
 
 def _count_turn(loop: Loop, name: str, began: int, now: int, others: list[Loop]) -> None:
     loop.count += 1
+    loop.quick_count += now - began < _TOO_QUICK[0][1]
     loop.total_ns += now - began
     loop.unrecorded.append((name, began, now))
     if not loop.has_steps and _proves_to_have_steps(loop, now - began):
@@ -281,7 +285,8 @@ def _proves_to_have_steps(loop: Loop, length: int) -> bool:
         inner = [other for other in list(_loops.values()) if other.has_steps and loop.encloses(other)]
         holds_steps = any(_keeps_steps(other, loop) for other in inner)
     is_inside = any(other.has_steps and other.encloses(loop) for other in list(_loops.values()))
-    return loop.count >= _MIN_TURNS and loop.total_ns >= _MIN_NS and not holds_steps and not is_inside
+    is_slow_enough = loop.total_ns >= _MIN_NS and 2 * loop.quick_count < loop.count
+    return loop.count >= _MIN_TURNS and is_slow_enough and not holds_steps and not is_inside
 
 
 def _takes_lead(loop: Loop, others: list[Loop]) -> bool:
