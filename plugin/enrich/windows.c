@@ -10,6 +10,11 @@ typedef struct {
 
 typedef XP_VEC(file_survey) file_surveys;
 
+/* Of most eager ops, TensorFlow records only the call. */
+static bool shows_op(const xp_symbol *symbol) {
+    return xp_kind_is_work(symbol->kind) || symbol->trait == XP_DISPATCHES_ONE_OP;
+}
+
 static void survey_track(file_survey *file, const xp_run *run, const xp_track *track, bool finds_end) {
     const xp_events *events = &track->events;
     uint32_t count = events->count;
@@ -19,7 +24,7 @@ static void survey_track(file_survey *file, const xp_run *run, const xp_track *t
     file->marks_steps |= track->marks_steps;
     /* Only a file that was cut short needs its last work. */
     if (finds_end || (file->has_work && !file->ends_within_step)) return;
-    while (count && !xp_kind_is_work(xp_symbol_at(run, events, count - 1)->kind)) count--;
+    while (count && !shows_op(xp_symbol_at(run, events, count - 1))) count--;
     if (count) file->last_work = XP_MAX(file->last_work, events->start[count - 1]);
     file->has_work |= count > 0;
 }

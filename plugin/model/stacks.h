@@ -36,7 +36,7 @@ enum {
     XP_STACK_PREDICTS = 1 << 9, /* in a method that is made for a whole data set */
     XP_STACK_SETS_UP = 1 << 10, /* such a method's pipeline */
     XP_STACK_CHECKS = 1 << 11,  /* for a debug mode */
-    XP_STACK_UPDATES = 1 << 12,
+    XP_STACK_UPDATES = 1 << 12, /* but not in the user's closure */
     XP_STACK_BACKWARD = 1 << 13,
     XP_STACK_EAGER = 1 << 14,    /* one op at a time, in a framework that compiles */
     XP_STACK_COMPILED = 1 << 15, /* in a call of a compiled function */

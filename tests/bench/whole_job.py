@@ -19,6 +19,8 @@ from support.checkout import env_python
 
 TURN_SECONDS = 0.2
 MAX_PERCENT, MAX_BYTES = 2, 20 * MB
+# Left to itself, malloc gives memory back in every step of some runs and not of others, which outweighs any profiler.
+STEADY_MALLOC = {"MALLOC_MMAP_THRESHOLD_": str(32 << 20), "MALLOC_TRIM_THRESHOLD_": str(1 << 30)}
 
 
 class Job:
@@ -39,7 +41,9 @@ class Job:
             os.killpg(self.process.pid, signal.SIGCONT)
         else:
             quiet = subprocess.DEVNULL
-            self.process = subprocess.Popen(self.command, stdout=quiet, stderr=quiet, start_new_session=True)
+            self.process = subprocess.Popen(
+                self.command, stdout=quiet, stderr=quiet, env=os.environ | STEADY_MALLOC, start_new_session=True
+            )
             threading.Thread(target=self._await_end, args=[self.process], daemon=True).start()
         has_ended = self._ended.wait(TURN_SECONDS)
         if not has_ended:
@@ -70,7 +74,11 @@ def run(program: Path, scratch: Path, pair_count: int, seconds: float) -> bool:
     all_met, logdir = True, scratch / "whole_job"
     for framework in "pytorch", "tensorflow", "jax":
         script = [env_python(framework), JOBS / "minute.py", framework]
-        steps = int(subprocess.run([*script, "--seconds", str(seconds)], capture_output=True, check=True).stdout)
+        steps = int(
+            subprocess.run(
+                [*script, "--seconds", str(seconds)], env=os.environ | STEADY_MALLOC, capture_output=True, check=True
+            ).stdout
+        )
         plain = [*script, steps]
         captured = [program, "capture", "--logdir", logdir, "--", *plain]
         pairs, size = [], 0

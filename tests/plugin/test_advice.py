@@ -1,5 +1,7 @@
 """Each rule on a planted trace and on its healthy twin, and the suite's recordings of real programs."""
 
+import linecache
+
 import pytest
 
 from faults import recordings
@@ -200,6 +202,11 @@ def test_an_estimate_is_within_a_quarter_of_the_measured_saving(verdicts, name):
     assert verdicts[name].is_close
 
 
+def source_line(row):
+    path, number = row["source"].rsplit(":", 1)
+    return linecache.getline(path, int(number))
+
+
 @pytest.mark.long
 @pytest.mark.alone
 def test_the_tutorial(xplainer, build_dir, tmp_path):
@@ -207,6 +214,8 @@ def test_the_tutorial(xplainer, build_dir, tmp_path):
     for logdir, *flags in ["slow"], ["cached", "--cache"], ["fast", "--cache", "--graph"]:
         jobs.run(ROOT / "docs/examples/slow_keras.py", logdir, *flags, envs=("tensorflow",))
     slow, cached, fast = (advice(xplainer, tmp_path / logdir) for logdir in ("slow", "cached", "fast"))
-    assert next(iter(slow)) == "input" and "Map" in slow["input"]["evidence"] and ".cache()" in slow["input"]["fix"]
-    assert "run_eagerly" in cached["eager"]["fix"] and "eager" not in fast
+    assert (
+        next(iter(slow)) == "input" and "bicubic" in source_line(slow["input"]) and ".cache()" in slow["input"]["fix"]
+    )
+    assert "run_eagerly" in source_line(cached["uncompiled"]) and not {"eager", "uncompiled"} & fast.keys()
     assert xplainer.output("diff", tmp_path / "slow", tmp_path / "fast").startswith("Faster")

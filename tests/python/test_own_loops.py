@@ -19,6 +19,10 @@ NESTS = {
     "parts of each item": "for a in [0] * 24:  # LOOP\n    [work() for b in range(30)]",
     "many calls of a loop": "def go():\n    for b in range(3):\n        work()\nfor a in range(24):  # LOOP\n    go()",
     "inputs and labels": "for a in [0] * 12:\n    for x, y in [(0, 0)] * 2:  # LOOP\n        work()",
+    "a call before": "def log():\n    for b in range(30):\n        work(1)\nlog()\n"
+    "for step in range(24):  # LOOP\n    log()",
+    "evaluation in each": "def evaluate(loader):\n    for x in loader:\n        work()\n"
+    "for step in range(24):  # LOOP\n    evaluate(range(5))",
     "a small inner loop": "for a in range(24):  # LOOP\n    work(30)\n    for b in range(3):\n        work(1)",
     "a function": "def fit(loader):\n    for x in loader:  # LOOP\n        work()\n"
     "for _ in range(3):\n    fit(range(8))",

@@ -15,7 +15,7 @@ static const remedy for_python[] = {
     {".dump(|.dumps(|to_csv(|to_json(", "Append only what is new to the file, or write it all less often."},
     {"/json/|/yaml/|/csv.py|json.load|pickle.load|np.load|loadtxt|read_csv|open(",
      "Read and parse it once, before the loop, and keep the result."},
-    {"/sklearn/|/scipy/stats/|/torchmetrics/",
+    {"/sklearn/|/scipy/stats/|/torchmetrics/|histogram(|percentile(|quantile(",
      "Compute the metric every few hundred steps or once an epoch, or keep a running total."},
     {"/PIL/|/torchvision/|cv2.|/skimage/|/librosa/",
      "Decode and resize once and keep the result, transform whole batches at a time, or use worker processes."},

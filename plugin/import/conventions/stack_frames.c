@@ -179,7 +179,8 @@ static bool is_users_frame(const xp_symbol *symbol, size_t index, xp_text frame)
 /* The callee is the library's function that the user called; or, under a long call such as `fit`, the one in it that
  * does something else than train. */
 static bool describe(describer *self, xp_symbol *symbol, xp_text frames) {
-    const uint32_t below_user = XP_STACK_IN_LIBRARY | XP_STACK_IN_FRAMEWORK | XP_STACK_IMPORTS | XP_STACK_AWAITS_THREAD;
+    const uint32_t below_user =
+        XP_STACK_IN_LIBRARY | XP_STACK_IN_FRAMEWORK | XP_STACK_IMPORTS | XP_STACK_AWAITS_THREAD | XP_STACK_UPDATES;
     const uint32_t asides = XP_STACK_SAVES | XP_STACK_VALIDATES | XP_STACK_LOGS;
     xp_text callee = {0};
     bool has_aside = false, is_in_callback = false;

@@ -56,7 +56,7 @@ class Loop:
 _is_wanted = _has_given_way = False
 _tool: int | None = None
 _loops: dict[object, Loop] = {}
-_loop_of_jump: dict[tuple[int, int], Loop | None] = {}
+_loop_of_jump: dict[tuple[object, ...], Loop | None] = {}
 first_times: dict[tuple[str, int], int] = {}  # at which each line ran
 _watched: list[CodeType] = []
 _leader: Loop | None = None  # whose turns the windows count
@@ -148,13 +148,15 @@ def _on_line(code: CodeType, line: int) -> object:
 
 
 def _on_jump(code: CodeType, offset: int, target: int) -> object:
-    now, key = time.monotonic_ns(), (id(code), target)
     if target >= offset:
         return _disable()
+    now, frame = time.monotonic_ns(), sys._getframe(1)
+    # A function may be called once before the steps, and then in each.
+    key = id(code), target, frame.f_back and (id(frame.f_back.f_code), frame.f_back.f_lasti)
     if key not in _loop_of_jump:
         _loop_of_jump[key] = None
         with warning("find the program's loop"):
-            _loop_of_jump[key] = _find_loop(sys._getframe(1), target)
+            _loop_of_jump[key] = _find_loop(frame, target)
     if not (loop := _loop_of_jump.get(key)) or loop.is_dismissed:
         return _disable()
     end_turn(loop, "turn", now)
@@ -184,17 +186,20 @@ def _find_loop(frame: FrameType, target: int) -> Loop | None:
     if not nest or line > nest[-1].last_line:
         return None
     header = nest.pop()
-    if header not in _loops:
-        _add(header, Loop(f"{header.path}:{header.line}", header, _loops_around(frame.f_back) + nest))
-        _loops[header].began_ns = first_times.get((header.path, header.line))
-    return _loops[header]
+    outer = _loops_around(frame.f_back) + nest
+    if (key := (header, *outer)) not in _loops:
+        evaluates = code.co_name.lstrip("_").startswith(("eval", "valid", "test"))
+        _add(key, Loop(f"{header.path}:{header.line}", header, outer), evaluates)
+        _loops[key].began_ns = first_times.get((header.path, header.line))
+    return _loops[key]
 
 
-def _add(key: object, loop: Loop) -> None:
+def _add(key: object, loop: Loop, evaluates: bool = False) -> None:
     from xplainer._job.loop_syntax import Over
 
     over = loop.header.over if loop.header else Over.ANYTHING
-    is_in_a_step = any(header.over in (Over.STEPS, Over.BATCHES) for header in loop.outer) and over != Over.BATCHES
+    is_in_a_step = any(header.over in (Over.STEPS, Over.BATCHES) for header in loop.outer)
+    is_in_a_step &= over != Over.BATCHES or evaluates  # else "iterations" may be passes over the data
     is_in_background = loop.thread != threads.main() and threads.waits_for(threads.main()) != "thread"
     loop.is_dismissed = is_in_a_step or is_in_background or bool(loop.outer and over == Over.PARTS)
     _loops[key] = loop

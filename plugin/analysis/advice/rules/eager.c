@@ -9,6 +9,9 @@ static bool describe(const xp_advice_context *self, xp_finding *out, double ops)
 }
 
 static bool finds(const xp_advice_context *self, xp_finding *out) {
+    /* Many small calls of a compiled function also dispatch many ops, to convert their arguments. */
+    xp_sampled compiled = xp_sum_samples(self->loop, (xp_sample_filter){.with = XP_STACK_COMPILED});
+    if (xp_loop_percent(self->loop, compiled.time) > 50) return false;
     return xp_overhead_of(self) == XP_RUNS_OP_BY_OP && describe(self, out, self->dispatches);
 }
 

@@ -116,6 +116,7 @@ static bool finds(const xp_advice_context *self, xp_finding *out) {
     if (is_sampled) {
         if (!has_maker) xp_buffer_puts(&out->title, xp_rule_input.title);
         xp_describe_sampled(self, out, &wait, has_maker ? maker.line : wait.top->line);
+        if (self->sums.lacks_device && out->saving < XP_WORTHWHILE_OVERHEAD_PERCENT) return false;
         if (!has_maker) out->title.size = 0;
     } else {
         xp_append_share(self, out, "Waiting for data");

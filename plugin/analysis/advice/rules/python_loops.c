@@ -89,6 +89,9 @@ static bool finds(const xp_advice_context *self, xp_finding *out) {
     unsigned activities = XP_ACTIVITY(XP_RUNNING_OPS) | XP_ACTIVITY(XP_RUNNING_PYTHON);
     xp_sampled lines =
         xp_sum_samples(self->loop, (xp_sample_filter){activities, .test = is_at_looping_line, .context = &found});
+    /* The line's time may be another library's. */
+    if (lines.top && lines.top->activity == XP_RUNNING_PYTHON && lines.top->doings & XP_STACK_IN_LIBRARY)
+        lines.top = NULL;
     if (lines.top) describe(self, out, &found, &lines);
     xp_map_free(&found.calls_of_op);
     xp_map_free(&found.looping_lines);
