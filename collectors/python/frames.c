@@ -123,8 +123,9 @@ static void forget_codes(py_stack_reader *reader) {
 static uint32_t find_code(py_stack_reader *reader, uintptr_t address, int64_t now_ns) {
     enum { TRUSTED_NS = 100 * XP_NS_PER_MS, HEAD_BYTES = 144 };
     uint32_t id = xp_map_get(&reader->code_ids, address);
-    py_code *known = id < reader->codes.count ? &reader->codes.items[id] : NULL;
-    if (known && reader->memory != PY_OWN_STACK && now_ns - known->checked_ns < TRUSTED_NS) return id;
+    bool is_known = id != XP_NONE;
+    py_code *known = is_known ? &reader->codes.items[id] : NULL;
+    if (is_known && reader->memory != PY_OWN_STACK && now_ns - known->checked_ns < TRUSTED_NS) return id;
     char head[HEAD_BYTES];
     if (!address || !peek(reader, address, head, sizeof head) || word_at(head, TYPE) != python.code_type)
         return XP_NONE;
@@ -132,7 +133,7 @@ static uint32_t find_code(py_stack_reader *reader, uintptr_t address, int64_t no
                      word_at(head, python.at->code.line_table)},
                     .first_line = int_at(head, (size_t)python.at->code.first_line),
                     .checked_ns = now_ns};
-    if (known && known->first_line == code.first_line &&
+    if (is_known && known->first_line == code.first_line &&
         !memcmp(known->identity, code.identity, sizeof code.identity)) {
         known->checked_ns = now_ns;
         return id;

@@ -218,15 +218,15 @@ static void find_top(xp_loop_samples *self, const xp_stack_time *stacks, size_t 
     free(lines.items);
 }
 
-static xp_location find_entry(const xp_loop_samples *self, const bool *wanted, const xp_stack_time *top) {
+static xp_location find_entry(const xp_loop_samples *self, const bool *wanted, size_t count, const xp_stack_time *top) {
     const char *frames = top->sample->user_stack;
     for (xp_text rest = xp_text_of(frames ? frames : ""); rest.size;) {
         xp_text frame = xp_text_cut(&rest, '\n');
         int64_t times[2] = {0};
-        for (size_t i = 0; i < self->stacks.count; i++) {
+        for (size_t i = 0; i < count; i++) {
             const char *other = self->stacks.items[i].sample->user_stack;
             if (other && !strncmp(other, frames, (size_t)(frame.data + frame.size - frames)))
-                times[wanted[i] ? 1 : 0] += self->stacks.items[i].time;
+                times[wanted[i]] += self->stacks.items[i].time;
         }
         if (times[false] < times[true] / 4) return xp_location_of(frame);
     }
@@ -248,12 +248,13 @@ static void find_pieces(const xp_loop_samples *self, const bool *wanted, xp_samp
 
 xp_sampled xp_sum_samples(xp_loop_samples *loop, xp_sample_filter filter) {
     xp_sampled found = {0};
-    bool *wanted = calloc(loop->stacks.count + 1, sizeof *wanted);
+    size_t count = loop->stacks.count;
+    bool *wanted = calloc(count + 1, sizeof *wanted);
     loop->failed |= !wanted;
-    for (size_t i = 0; wanted && i < loop->stacks.count; i++) wanted[i] = xp_passes(&filter, &loop->stacks.items[i]);
-    if (wanted) find_top(loop, loop->stacks.items, loop->stacks.count, wanted, &found);
+    for (size_t i = 0; wanted && i < count; i++) wanted[i] = xp_passes(&filter, &loop->stacks.items[i]);
+    if (wanted) find_top(loop, loop->stacks.items, count, wanted, &found);
     if (found.top) {
-        found.entry = find_entry(loop, wanted, found.top);
+        found.entry = find_entry(loop, wanted, count, found.top);
         find_pieces(loop, wanted, &found);
     }
     free(wanted);
