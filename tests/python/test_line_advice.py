@@ -38,7 +38,7 @@ for step in range(20):
     train()
     torch.save(state, "last.pt")  # CAUSE
 """),
-    "evaluation now and then": ("pytorch", "evaluation", ["every 6 steps", "Steps 5, 11, 17 and 23", "less often"], """
+    "evaluation now and then": ("pytorch", "evaluation", ["every 6 steps", "Steps 4, 10, 16 and 22", "less often"], """
 @torch.no_grad()
 def evaluate(): return [model(x) for _ in range(600)]
 for step in range(28):

@@ -49,9 +49,9 @@ def test_each_line_gets_its_time_and_state(xplainer, tmp_path, python):
         ours.recv(1)  # SOCKET
         threading.Event().wait(0.3)  # LOCK
         subprocess.run(["sleep", "0.3"])  # CHILD
-        file, block = os.open("data", os.O_RDWR | os.O_CREAT), bytes(4 << 20)
+        file, block = os.open("data", os.O_RDWR | os.O_CREAT), bytearray(4 << 20)
         repeat(lambda: os.pwrite(file, block, 0))  # WRITE
-        repeat(lambda: os.pread(file, len(block), 0))  # READ
+        repeat(lambda: os.preadv(file, [block], 0))  # READ
         heap = [[] for _ in range(300_000)]
         repeat(gc.collect)  # GC
         threading.Thread(target=größe, args=[0.5]).start()
@@ -109,7 +109,8 @@ def test_the_layouts_are_those_of_the_headers(tmp_path, python):
     offsets += ["sizeof(PyASCIIObject)", "sizeof(PyCompactUnicodeObject)"]
     header = "frameobject.h" if old else f"internal/pycore_{'frame' if int(minor) < 14 else 'interpframe_structs'}.h"
     prints = "".join(f'printf("%d ", (int)({offset}));' for offset in offsets)
-    (tmp_path / "offsets.c").write_text(f"#include <Python.h>\n#include <{header}>\nint main(void) {{ {prints} }}")
+    includes = "".join(f"#include <{name}>\n" for name in ("Python.h", "stddef.h", header))
+    (tmp_path / "offsets.c").write_text(f"{includes}int main(void) {{ {prints} }}")
     flags = ["-DPy_BUILD_CORE", f"-I{include}", f"-I{include}/internal"]
     subprocess.run(["cc", *flags, "offsets.c", "-o", "offsets"], cwd=tmp_path, check=True)
     row = re.search(rf"^ +\{{{minor}, (.*)", (ROOT / "collectors/python/frames.c").read_text(), re.MULTILINE)[1]

@@ -259,7 +259,7 @@ def test_an_op_that_outlives_its_window_is_ended_with_it(jobs, xplainer):
         def restart():
             with xplainer.Profiler("inner"):
                 pass
-            return [bytearray(size) for size in range(1 << 10, 1 << 17, 1 << 7)]
+            return list(map(bytearray, range(1 << 10, 1 << 17, 1 << 7)))
 
         class Restarting(torch.utils._python_dispatch.TorchDispatchMode):
             def __torch_dispatch__(self, function, types, args=(), kwargs=None):
@@ -267,7 +267,7 @@ def test_an_op_that_outlives_its_window_is_ended_with_it(jobs, xplainer):
                 return function(*args)
 
         x = torch.ones(2)
-        with xplainer.Profiler("logs", window=600):  # on a busy machine, the default would end it early
+        with xplainer.Profiler("logs", window=600, steps=100):  # on a busy machine, the defaults would end it early
             for _ in range(4):
                 with torch._C._profiler._RecordFunctionFast("fast"), torch.profiler.record_function("plain"):
                     gc.freeze()

@@ -175,11 +175,22 @@ static int costliest_first(const void *left, const void *right) {
     return a->excess != b->excess ? XP_ORDER(b->excess, a->excess) : XP_ORDER(a->key, b->key);
 }
 
+/* Beside long stalls, a hiccup at the same line adds nothing, and would hide their period. */
+static void drop_hiccups(const xp_loop_samples *loop, xp_slow_kind *kind) {
+    enum { SMALL_PART = 20 };
+    int64_t least = (int64_t)(kind->excess / (int64_t)XP_MAX(kind->steps.count, 1) / SMALL_PART);
+    size_t kept = 0;
+    for (size_t i = 0; i < kind->steps.count; i++)
+        if (excess_of(loop, kind->steps.items[i]) >= least) kind->steps.items[kept++] = kind->steps.items[i];
+    kind->steps.count = kept;
+}
+
 void xp_find_slow_kinds(xp_loop_samples *loop, xp_slow_kinds *out) {
     *out = (xp_slow_kinds){0};
     if (loop->failed || !loop->slow.count || !loop->normal.count) return;
     loop->failed |= !(loop->samples ? sort_by_samples(loop, out) : sort_by_account(loop, out));
     if (loop->failed) xp_slow_kinds_free(out);
+    for (size_t i = 0; i < out->count; i++) drop_hiccups(loop, &out->items[i]);
     xp_vec_sort(out, costliest_first);
 }
 

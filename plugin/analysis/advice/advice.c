@@ -224,7 +224,7 @@ static void add_item(xp_table *out, const adviser *self, const item *own, xp_buf
                          xp_table_cell(found, own->row, "host").text, XP_MAX(own->hosts, 1),
                          self->verdict.sums.host_count, own->hosts > 1 ? "have" : "has");
     bool lacks_line = xp_table_cell(found, own->row, "source").type == XP_NULL && !self->run->has_stacks;
-    if (lacks_line && !out->cells.count && self->run->framework != XP_ANY_FRAMEWORK)
+    if (lacks_line && !out->cells.count && self->run->hosts.count == 1 && self->run->framework != XP_ANY_FRAMEWORK)
         xp_buffer_puts(evidence,
                        " This trace has no Python stacks; `xplainer capture -- python train.py` gives the line too.");
     xp_table_add(out, xp_string(own->rule->cause), xp_real(own->saving), copy_of(out, found, own->row, "title"),

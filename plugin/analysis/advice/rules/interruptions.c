@@ -85,6 +85,7 @@ static bool finds_waits(const xp_advice_context *self, xp_finding *out) {
 static bool finds_slow_steps(const xp_advice_context *self, xp_finding *out) {
     const xp_slow_kind *kind = self->slow.items;
     if (!self->slow.count || !kind->stack || kind->steps.count < 2) return false;
+    if (kind->stack->activity == XP_LOADING) return false; /* the rules on input say more */
     if (kind->stack->time - kind->stack->slow_time > kind->stack->time / 4 && !xp_period_of(kind)) return false;
     xp_append_subject(&out->title, kind->line.line == kind->stack->line.line ? kind->stack->sample->callee : NULL,
                       kind->line);

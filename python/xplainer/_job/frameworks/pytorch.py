@@ -22,8 +22,8 @@ from xplainer._job.frameworks import layers
 from xplainer._job.frameworks.base import Framework, Recording, poll
 from xplainer._job.frameworks.growth import Growth
 
-# Measured on a loop of small ops with their shapes. On a GPU each also has about one launch and one kernel in three.
-_PEAK_BYTES_AN_OP, _PEAK_BYTES_A_DEVICE_OP = 3000, 5000
+# Measured on small ops with their shapes and allocations. On a GPU, each has about one launch and one kernel in three.
+_PEAK_BYTES_AN_OP, _PEAK_BYTES_A_DEVICE_OP = 5200, 7200
 # An op that takes a list, of up to a few thousand tensors, is judged by how the process grows meanwhile.
 _MAX_BYTES_A_LIST_OP, _PEAK_BYTES_A_LIST_BYTE = 256 << 10, 4
 _MAX_EMPTY_FILE_BYTES = 65536
