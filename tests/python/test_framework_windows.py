@@ -197,7 +197,7 @@ def test_an_unmodified_pytorch_program_gets_steps_and_ops(jobs, xplainer):
         weights = [torch.ones(8, 8, requires_grad=True) for _ in range(2)]
         optimizers = [torch.optim.SGD([weight], lr=0.1) for weight in weights]
         for i in range(5):
-            time.sleep(0.01 * i)
+            time.sleep(0.05 * i)  # only the first step has no wait, and its ops are in another file
             torch.ones(8, 8) @ torch.ones(8, 8)
             for optimizer in optimizers:
                 optimizer.step()
@@ -206,7 +206,7 @@ def test_an_unmodified_pytorch_program_gets_steps_and_ops(jobs, xplainer):
     capture(jobs, xplainer, "pytorch", job, "--window", "600")
     steps = xplainer.table(jobs.logs, "steps")
     assert [step["step"] for step in steps] == [0, 1, 2, 3, 4]
-    assert all(step["duration_us"] >= 10_000 * step["step"] for step in steps)
+    assert all(step["duration_us"] >= 50_000 * step["step"] for step in steps)
     assert products(xplainer, jobs.logs) == [0, 1, 2, 3, 4]
 
 

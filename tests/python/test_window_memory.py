@@ -130,7 +130,7 @@ SIZED_STEPS = """
     x = torch.ones(2)
 
     def train(name, ops_by_step, before=0, **options):
-        with xplainer.Profiler(name, window_mb=3, **options):  # room for 1,049 ops
+        with xplainer.Profiler(name, window_mb=5, **options):  # room for 1,009 ops
             for _ in range(before):
                 x.neg_()
             for number, ops in enumerate(ops_by_step):
@@ -163,13 +163,13 @@ def test_windows_end_between_steps_where_they_can(jobs, xplainer):
         return [step["step"] for step in xplainer.table(jobs.folder / name, "steps") if not step["outside_window"]]
 
     assert counts("default") == dict.fromkeys(range(5), 200)
-    assert "after 5 steps, since more would take over 3 MiB" in warnings(xplainer, jobs.folder / "default")
+    assert "after 5 steps, since more would take over 5 MiB" in warnings(xplainer, jobs.folder / "default")
     assert counts("asked") == dict.fromkeys(range(8), 200)
     assert warnings(xplainer, jobs.folder / "asked") == ""
     assert counts("few") == dict.fromkeys(range(3), 700)
     assert counts("large_start") == dict.fromkeys(range(3), 100)
     assert "before any step had begun" in warnings(xplainer, jobs.folder / "large_start")
-    assert counts("large_first") == {0: 1049, 1: 100, 2: 100}
+    assert counts("large_first") == {0: 1009, 1: 100, 2: 100}
     assert whole_steps("large_first") == [1, 2]
     assert "within a step" in warnings(xplainer, jobs.folder / "large_first")
     assert xplainer.tuples(jobs.folder / "annotated", "select count(*) from events where name = 'epoch'") == [(1,)]

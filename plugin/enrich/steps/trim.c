@@ -67,8 +67,9 @@ static extent extent_of(const xp_finder *self, const xp_mark *mark, ptrdiff_t di
     if (!least)
         return !own && length < shortest / SLIVER && compared > 1 && !holds_a_product(self, mark->span) ? EMPTY : WHOLE;
     /* Beside other files, a long marker with nothing in it may be a step whose ops were not recorded. */
-    if (own <= FEW && own * SLIVER < least)
-        return length < shortest / 2 || (least > 2 * SLIVER && self->run->files.count == 1) ? EMPTY : WHOLE;
+    if (own <= FEW && own * SLIVER < least && self->run->files.count > 1)
+        return length < shortest / 2 && !holds_a_product(self, mark->span) ? EMPTY : WHOLE;
+    if (own <= FEW && own * SLIVER < least) return length < shortest / 2 || least > 2 * SLIVER ? EMPTY : WHOLE;
     /* One neighbour may be a first step, which does more than the rest, unless it comes later. */
     if (compared < (direction < 0 ? 2U : 1U) || length >= shortest) return WHOLE;
     return own * SLIVER < least ? EMPTY : 5 * own < 3 * least ? PARTIAL : WHOLE;

@@ -8,10 +8,12 @@ import torch
 
 import xplainer
 
-BATCH, TOKENS, TOKEN_SECONDS = 4, 4, 0.06
+BATCH, TOKENS, TOKEN_SECONDS = 4, 4, 0.2
 
 torch.set_num_threads(1)
 model = torch.nn.TransformerEncoderLayer(64, 4, 128, batch_first=True).eval()
+with torch.inference_mode():
+    model(torch.ones(BATCH, 16, 64))  # a first call would keep the server from reading the first requests
 
 
 def generate(replies: dict[str, asyncio.Queue], loop: asyncio.AbstractEventLoop) -> None:
