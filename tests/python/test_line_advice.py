@@ -208,6 +208,11 @@ model.fit(x, x, verbose=0)
 for step in range(16):
     model.predict(x[:1], verbose=0)  # CAUSE
 """),
+    "a call for each row": ("tensorflow", "many_calls", ["makes 32 such calls", "larger batch"], """
+rows = x[:32]
+for step in range(24):
+    scores = [model.predict_on_batch(rows[i : i + 1]) for i in range(32)]  # CAUSE
+"""),
     "a shuffle buffer": ("tensorflow", "shuffle_refills", ["every 20 steps", "buffer_size"], """
 def slow(row):
     time.sleep(0.0005)

@@ -40,7 +40,10 @@ JOB = """
 def test_every_kind_of_capture_at_once_has_no_race(xplainer, tmp_path):
     jobs = Jobs(Path(dev("build", "threads")), tmp_path)
     runtime = subprocess.run(["cc", "-print-file-name=libtsan.so"], stdout=subprocess.PIPE, text=True, check=True)
-    result = jobs.run(JOB, xplainer.path, LD_PRELOAD=runtime.stdout.strip())
+    # glibc frees an ended thread's variables from another thread, under a lock that the sanitizer cannot see.
+    (tmp_path / "unseen.txt").write_text("race:_dl_deallocate_tls\n")
+    options = f"suppressions={tmp_path / 'unseen.txt'}"
+    result = jobs.run(JOB, xplainer.path, LD_PRELOAD=runtime.stdout.strip(), TSAN_OPTIONS=options)
     assert "ThreadSanitizer" not in result.stderr and "Traceback" not in result.stderr
     assert xplainer.tuples(jobs.logs, "SELECT count(*) FROM events WHERE name = 'work'") == [(3 * 8 * 3,)]
     assert jobs.files("asked")

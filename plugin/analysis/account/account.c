@@ -203,6 +203,7 @@ static bool join_batch(xp_host_account *account, xp_host_account *part, size_t f
         step->replayed += more->replayed;
         step->busy += more->busy / devices;
         step->calls.dispatches += more->calls.dispatches;
+        step->calls.programs += more->calls.programs;
         step->calls.ops += more->calls.ops;
         step->calls.tiny_ops += more->calls.tiny_ops;
         step->calls.graphs = XP_MAX(step->calls.graphs, more->calls.graphs);

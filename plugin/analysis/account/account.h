@@ -26,6 +26,7 @@ typedef struct {
 typedef struct {
     uint32_t dispatches;    /* that run one op outside any compiled function */
     uint32_t ops, tiny_ops; /* kernels, beside a device */
+    uint32_t programs;      /* calls of compiled functions */
     uint32_t graphs;        /* pieces of compiled code */
 } xp_call_counts;
 

@@ -37,6 +37,7 @@ static void count_on_track(const xp_run *run, const xp_track *track, xp_span spa
     met.until = 0;
     for (uint32_t i = xp_events_from(events, span.start); i < events->count && events->start[i] < span.end; i++) {
         const xp_symbol *symbol = xp_symbol_at(run, events, i);
+        counts->programs += symbol->loop_role == XP_RUNS_PROGRAM;
         if (symbol->kind == XP_KIND_PIPELINE || symbol->kind == XP_KIND_INPUT || symbol->kind == XP_KIND_COMPILE) {
             op_until = call_until = XP_MAX(call_until, xp_event_end(events, i));
         } else if (symbol->trait == XP_ENTERS_GRAPH && events->start[i] >= call_until) {

@@ -54,6 +54,7 @@ const xp_rule *const xp_rules[] = {
     &xp_rule_square,
     &xp_rule_one_hot,
     &xp_rule_repeated_backward,
+    &xp_rule_many_calls,
     NULL,
 };
 
@@ -80,11 +81,12 @@ static void count_calls(xp_advice_context *self, const xp_host_account *account)
         self->window = (xp_span){XP_MIN(self->window.start, step->span.start), step->span.end};
         self->explained_step = &self->run->steps.items[self->run->hosts.items[self->host].first_step + i];
         self->dispatches += step->calls.dispatches;
+        self->programs += step->calls.programs;
         self->ops += step->calls.ops;
         self->tiny_ops += step->calls.tiny_ops;
         self->graphs += step->calls.graphs;
     }
-    double *const counts[] = {&self->dispatches, &self->ops, &self->tiny_ops, &self->graphs};
+    double *const counts[] = {&self->dispatches, &self->programs, &self->ops, &self->tiny_ops, &self->graphs};
     for (size_t i = 0; i < XP_COUNT(counts); i++) *counts[i] /= count;
 }
 

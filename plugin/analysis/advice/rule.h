@@ -14,10 +14,9 @@ typedef struct {
     uint32_t host;
     xp_scope scope;
     xp_step_sums sums;
-    xp_span window; /* from the first explained step to the last */
-    /* In each step: calls that dispatch one op, ops and kernels, those of them that are tiny, compiled pieces. */
-    double dispatches, ops, tiny_ops, graphs;
-    const xp_step *explained_step; /* the last */
+    xp_span window;                                     /* from the first explained step to the last */
+    double dispatches, programs, ops, tiny_ops, graphs; /* as in xp_call_counts, for the mean step */
+    const xp_step *explained_step;                      /* the last */
     bool trains;
     xp_loop_samples *loop; /* all steady turns; also remembers if memory runs out */
     xp_slow_kinds slow;
@@ -145,4 +144,5 @@ extern const xp_rule xp_rule_input, xp_rule_tiny_ops, xp_rule_sync, xp_rule_comp
     xp_rule_attention, xp_rule_layout_copies, xp_rule_dense_gradients, xp_rule_no_cache, xp_rule_small_batch,
     xp_rule_python_loops, xp_rule_untrained, xp_rule_kept_gradients, xp_rule_hot_op, xp_rule_hot_line, xp_rule_leaks,
     xp_rule_largest_line, xp_rule_recomputation, xp_rule_emulation, xp_rule_padding, xp_rule_unused_gradients,
-    xp_rule_undonated, xp_rule_slow_leaks, xp_rule_square, xp_rule_one_hot, xp_rule_repeated_backward;
+    xp_rule_undonated, xp_rule_slow_leaks, xp_rule_square, xp_rule_one_hot, xp_rule_repeated_backward,
+    xp_rule_many_calls;
