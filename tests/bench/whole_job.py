@@ -1,9 +1,10 @@
 """What a default capture costs a minute-long job, from its start to its exit.
 
-A shared machine's speed drifts by more than that cost. So the plain job and the captured one take turns, a fifth of a
-second each, and each is timed only while it runs.
+A shared machine's speed drifts by more than that cost. So the plain job and the captured one take short turns, and
+each is timed only while it runs.
 """
 
+import contextlib
 import os
 import shutil
 import signal
@@ -17,7 +18,7 @@ from bench.collector import JOBS, slowdown
 from bench.report import MB
 from support.checkout import env_python
 
-TURN_SECONDS = 0.2
+TURN_SECONDS = 0.05
 MAX_PERCENT, MAX_BYTES = 2, 20 * MB
 # Left to itself, malloc gives memory back in every step of some runs and not of others, which outweighs any profiler.
 STEADY_MALLOC = {"MALLOC_MMAP_THRESHOLD_": str(32 << 20), "MALLOC_TRIM_THRESHOLD_": str(1 << 30)}
@@ -34,11 +35,16 @@ class Job:
         process.wait()
         self._ended.set()
 
+    def send(self, number: int) -> None:
+        if self.process and not self._ended.is_set():
+            with contextlib.suppress(ProcessLookupError):
+                os.killpg(self.process.pid, number)
+
     def take_turn(self) -> bool:
         """False once it has ended."""
         start = time.perf_counter()
         if self.process:
-            os.killpg(self.process.pid, signal.SIGCONT)
+            self.send(signal.SIGCONT)
         else:
             quiet = subprocess.DEVNULL
             self.process = subprocess.Popen(
@@ -47,7 +53,7 @@ class Job:
             threading.Thread(target=self._await_end, args=[self.process], daemon=True).start()
         has_ended = self._ended.wait(TURN_SECONDS)
         if not has_ended:
-            os.killpg(self.process.pid, signal.SIGSTOP)
+            self.send(signal.SIGSTOP)
         self.seconds += time.perf_counter() - start
         if has_ended and self.process.wait():
             raise SystemExit(f"{self.command} failed")
@@ -62,8 +68,7 @@ def take_turns(*commands: Sequence[object]) -> list[float]:
             running = [job for job in running if job.take_turn()]
     finally:
         for job in jobs:
-            if job.process and job.process.returncode is None:
-                os.killpg(job.process.pid, signal.SIGKILL)
+            job.send(signal.SIGKILL)
     return [job.seconds for job in jobs]
 
 

@@ -22,10 +22,8 @@ def train_pytorch():
     import torch
     from torch import nn
 
-    model = nn.Sequential()
-    for inputs, filters in (1, 16), (16, 32):
-        model.extend([nn.Conv2d(inputs, filters, 3), nn.ReLU(), nn.MaxPool2d(2)])
-    model.extend([nn.Flatten(), nn.Linear(800, 10)])
+    model = nn.Sequential(nn.Flatten())
+    model.extend([nn.Linear(784, 1024), nn.ReLU(), nn.Linear(1024, 1024), nn.ReLU(), nn.Linear(1024, 10)])
     optimizer = torch.optim.Adam(model.parameters())
     data = torch.utils.data.TensorDataset(torch.from_numpy(images).permute(0, 3, 1, 2), torch.from_numpy(labels))
     sampler = torch.utils.data.RandomSampler(data, num_samples=steps * BATCH)
