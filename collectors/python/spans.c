@@ -263,11 +263,11 @@ static PyObject *count_steps(PyObject *module, PyObject *unused) {
 
 static PyObject *record_past_step(PyObject *module, PyObject *args) {
     (void)module;
-    long long number, start_ns;
-    if (!PyArg_ParseTuple(args, "LL", &number, &start_ns)) return NULL;
+    long long number, start_ns, end_ns;
+    if (!PyArg_ParseTuple(args, "LLL", &number, &start_ns, &end_ns)) return NULL;
     if (!xp_source_is_enabled(XP_SOURCE_USER)) return py_none();
     py_name_thread();
-    xp_source_past_step(py_text(default_step_name), number, start_ns, xp_clock_ns(CLOCK_MONOTONIC));
+    xp_source_past_step(py_text(default_step_name), number, start_ns, end_ns);
     return py_none();
 }
 

@@ -46,8 +46,12 @@ def check_steps(found):
     the steps that ran outside that."""
     own, steps = found.step_times_ms(), found.table("steps")
     assert abs(found.summary["step_count"] - len(own)) <= 1
+    # A pause between two steps is in either one, by the script's clock.
+    paused = {row["step"] - back for row in steps if row["gap_us"] for back in (0, 1)}
     aligned = zip(own[::-1], steps[::-1], strict=False)
-    pairs = [(ms, row["duration_us"] / 1e3) for ms, row in aligned if row["outside_window"] and not row["gap_us"]]
+    pairs = [
+        (ms, row["duration_us"] / 1e3) for ms, row in aligned if row["outside_window"] and row["step"] not in paused
+    ]
     theirs, ours = map(statistics.median, zip(*pairs, strict=True))
     assert ours == pytest.approx(theirs, rel=0.05)
 

@@ -132,6 +132,8 @@ static bool gives_way(const adviser *self, const item *own) {
         bool overlaps = own->rule->limit == other->rule->limit || own->rule->limit == XP_NO_CHANGE ||
                         own->rule == &xp_rule_small_batch || other->rule == &xp_rule_debug_modes ||
                         has_same_source(self, own, other);
+        overlaps |=
+            own->rule == &xp_rule_copies && other->rule == &xp_rule_layout_copies && self->verdict.sums.lacks_device;
         if (own->rule == &xp_rule_slow_steps || own->rule == &xp_rule_copies)
             is_exact |= has_same_source(self, own, other);
         if (is_exact && overlaps && other->saving >= own->saving / 2) return true;

@@ -6,8 +6,10 @@ import ast
 import enum
 import functools
 import linecache
+import opcode
 import re
 import warnings
+from types import CodeType
 from typing import NamedTuple
 
 
@@ -91,6 +93,17 @@ def _scopes(path: str) -> list[_Scope]:
     return scopes
 
 
+@functools.lru_cache(1024)
 def loops_around(path: str, line: int) -> tuple[Header, ...]:
     """In the line's own function, the outermost first."""
     return next((scope.loops for scope in reversed(_scopes(path)) if line in scope.lines), ())
+
+
+def nest_of_jump(code: CodeType, target: int) -> tuple[Header, ...]:
+    """Ends with the loop whose turn a backward jump ends. Empty for one that ends none, as out of an `except`."""
+    line = next(line for start, end, line in code.co_lines() if start <= target < end) or 0
+    is_while = opcode.opname[code.co_code[target]] not in ("FOR_ITER", "EXTENDED_ARG")
+    nest = loops_around(code.co_filename, line)
+    while nest and nest[-1].is_while != is_while:
+        nest = nest[:-1]
+    return nest if nest and line <= nest[-1].last_line else ()

@@ -80,13 +80,20 @@ def watch(wanted: bool) -> None:
         _start_monitoring()
 
 
+def claim_tool() -> int | None:
+    monitoring = vars(sys)["monitoring"]
+    tool = next((tool for tool in _TOOL_IDS if monitoring.get_tool(tool) is None), None)
+    if tool is not None:
+        monitoring.use_tool_id(tool, "xplainer loops")
+    return tool
+
+
 def _start_monitoring() -> None:
     global _tool
     monitoring: Any = vars(sys)["monitoring"]
-    _tool = next((tool for tool in _TOOL_IDS if monitoring.get_tool(tool) is None), None)
+    _tool = claim_tool()
     if _tool is None:
         return
-    monitoring.use_tool_id(_tool, "xplainer loops")
     events = monitoring.events
     listeners: dict[int, Callable[..., object]] = {events.PY_START: _on_start, events.LINE: _on_line}
     for event, listener in (listeners | {events.JUMP: _on_jump}).items():
@@ -172,18 +179,10 @@ def _loops_around(frame: FrameType | None) -> list[Header]:
 
 
 def _find_loop(frame: FrameType, target: int) -> Loop | None:
-    """None for a jump that ends no turn, as out of an `except`."""
-    import opcode
-
-    from xplainer._job.loop_syntax import loops_around
+    from xplainer._job.loop_syntax import nest_of_jump
 
     code = frame.f_code
-    line = next(line for start, end, line in code.co_lines() if start <= target < end) or 0
-    is_while = opcode.opname[code.co_code[target]] not in ("FOR_ITER", "EXTENDED_ARG")
-    nest = list(loops_around(code.co_filename, line))
-    while nest and nest[-1].is_while != is_while:
-        nest.pop()
-    if not nest or line > nest[-1].last_line:
+    if not (nest := list(nest_of_jump(code, target))):
         return None
     header = nest.pop()
     outer = _loops_around(frame.f_back) + nest

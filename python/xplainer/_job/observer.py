@@ -23,6 +23,7 @@ from xplainer._job import (
     sampler,
     steps,
     threads,
+    turn_ends,
     windows,
 )
 from xplainer._job.capture import Capture
@@ -75,6 +76,7 @@ def _apply(is_safe_point: bool = True) -> None:
     sampling = hearing(_native.XP_SOURCE_STACKS).values()
     sampler.set_rate(max((int(capture.number("rate")) for capture in sampling), default=0))
     loops.watch(any(capture.is_direct or not windows.is_worker() for capture in sampling))
+    turn_ends.watch(bool(sampling))
     compiles.is_wanted = bool(sampling)
     calls.trace_collections(bool(sampling or hearing(_native.XP_SOURCE_GC)))
     calls.trace_calls(bool(hearing(_native.XP_SOURCE_PYTHON)))

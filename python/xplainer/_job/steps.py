@@ -11,7 +11,7 @@ from collections.abc import Callable
 from typing import Any
 
 from xplainer import _native
-from xplainer._job import compiles, imports, loaders, loops, padding, windows
+from xplainer._job import compiles, imports, loaders, loops, padding, turn_ends, windows
 
 
 class _Loop:
@@ -27,23 +27,33 @@ class _Loop:
         marks, self._marked = still_open or begun != self._marked, begun
         return bool(marks)
 
-    def end_step(self) -> None:
-        if self._start_ns is not None and _native.count_steps() == (self._marked, 0):
-            _native.record_past_step(self._number - 1, self._start_ns)
+    def _is_unmarked(self) -> bool:
+        return _native.count_steps() == (self._marked, 0)
+
+    def end_step(self, past_ns: int | None = None) -> None:
+        if self._start_ns is not None and self._is_unmarked():
+            _native.record_past_step(self._number - 1, self._start_ns, past_ns or time.monotonic_ns())
         self._start_ns = None
 
-    def end_first_step(self) -> None:
+    def find_first_step(self) -> None:
         """Nothing marked its beginning, but that of the user's loop may be known."""
         self._marked = _native.count_steps()[0]
         self._start_ns = loops.first_turn_began_ns()
-        self.end_step()
 
-    def begin_step(self) -> None:
+    def begin_step(self, past_ns: int | None = None) -> None:
         self._number += 1
         if not self._program_marks_steps():
             loops.give_way()
             windows.step_begins(is_marked=False)
-            self._start_ns = time.monotonic_ns()
+            self._start_ns = past_ns or time.monotonic_ns()
+
+    def next_step(self, past_ns: int | None = None) -> None:
+        self.end_step(past_ns)
+        self.begin_step(past_ns)
+
+    def next_step_with_turn(self) -> None:
+        if not (self._is_unmarked() and turn_ends.wait(self.next_step)):
+            self.next_step()
 
 
 def _follow_keras(keras: Any) -> None:
@@ -111,7 +121,7 @@ def _follow_tensorflow(tensorflow: Any) -> None:
 
 
 def _follow_torch(torch: Any) -> None:
-    """A step lasts from one update to the next. Of several optimizers, the first to update counts while it does."""
+    """A step has one update. Of several optimizers, the first to update counts while it does."""
     loop = _Loop(first_number=1)
     leader: weakref.ref[Any] | None = None
     updates_by_others = 0
@@ -120,16 +130,16 @@ def _follow_torch(torch: Any) -> None:
         nonlocal leader, updates_by_others
         if torch.compiler.is_compiling():
             return
-        if not leader or leader() is not optimizer:
-            updates_by_others += 1
-            if leader and leader() is not None and updates_by_others < _PATIENCE:
-                return
+        is_new = not leader or leader() is not optimizer
+        updates_by_others += is_new
+        if is_new and leader and leader() is not None and updates_by_others < _PATIENCE:
+            return
+        turn_ends.give_up()
+        if is_new:
             leader = weakref.ref(optimizer)
-            loop.end_first_step()
-        else:
-            loop.end_step()
+            loop.find_first_step()
         updates_by_others = 0
-        loop.begin_step()
+        loop.next_step_with_turn()
 
     loaders.follow_torch()
     loops.library_listeners[id(torch.nn.functional.embedding.__code__)] = padding.at_embedding

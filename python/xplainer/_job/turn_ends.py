@@ -1,0 +1,127 @@
+"""Waits from an optimizer's update to the end of that turn of the user's loop, so that a step has all of its turn."""
+
+from __future__ import annotations
+
+import sys
+import threading
+import time
+from collections.abc import Callable
+from types import CodeType, FrameType
+from typing import TYPE_CHECKING, NamedTuple
+
+from xplainer import _native
+from xplainer._job import loops
+from xplainer._job.failures import warning
+
+if TYPE_CHECKING:
+    from xplainer._job.loop_syntax import Header
+
+# Any other library between the loop and the update may have a loop of its own, as a trainer does.
+_THIN_LIBRARIES = "/torch/", "/accelerate/", "/lightning/fabric/", "/xplainer/"
+
+
+class _Waiter(NamedTuple):
+    end_step: Callable[[int | None], None]
+    thread: int
+    updated_ns: int
+
+
+_is_wanted = False
+_tool: int | None = None
+_watched: tuple[CodeType, Header] | None = None
+_targets: set[int] = set()  # of the jumps that end its turns
+_waiter: _Waiter | None = None
+_credit = 0  # turns that ended as awaited, less twice those that did not
+
+
+def watch(wanted: bool) -> None:
+    global _is_wanted, _tool, _credit
+    _is_wanted = wanted and sys.version_info >= (3, 12)
+    if wanted or _tool is None:
+        return
+    give_up()
+    _follow(None)
+    vars(sys)["monitoring"].free_tool_id(_tool)
+    _tool, _credit = None, 0
+
+
+def give_up() -> None:
+    """A turn that left its loop by `break`, or that has a second update, ends its step at the update."""
+    global _waiter, _credit
+    waiter, _waiter = _waiter, None
+    if waiter and waiter.thread == threading.get_ident():
+        _credit -= 2
+        waiter.end_step(waiter.updated_ns)
+
+
+def wait(end_step: Callable[[int | None], None]) -> bool:
+    """Call in an update. False if the turn's end cannot be seen, and then `end_step` is not called."""
+    global _waiter
+    if not _is_wanted or _credit < -2:
+        return False
+    with warning("find the program's loop"):
+        if (loop := _loop_around(sys._getframe())) and _has_tool():
+            _follow(loop)
+            _waiter = _Waiter(end_step, threading.get_ident(), time.monotonic_ns())
+    return _waiter is not None
+
+
+def _loop_around(frame: FrameType | None) -> tuple[CodeType, Header] | None:
+    from xplainer._job.loop_syntax import Over, loops_around
+
+    found = None
+    while frame:
+        code, path = frame.f_code, frame.f_code.co_filename
+        if "/torch/_dynamo/" in path:  # it would compile our listener
+            return None
+        if not found and _native.is_user_file(path):
+            nest = [header for header in loops_around(path, frame.f_lineno) if header.over != Over.PARTS]
+            found = (code, nest[-1]) if nest else None
+        elif not found and not any(part in path for part in _THIN_LIBRARIES):
+            return None
+        frame = frame.f_back
+    return found
+
+
+def _has_tool() -> bool:
+    global _tool
+    if _tool is None:
+        loops.give_way()
+        _tool = loops.claim_tool()
+        if _tool is not None:
+            monitoring = vars(sys)["monitoring"]
+            monitoring.register_callback(_tool, monitoring.events.JUMP, _on_jump)
+    return _tool is not None
+
+
+def _follow(loop: tuple[CodeType, Header] | None) -> None:
+    global _watched
+    if loop == _watched:
+        return
+    monitoring = vars(sys)["monitoring"]
+    if _watched:
+        monitoring.set_local_events(_tool, _watched[0], 0)
+    _watched = loop
+    _targets.clear()
+    if loop:
+        monitoring.set_local_events(_tool, loop[0], monitoring.events.JUMP)
+
+
+def _ends_turn(code: CodeType, target: int) -> bool:
+    from xplainer._job.loop_syntax import nest_of_jump
+
+    if _watched and target not in _targets:
+        with warning("find the program's loop"):
+            if nest_of_jump(code, target)[-1:] == _watched[1:]:
+                _targets.add(target)
+    return target in _targets
+
+
+def _on_jump(code: CodeType, offset: int, target: int) -> object:
+    global _waiter, _credit
+    if target >= offset or not _ends_turn(code, target):
+        return vars(sys)["monitoring"].DISABLE
+    if (waiter := _waiter) and waiter.thread == threading.get_ident():
+        _waiter, _credit = None, _credit + 1
+        waiter.end_step(None)
+    return None
