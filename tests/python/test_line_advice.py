@@ -72,6 +72,26 @@ for step in range(12):
         loss.backward(retain_graph=True)  # CAUSE
     optimizer.step()
 """),
+    "a model called for each row": ("pytorch", "python_loop", ["Call it once"], """
+class Net(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.layers = model
+    def forward(self, row):
+        return self.layers(row).sigmoid()
+@torch.no_grad()
+def evaluate(net):
+    for step in range(60):
+        scores = torch.stack([net(row) for row in x])  # CAUSE
+evaluate(Net())
+"""),
+    "a catalogue encoded again": ("pytorch", "second_call", ["run it once"], """
+torch.set_grad_enabled(False)
+catalogue, model = torch.ones(8192, 256), nn.Linear(256, 256)
+for step in range(40):
+    queries = model(x[:16])
+    entries = model(catalogue)  # CAUSE
+"""),
     "one-hot tokens": ("pytorch", "one_hot", ["embedding lookup"], """
 table, ids = torch.ones(5000, 256, requires_grad=True), torch.arange(512)
 for step in range(12):
@@ -193,6 +213,29 @@ gradient = jax.jit(jax.grad(loss))
 for step in range(150):
     found = gradient(weights, np.ones((8, 32), "float32"))
     weights = jax.tree.map(lambda w, g: w - 0.1 * jnp.clip(g, -1, 1) - 1e-4 * w, weights, found)  # CAUSE
+"""),
+    "a prefix read again": ("jax", "growing_steps", ["Carry the state"], """
+weight = jnp.eye(256)
+read = jax.jit(lambda length: jax.lax.fori_loop(0, length, lambda i, state: state @ weight, weight))
+for step in range(40):
+    read(4 * step).block_until_ready()  # CAUSE
+"""),
+    "a whole Hessian": ("jax", "jacobian", ["`jvp`"], """
+rows = jnp.ones((512, 24))
+def error(theta): return jnp.tanh(rows @ theta.reshape(24, 16)).sum() ** 2
+@jax.jit
+def curve(theta):
+    return jax.hessian(error)(theta) @ theta  # CAUSE
+for step in range(40):
+    curve(np.ones(384, "float32")).block_until_ready()
+"""),
+    "a mapped function": ("tensorflow", "mapping", ["tf.vectorized_map"], """
+def norm(row): return tf.reduce_sum(tf.math.l2_normalize(row))
+@tf.function
+def score(batch):
+    return tf.map_fn(norm, model(batch))  # CAUSE
+for step in range(60):
+    score(x).numpy()
 """),
     "a Python number": ("tensorflow", "recompilation", ["`weight` changed from the value", "tf.constant"], """
 @tf.function

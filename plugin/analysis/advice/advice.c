@@ -125,9 +125,12 @@ static bool has_same_source(const adviser *self, const item *a, const item *b) {
 /* A general rule is not named beside one that accounts for much of the same time. With no estimate, it is named only
  * alone. */
 static bool gives_way(const adviser *self, const item *own) {
+    for (const item *other = self->items; own->rule->is_last_resort && other < self->items + self->count; other++)
+        if (other != own && other->is_named && other->saving >= own->saving / 2) return true;
     for (const item *other = self->items; own->rule->is_general && other < self->items + self->count; other++) {
         if (other == own || !other->is_named) continue;
         if (isnan(own->saving)) return true;
+        if (other->rule->is_last_resort) continue;
         bool is_exact = !other->rule->is_general && (other->rule->change == XP_NO_CHANGE || other->rule->reads_samples);
         bool overlaps = own->rule->limit == other->rule->limit || own->rule->limit == XP_NO_CHANGE ||
                         own->rule == &xp_rule_small_batch || other->rule == &xp_rule_debug_modes ||

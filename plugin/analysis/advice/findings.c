@@ -55,6 +55,10 @@ const xp_rule *const xp_rules[] = {
     &xp_rule_one_hot,
     &xp_rule_repeated_backward,
     &xp_rule_many_calls,
+    &xp_rule_second_call,
+    &xp_rule_mapping,
+    &xp_rule_growing_steps,
+    &xp_rule_jacobian,
     NULL,
 };
 
@@ -118,12 +122,6 @@ static void apply_rule(xp_table *out, const xp_advice_context *self, size_t plac
     xp_buffer_free(&found.fix);
 }
 
-static bool trains(const xp_run *run) {
-    for (size_t i = 0; i < run->symbols.count; i++)
-        if (run->symbols.items[i].signs & (XP_SIGN_OF_BACKWARD | XP_SIGN_OF_UPDATE)) return true;
-    return false;
-}
-
 /* The account is of the steps. With samples, savings are shares of the loop, which also has what interrupts them. */
 static void survey_loop(xp_advice_context *self) {
     const xp_loop_samples *loop = self->loop;
@@ -131,7 +129,7 @@ static void survey_loop(xp_advice_context *self) {
     xp_find_slow_kinds(self->loop, &self->slow);
     self->step_share =
         loop->samples ? fmin((double)self->sums.steady.time / (double)(loop->normal.time + loop->slow.time), 1) : 1;
-    self->trains = trains(self->run);
+    self->trains = loop->trains;
 }
 
 static void add_host(xp_table *out, const xp_run *run, const xp_selection *alone, uint32_t host,

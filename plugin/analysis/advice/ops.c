@@ -76,6 +76,10 @@ bool xp_records_graph(const xp_site_time *op, const void *context) {
 
 bool xp_is_op(const xp_site_time *op, const char *names) { return xp_has_any(op->site->op, names); }
 
+bool xp_is_called_through(const xp_site_time *op, const char *frames, xp_text last) {
+    return op->site->callers && !strncmp(op->site->callers, frames, (size_t)(last.data + last.size - frames));
+}
+
 void xp_describe_op(const xp_advice_context *self, xp_finding *out, const xp_site_time *op) {
     const char *text = op->op->expression && !op->op->program ? op->op->expression : xp_op_name(op->op);
     xp_shape shape = xp_shape_in(op->op, 0);

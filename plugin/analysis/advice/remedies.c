@@ -34,6 +34,23 @@ static const remedy for_python[] = {
      "select, crop or shrink that first. Otherwise vectorise it, run it less often, or move it to worker processes."},
 };
 
+#define FACTORISE                                                                                                      \
+    "Factorise once, before the loop, if the matrix does not change; else do it less often. For the top few values, "  \
+    "use power iteration or a low-rank method; for a system, `solve` and not `inv`."
+
+/* Calls that are made of many ops, whose own names say little. */
+static const remedy for_calls[] = {
+    {"linalg.inv|linalg.pinv|linalg.solve|linalg.svd|linalg.eig|linalg.cholesky|linalg.qr|linalg.lstsq|linalg.slogdet",
+     FACTORISE},
+    {"hessian(|jacobian(|jacfwd(|jacrev(",
+     "If only its product with a vector is used, take that from `jvp` or `vjp`, and never build the matrix. Otherwise "
+     "compute it less often, or on less data."},
+    {"quantile(|percentile(|histc(|histogram(|median(",
+     "Compute the statistic every few hundred steps, or on a sample. If a hook computes it, remove that once it has "
+     "served."},
+    {"", NULL},
+};
+
 static const remedy for_ops[] = {
     {"aten::cat|aten::stack|Concat|concatenate",
      "Each call copies all of its inputs. Append to a list and join it once, or write into a tensor that is allocated "
@@ -45,9 +62,7 @@ static const remedy for_ops[] = {
      "loop, or update in place."},
     {"copy_|clone", "Copy or convert what does not change once, before the loop, and take only the batch's part."},
     {"cdist|pdist", "Get the distances from one matrix product, and keep the norms of what does not change."},
-    {"inv|solve|svd|eig|cholesky|qr",
-     "Factorise once, before the loop, if the matrix does not change; else do it less often. For the top few values, "
-     "use power iteration or a low-rank method; for a system, `solve` and not `inv`."},
+    {"inv|solve|svd|eig|cholesky|qr", FACTORISE},
     {"", "If its result is the same in every step, compute it once, before the loop. Otherwise keep this large "
          "temporary from being made: use one matrix product or a built-in fused op in place of broadcasting, and apply "
          "it only to the part that is needed."},
@@ -108,6 +123,12 @@ const char *xp_remedy_for_stack(const xp_advice_context *self, const xp_stack_ti
     return look_up(for_python, code, library_frames(stack->sample));
 }
 
-const char *xp_remedy_for_op(const xp_site_time *op) {
+const char *xp_remedy_for_call(const xp_advice_context *self, xp_location at) {
+    return look_up(for_calls, xp_code_at(self->run, at), NULL);
+}
+
+const char *xp_remedy_for_op(const xp_advice_context *self, const xp_site_time *op) {
+    const char *for_call = xp_remedy_for_call(self, xp_user_location(op->site->source));
+    if (for_call) return for_call;
     return look_up(for_ops, xp_text_after_last(xp_text_of(xp_op_name(op->op)), "/").data, op->site->outer_op);
 }

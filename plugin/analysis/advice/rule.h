@@ -45,8 +45,9 @@ typedef struct {
     xp_change_id limit;  /* the verdict that it answers, or XP_NO_CHANGE */
     int min_percent;     /* the least saving worth naming */
     bool (*finds)(const xp_advice_context *self, xp_finding *out);
-    bool reads_samples; /* so it may find its fault where the explained steps have none of that change's time */
-    bool is_general;    /* it gives way to a rule that names the same time more exactly */
+    bool reads_samples;  /* so it may find its fault where the explained steps have none of that change's time */
+    bool is_general;     /* it gives way to a rule that names the same time more exactly */
+    bool is_last_resort; /* it gives way to any rule that saves half as much */
 } xp_rule;
 
 /* The least saving worth naming: of what a step need not have at all; of what every step has some of; and of the host's
@@ -117,13 +118,17 @@ bool xp_is_product(const xp_site_time *op);
 xp_op_test xp_records_graph;
 /* As xp_has_any, of the framework's op. */
 bool xp_is_op(const xp_site_time *op, const char *names);
+/* Whether the user's frames around the op begin as `frames` does, up to the end of `last`, which is one of those. */
+bool xp_is_called_through(const xp_site_time *op, const char *frames, xp_text last);
 /* Adds its shapes, layer and line to the evidence, and sets the source unless there is one. */
 void xp_describe_op(const xp_advice_context *self, xp_finding *out, const xp_site_time *op);
 
 /* remedies.c */
 
 const char *xp_remedy_for_stack(const xp_advice_context *self, const xp_stack_time *stack);
-const char *xp_remedy_for_op(const xp_site_time *op);
+const char *xp_remedy_for_op(const xp_advice_context *self, const xp_site_time *op);
+/* NULL unless the line calls something that is known to be costly. */
+const char *xp_remedy_for_call(const xp_advice_context *self, xp_location at);
 
 /* The faults that all show as time between ops; exactly one of them is named. */
 typedef enum {
@@ -145,4 +150,4 @@ extern const xp_rule xp_rule_input, xp_rule_tiny_ops, xp_rule_sync, xp_rule_comp
     xp_rule_python_loops, xp_rule_untrained, xp_rule_kept_gradients, xp_rule_hot_op, xp_rule_hot_line, xp_rule_leaks,
     xp_rule_largest_line, xp_rule_recomputation, xp_rule_emulation, xp_rule_padding, xp_rule_unused_gradients,
     xp_rule_undonated, xp_rule_slow_leaks, xp_rule_square, xp_rule_one_hot, xp_rule_repeated_backward,
-    xp_rule_many_calls;
+    xp_rule_many_calls, xp_rule_second_call, xp_rule_mapping, xp_rule_growing_steps, xp_rule_jacobian;

@@ -70,7 +70,14 @@ static void add_turn(xp_loop_samples *self, xp_map *ids, const track_list *track
     }
 }
 
-/* A loop that lies within a function called `evaluate` is not interrupted by it. */
+static bool trains(const xp_run *run) {
+    for (size_t i = 0; i < run->symbols.count; i++)
+        if (run->symbols.items[i].signs & (XP_SIGN_OF_BACKWARD | XP_SIGN_OF_UPDATE)) return true;
+    return false;
+}
+
+/* A loop that lies within a function called `evaluate` is not interrupted by it. Training steps may be a small part of
+ * a loop that is. */
 static uint32_t doings_of_whole_loop(const xp_loop_samples *self) {
     static const uint32_t asides[] = {XP_STACK_VALIDATES, XP_STACK_SAVES};
     uint32_t whole = 0;
@@ -78,7 +85,7 @@ static uint32_t doings_of_whole_loop(const xp_loop_samples *self) {
         int64_t outside = 0;
         for (size_t i = 0; i < self->stacks.count; i++)
             outside += self->stacks.items[i].doings & asides[a] ? 0 : self->stacks.items[i].time;
-        if (outside <= self->time / 500) whole |= asides[a];
+        if (outside <= self->time / (self->trains ? 500 : 50)) whole |= asides[a];
     }
     return whole;
 }
@@ -156,7 +163,7 @@ static void name_activities(xp_loop_samples *self, const track_list *tracks) {
 void xp_find_loop_samples(xp_loop_samples *out, const xp_scope *scope, uint32_t host) {
     const xp_run *run = scope->run;
     const xp_host_account *accounts = xp_accounts_of(run);
-    *out = (xp_loop_samples){run, host, xp_samples_of_loop(run, host), .failed = !accounts};
+    *out = (xp_loop_samples){run, host, xp_samples_of_loop(run, host), .trains = trains(run), .failed = !accounts};
     for (uint32_t i = 0; accounts && i < accounts[host].steps.count; i++) {
         const xp_step_account *own = &accounts[host].steps.items[i];
         const xp_step *step = &run->steps.items[run->hosts.items[host].first_step + i];

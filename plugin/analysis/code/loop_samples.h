@@ -32,6 +32,7 @@ typedef struct {
     XP_VEC(xp_sample_piece) pieces; /* by time */
     int64_t time;                   /* of all the pieces */
     xp_time_sum normal, slow;       /* turns */
+    bool trains;                    /* the run has a backward pass or an update */
     bool failed;                    /* out of memory, here or in any call below */
 } xp_loop_samples;
 

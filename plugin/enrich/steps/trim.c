@@ -114,19 +114,37 @@ static void find_training(const xp_finder *self, const xp_events *events, xp_spa
     }
 }
 
+static bool is_aside(const xp_symbol *sample) { return sample->doings & (XP_STACK_VALIDATES | XP_STACK_SAVES); }
+
+/* How many more of the mark's other samples follow those of validation or a checkpoint than come before them. */
+static int64_t lead_of_aside(const xp_run *run, const xp_events *samples, xp_span mark) {
+    int64_t before = 0, after = 0;
+    bool has_aside = false;
+    for (uint32_t i = xp_events_from(samples, mark.start); i < samples->count && samples->start[i] < mark.end; i++) {
+        const xp_symbol *sample = xp_symbol_at(run, samples, i);
+        if (sample->doings & XP_STACK_PROFILES) continue;
+        has_aside |= is_aside(sample);
+        before += !has_aside;
+        after = is_aside(sample) ? 0 : after + 1;
+    }
+    return has_aside ? after - before : 0;
+}
+
 /* From the first sample of validation or a checkpoint to the last. Each end is known only to within a sample, and is
  * put where that leaves the mark closest to the usual length. */
-static xp_span sampled_aside(const xp_run *run, const xp_events *samples, xp_span mark, int64_t usual) {
+static xp_span sampled_aside(const xp_run *run, const xp_events *samples, xp_span mark, int64_t usual,
+                             bool usually_leads) {
     xp_span aside = {0};
     int64_t slack = 0, time = 0;
     for (uint32_t i = xp_events_from(samples, mark.start); i < samples->count && samples->start[i] < mark.end; i++) {
-        if (!(xp_symbol_at(run, samples, i)->doings & (XP_STACK_VALIDATES | XP_STACK_SAVES))) continue;
+        if (!is_aside(xp_symbol_at(run, samples, i))) continue;
         slack = xp_symbol_at(run, samples, i)->stack_weight;
         aside = (xp_span){time ? aside.start : XP_MAX(samples->start[i] - slack, mark.start), samples->start[i]};
         time = XP_MIN(time, XP_TIME_LIMIT) + slack;
     }
     if (time <= xp_span_length(aside) / 2) return (xp_span){0};
-    bool leads = aside.start - mark.start < usual / 2;
+    int64_t lead = lead_of_aside(run, samples, mark);
+    bool leads = lead ? lead > 0 : usually_leads; /* a short step may have no sample */
     aside.end = XP_MAX(aside.end, XP_MIN(aside.end + slack, leads ? mark.end - usual : mark.end));
     if (!leads) aside.start = XP_MIN(XP_MAX(aside.start, XP_MIN(aside.start + slack, mark.start + usual)), aside.end);
     return aside;
@@ -204,13 +222,16 @@ static bool carve(xp_finder *self, const xp_mark *median) {
     int64_t length = xp_span_length(median->span);
     const xp_events *samples = xp_samples_of(self->run, median->event.track);
     bool ok = dissect(self, median, &usual);
-    if (samples && !usual.aside.end) usual.aside = sampled_aside(self->run, samples, median->span, 0);
+    int64_t lead = 0;
+    for (size_t i = 0; samples && i < self->marks.count; i++)
+        lead += XP_ORDER(lead_of_aside(self->run, samples, self->marks.items[i].span), 0);
+    if (samples && !usual.aside.end) usual.aside = sampled_aside(self->run, samples, median->span, 0, false);
     for (size_t i = 0; ok && i < self->marks.count; i++) {
         xp_mark *mark = &self->marks.items[i];
         bool may_set_up = !i && mark->event.index == XP_NONE;
         if (mark->event.track->device != XP_NONE || (xp_span_length(mark->span) / 2 < length && !may_set_up)) continue;
         if (!(ok = dissect(self, mark, &own))) break;
-        if (samples && !own.aside.end) own.aside = sampled_aside(self->run, samples, mark->span, length);
+        if (samples && !own.aside.end) own.aside = sampled_aside(self->run, samples, mark->span, length, lead >= 0);
         xp_span span = without_aside(mark, &own, &usual);
         if (xp_span_encloses(span, mark->span)) span = without_extra_ops(self, mark, &own, &usual);
         if (span.start >= span.end) continue;

@@ -26,6 +26,7 @@ _SETTING = re.compile(
     r"|Embedding(Bag)?\(|(?i:batch(_?size)?|\bbs)\s*=|\.batch\(|set_num_threads|gradient_checkpointing"
     r"|checkpoint(_sequential)?\(|autocast|float16|\.half\(|bf16|fp16|(?i:max_?len)|padding=|pad_sequence\(|jit"
     r"|(save|eval|logging)_(steps|freq)|ModelCheckpoint|TensorBoard\(|every_n_|val_check_interval|validation_data"
+    r"|map_fn\(|hessian\(|jac(obian|fwd|rev)\("
 )
 
 

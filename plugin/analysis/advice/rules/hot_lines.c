@@ -5,6 +5,7 @@
 static bool is_unusual(const xp_site_time *op, const void *context) {
     const xp_advice_context *self = context;
     xp_location at = xp_user_location(op->site->source);
+    if (at.line && xp_remedy_for_call(self, at)) return true;
     if (!at.line || xp_is_product(op) || op->site->pass == XP_UPDATE) return false;
     const char *usual =
         "pool|Pool|norm|Norm|dropout|bernoulli|gelu|relu|Relu|threshold|clamp_min|softmax|Softmax|embedding|"
@@ -61,7 +62,7 @@ static bool finds_unusual(const xp_advice_context *self, xp_finding *out) {
     xp_describe_op(self, out, found.top);
     xp_append_subject(&out->title, xp_text_after_last(xp_text_of(xp_op_name(found.top->op)), "/").data, out->source);
     xp_buffer_puts(&out->title, " takes much of the step");
-    xp_buffer_puts(&out->fix, xp_remedy_for_op(found.top));
+    xp_buffer_puts(&out->fix, xp_remedy_for_op(self, found.top));
     return true;
 }
 

@@ -27,8 +27,7 @@ static xp_location own_line(const xp_advice_context *self, const xp_site_time *t
         xp_text frame = xp_text_cut(&rest, '\n');
         bool is_shared = false;
         for (const xp_site_time *op = self->op_times.items; op < self->op_times.items + self->op_times.count; op++)
-            is_shared |= op->site->pass == XP_BACKWARD && op->site->callers &&
-                         !strncmp(op->site->callers, frames, (size_t)(frame.data + frame.size - frames));
+            is_shared |= op->site->pass == XP_BACKWARD && xp_is_called_through(op, frames, frame);
         if (!is_shared) return xp_location_of(frame);
     }
     return xp_user_location(NULL);
