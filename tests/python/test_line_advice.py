@@ -40,7 +40,8 @@ for step in range(20):
 """),
     "evaluation now and then": ("pytorch", "evaluation", ["every 6 steps", "Steps 4, 10, 16 and 22", "less often"], """
 @torch.no_grad()
-def evaluate(): return [model(x) for _ in range(600)]
+def evaluate(): return [model(x) for _ in range(100)]
+x = torch.ones(1024, 256)  # so that a step outlasts the time between samples
 for step in range(28):
     train()
     if step % 6 == 4:

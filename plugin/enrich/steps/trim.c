@@ -119,15 +119,18 @@ static bool is_aside(const xp_symbol *sample) { return sample->doings & (XP_STAC
 /* How many more of the mark's other samples follow those of validation or a checkpoint than come before them. */
 static int64_t lead_of_aside(const xp_run *run, const xp_events *samples, xp_span mark) {
     int64_t before = 0, after = 0;
-    bool has_aside = false;
+    const char *aside = NULL; /* the user's frames of its latest sample */
     for (uint32_t i = xp_events_from(samples, mark.start); i < samples->count && samples->start[i] < mark.end; i++) {
         const xp_symbol *sample = xp_symbol_at(run, samples, i);
-        if (sample->doings & XP_STACK_PROFILES) continue;
-        has_aside |= is_aside(sample);
-        before += !has_aside;
-        after = is_aside(sample) ? 0 : after + 1;
+        if (sample->doings & XP_STACK_PROFILES || !sample->user_stack) continue;
+        if (is_aside(sample)) aside = sample->user_stack;
+        before += !aside;
+        /* The line that called it may yet free its result. */
+        bool is_its_call =
+            aside && !(sample->doings & XP_STACK_IN_LIBRARY) && xp_text_starts(xp_text_of(aside), sample->user_stack);
+        after = is_aside(sample) ? 0 : after + !is_its_call;
     }
-    return has_aside ? after - before : 0;
+    return aside ? after - before : 0;
 }
 
 /* From the first sample of validation or a checkpoint to the last. Each end is known only to within a sample, and is

@@ -90,6 +90,10 @@ static bool finds_costly_function(const xp_advice_context *self, xp_finding *out
     return true;
 }
 
+static bool is_at_same_line(const xp_stack_time *stack, const void *other) {
+    return stack->line_key == ((const xp_stack_time *)other)->line_key && !(stack->doings & XP_STACK_COMPILED);
+}
+
 /* A compiled step waits for its data inside its own call, where only the window's ops show that. */
 static bool finds(const xp_advice_context *self, xp_finding *out) {
     xp_sampled wait =
@@ -100,7 +104,9 @@ static bool finds(const xp_advice_context *self, xp_finding *out) {
     if (is_sampled && xp_has_any(xp_code_at(self->run, wait.top->line), "next(iter(")) {
         xp_append_subject(&out->title, NULL, wait.top->line);
         xp_buffer_puts(&out->title, " starts the input pipeline again for each batch");
-        xp_describe_sampled(self, out, &wait, wait.top->line);
+        /* That line also takes each iterator down. */
+        xp_sampled all = xp_sum_samples(self->loop, (xp_sample_filter){.test = is_at_same_line, .context = wait.top});
+        xp_describe_sampled(self, out, all.time > wait.time ? &all : &wait, wait.top->line);
         xp_buffer_puts(&out->fix, "Make the iterator once, before the loop, and call `next` on that.");
         return true;
     }
