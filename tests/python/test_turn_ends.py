@@ -19,7 +19,7 @@ def after(number):
 LOOPS = {
     "for": "for i in range(8):\n update()\n after(i)",
     "while": "i = 0\nwhile i < 8:\n update()\n after(i)\n i += 1",
-    "epochs": "for epoch in range(2):\n for i in range(4):\n  update()\n  for _ in range(3): pass\n  after(4 * epoch + i)",
+    "epochs": "for ep in range(2):\n for i in range(4):\n  update()\n  for _ in range(3): pass\n  after(4 * ep + i)",
     "accumulation": "for i in range(16):\n if i % 2 == 0: continue\n update()\n after(i // 2)",
     "two loops": "for i in range(4):\n update()\n after(i)\nfor i in range(4, 8):\n update()\n after(i)",
 }
