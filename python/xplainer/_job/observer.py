@@ -156,6 +156,7 @@ def _forked() -> None:
     windows.forked()
     sampler.forked()
     loops.forked()
+    turn_ends.forked()
     notes.places.clear()
     _apply()
     _finish_before_abrupt_exits()

@@ -45,6 +45,12 @@ def watch(wanted: bool) -> None:
     _tool, _credit = None, 0
 
 
+def forked() -> None:
+    """The step is the parent's."""
+    global _waiter
+    _waiter = None
+
+
 def give_up() -> None:
     """A turn that left its loop by `break`, or that has a second update, ends its step at the update."""
     global _waiter, _credit
