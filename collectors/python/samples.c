@@ -128,11 +128,20 @@ static void ask_for_short_turns(void) {
     syscall(SYS_sched_setattr, 0, &wanted, 0);
 }
 
+/* Each sample holds up a job that uses every core, and a long job has enough of them at a lower rate. */
+static int64_t period_at(const sampling *self, int64_t period_ns, int64_t began_ns, int64_t now_ns) {
+    enum { FULL_RATE_SECONDS = 5, EASING = 5 };
+    int64_t quick_until_ns = sampler.quick_until_ns;
+    if (now_ns < quick_until_ns) return XP_MIN(period_ns, QUICK_PERIOD_NS);
+    bool is_early = (now_ns - XP_MAX(quick_until_ns, began_ns)) / XP_NS_PER_S < FULL_RATE_SECONDS;
+    return is_early || self->is_exact ? period_ns : EASING * period_ns;
+}
+
 static void sample_until_stopped(sampling *self) {
     enum { MAX_LOAD = 20 }; /* with many busy threads, it takes a twentieth of a core at most */
-    int64_t last_ns = xp_clock_ns(CLOCK_MONOTONIC), cost_ns = 0;
+    int64_t began_ns = xp_clock_ns(CLOCK_MONOTONIC), last_ns = began_ns, cost_ns = 0;
     for (int64_t period_ns; (period_ns = sampler.period_ns);) {
-        if (last_ns < sampler.quick_until_ns) period_ns = XP_MIN(period_ns, QUICK_PERIOD_NS);
+        period_ns = period_at(self, period_ns, began_ns, last_ns);
         int64_t rest_ns = self->is_exact ? 0 : MAX_LOAD * cost_ns / period_ns * period_ns;
         if (xp_wakeup_wait(&sampler.wake, last_ns + period_ns + rest_ns)) continue;
         int64_t now_ns = xp_clock_ns(CLOCK_MONOTONIC), weight_ns = (now_ns - last_ns) / period_ns * period_ns;

@@ -18,7 +18,7 @@ from bench.collector import JOBS, slowdown
 from bench.report import MB
 from support.checkout import env_python
 
-TURN_SECONDS = 0.05
+TURN_SECONDS = 0.2  # shorter ones wake the collector more often than a job that runs on would
 MAX_PERCENT, MAX_BYTES = 2, 20 * MB
 # Left to itself, malloc gives memory back in every step of some runs and not of others, which outweighs any profiler.
 STEADY_MALLOC = {"MALLOC_MMAP_THRESHOLD_": str(32 << 20), "MALLOC_TRIM_THRESHOLD_": str(1 << 30)}

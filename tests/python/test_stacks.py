@@ -29,6 +29,20 @@ def seconds_by_state(run, mark):
     return times
 
 
+@pytest.mark.long
+def test_a_long_job_is_sampled_less_often_and_keeps_its_times(xplainer, tmp_path):
+    script = """
+        import time
+        time.sleep(6)
+        until = time.monotonic() + 2
+        while time.monotonic() < until: pass  # LATE
+    """
+    run = capture(xplainer, tmp_path, script)
+    late = [sample for sample in samples_of(run) if f"({run.marked('# LATE')[0]})" in sample["python_stack"]]
+    assert 10 <= len(late) <= 45
+    assert sum(sample["weight_ns"] for sample in late) == pytest.approx(2e9, rel=0.15)
+
+
 @PYTHONS
 def test_each_line_gets_its_time_and_state(xplainer, tmp_path, python):
     script = """
