@@ -58,6 +58,8 @@ static bool peek(const py_stack_reader *reader, uintptr_t address, void *out, si
 /* NULL if it cannot be read. */
 static const char *peek_frame(py_stack_reader *reader, uintptr_t address, size_t size) {
     if (reader->memory == PY_OWN_STACK) return (const char *)address;
+    if (address > INTPTR_MAX)
+        return NULL; /* a frame that is being written may hold anything, and the sums would wrap */
     if (address < reader->page_start || address + size > reader->page_start + reader->page_size) {
         reader->page_start = address & ~(uintptr_t)(PAGE - 1);
         reader->page_size = XP_MAX(PAGE, address + size - reader->page_start);
