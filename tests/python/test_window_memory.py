@@ -123,7 +123,9 @@ def test_one_endless_compiled_call_is_bounded_too(jobs, xplainer):
     assert "window_mb" in warnings(xplainer, jobs.logs)
 
 
+# PyTorch's clock can be some microseconds from ours, so these jobs keep their ops from the very ends of a step.
 SIZED_STEPS = """
+    import time
     import torch
     import xplainer
 
@@ -135,8 +137,10 @@ SIZED_STEPS = """
                 x.neg_()
             for number, ops in enumerate(ops_by_step):
                 with xplainer.step(number):
+                    time.sleep(2e-4)
                     for _ in range(ops):
                         x.exp2_()
+                    time.sleep(2e-4)
 
     train("default", [200] * 9)
     train("asked", [200] * 9, steps=8)
@@ -173,6 +177,26 @@ def test_windows_end_between_steps_where_they_can(jobs, xplainer):
     assert whole_steps("large_first") == [1, 2]
     assert "within a step" in warnings(xplainer, jobs.folder / "large_first")
     assert xplainer.tuples(jobs.folder / "annotated", "select count(*) from events where name = 'epoch'") == [(1,)]
+
+
+def test_a_quick_step_at_either_end_is_kept_for_its_ops(jobs, xplainer):
+    job = """
+        import time
+        import torch
+        import xplainer
+
+        x = torch.ones(2)
+        with xplainer.Profiler("logs"):
+            for number, seconds in enumerate([2e-4, 0.1, 0.1, 2e-4]):
+                with xplainer.step(number):
+                    time.sleep(seconds)
+                    for _ in range(10):
+                        x.exp2_()
+                    time.sleep(seconds)
+    """
+    jobs.run(job, envs=("pytorch",))
+    sql = "select step, count(*) from events where name = 'aten::exp2_' group by 1"
+    assert dict(xplainer.tuples(jobs.logs, sql)) == dict.fromkeys(range(4), 10)
 
 
 def test_the_jobs_own_growth_does_not_end_a_window(jobs, xplainer):

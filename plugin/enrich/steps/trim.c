@@ -35,14 +35,24 @@ static size_t count_events(const xp_finder *self, const xp_mark *mark) {
     return count;
 }
 
-/* Another file may have the ops of the thread that has the marks. */
-static bool holds_a_product(const xp_finder *self, xp_span span) {
+enum { FEW = 2 }; /* events, as a loop has after its last step */
+
+/* A product anywhere on the host, or the ops of the mark's own thread where another file has those. */
+static bool holds_work_elsewhere(const xp_finder *self, const xp_mark *mark) {
+    const xp_track *own = mark->event.track;
+    size_t own_ops = 0;
     for (size_t t = 0; t < self->tracks.count; t++) {
-        const xp_events *events = &self->tracks.items[t]->events;
-        if (self->tracks.items[t]->device != XP_NONE) continue;
-        for (uint32_t i = xp_events_from(events, span.start); i < events->count && events->start[i] < span.end; i++) {
+        const xp_track *track = self->tracks.items[t];
+        const xp_events *events = &track->events;
+        if (track->device != XP_NONE) continue;
+        bool is_twin = own->device == XP_NONE && track->number == own->number && track->file != own->file;
+        for (uint32_t i = xp_events_from(events, mark->span.start);
+             i < events->count && events->start[i] < mark->span.end; i++) {
             const xp_symbol *symbol = xp_symbol_at(self->run, events, i);
-            if (is_op(symbol) && symbol->signs & XP_SIGN_OF_PRODUCT) return true;
+            if (symbol->kind == XP_KIND_INPUT && is_twin) i = xp_subtree_end(events, i) - 1;
+            if (!is_op(symbol)) continue;
+            own_ops += is_twin;
+            if (own_ops > FEW || symbol->signs & XP_SIGN_OF_PRODUCT) return true;
         }
     }
     return false;
@@ -53,7 +63,7 @@ typedef enum { WHOLE, PARTIAL, EMPTY } extent;
 /* Holds a window's first or last mark against the least of its neighbours, of which there are `count` in `direction`.
  */
 static extent extent_of(const xp_finder *self, const xp_mark *mark, ptrdiff_t direction, size_t count) {
-    enum { NEIGHBOURS = 4, SLIVER = 10, FEW = 2 };
+    enum { NEIGHBOURS = 4, SLIVER = 10 };
     size_t least = SIZE_MAX, compared = 0;
     int64_t shortest = INT64_MAX, length = xp_span_length(mark->span);
     for (ptrdiff_t i = 1; i <= (ptrdiff_t)XP_MIN(count, NEIGHBOURS); i++) {
@@ -64,12 +74,16 @@ static extent extent_of(const xp_finder *self, const xp_mark *mark, ptrdiff_t di
     }
     if (!count) return WHOLE;
     size_t own = count_events(self, mark);
-    if (!least)
-        return !own && length < shortest / SLIVER && compared > 1 && !holds_a_product(self, mark->span) ? EMPTY : WHOLE;
-    /* Beside other files, a long marker with nothing in it may be a step whose ops were not recorded. */
-    if (own <= FEW && own * SLIVER < least && self->run->files.count > 1)
-        return length < shortest / 2 && !holds_a_product(self, mark->span) ? EMPTY : WHOLE;
-    if (own <= FEW && own * SLIVER < least) return length < shortest / 2 || least > 2 * SLIVER ? EMPTY : WHOLE;
+    if (!least) {
+        bool is_sliver = !own && length < shortest / SLIVER && compared > 1;
+        return is_sliver && !holds_work_elsewhere(self, mark) ? EMPTY : WHOLE;
+    }
+    if (own <= FEW && own * SLIVER < least) {
+        bool is_short = length < shortest / 2;
+        /* Beside other files, a long marker with nothing in it may be a step whose ops were not recorded. */
+        if (self->run->files.count > 1) return is_short && !holds_work_elsewhere(self, mark) ? EMPTY : WHOLE;
+        return is_short || least > 2 * SLIVER ? EMPTY : WHOLE;
+    }
     /* One neighbour may be a first step, which does more than the rest, unless it comes later. */
     if (compared < (direction < 0 ? 2U : 1U) || length >= shortest) return WHOLE;
     return own * SLIVER < least ? EMPTY : 5 * own < 3 * least ? PARTIAL : WHOLE;
