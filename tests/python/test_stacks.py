@@ -157,6 +157,49 @@ def test_stacks_that_change_under_the_sampler_do_no_harm(xplainer, tmp_path):
     assert any("dive (" in stack for stack in stacks)
 
 
+def test_torn_frames_do_no_harm(xplainer, tmp_path):
+    """Python never looks at the spare thread state, so its frames may hold anything. The offsets are those of 3.12."""
+    script = """
+        import ctypes, time
+        from ctypes import addressof, c_uint64, c_void_p, pythonapi
+
+        def stand_in(): pass
+
+        def copy(original, words):
+            kept.append((c_uint64 * words).from_buffer_copy(ctypes.string_at(id(original), 8 * words)))
+            return kept[-1]
+
+        def make_frame():
+            real = stand_in.__code__
+            code, name, lines = copy(real, 25), copy(real.co_qualname, 7), copy(real.co_linetable, 5)
+            code[16], code[17] = addressof(name), addressof(lines)
+            kept.append(frame := (c_uint64 * 10)(addressof(code)))
+            frame[7] = addressof(code) + 192
+            return frame, code, name, lines
+
+        def show(frame, seconds):
+            current.value = addressof(frame)
+            time.sleep(seconds)
+
+        kept = []
+        pythonapi.PyInterpreterState_Get.restype = pythonapi.PyThreadState_New.restype = c_void_p
+        state = pythonapi.PyThreadState_New(c_void_p(pythonapi.PyInterpreterState_Get()))
+        current = c_uint64.from_address(c_uint64.from_address(state + 56).value)
+        show(make_frame()[0], 0.2)
+        for part, words in enumerate(map(len, make_frame())):
+            for word in range(words):
+                for value in 0, 1, 4095, 2**31, 2**47 - 8, 2**63 - 8, 2**63, -4096, -64, -8, -1, None:
+                    parts = make_frame()
+                    parts[part][word] = addressof(parts[part]) if value is None else value
+                    show(parts[0], 0.001)
+        current.value = 0
+        print("done")
+    """
+    run = capture(xplainer, tmp_path, script, XPLAINER_RATE="5000", XPLAINER_MODE="sample")
+    assert run.stdout == "done\n"
+    assert any(sample.get("python_stack", "").startswith("stand_in (") for sample in samples_of(run))
+
+
 def install(folder, name, text, origin=None):
     (folder / name).mkdir(parents=True)
     (folder / name / "__init__.py").write_text(text)
