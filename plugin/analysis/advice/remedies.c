@@ -42,7 +42,7 @@ static const remedy for_python[] = {
 static const remedy for_calls[] = {
     {"linalg.inv|linalg.pinv|linalg.solve|linalg.svd|linalg.eig|linalg.cholesky|linalg.qr|linalg.lstsq|linalg.slogdet",
      FACTORISE},
-    {"hessian(|jacobian(|jacfwd(|jacrev(",
+    {XP_JACOBIAN_CALLS,
      "If only its product with a vector is used, take that from `jvp` or `vjp`, and never build the matrix. Otherwise "
      "compute it less often, or on less data."},
     {"quantile(|percentile(|histc(|histogram(|median(",

@@ -125,6 +125,8 @@ void xp_describe_op(const xp_advice_context *self, xp_finding *out, const xp_sit
 
 /* remedies.c */
 
+#define XP_JACOBIAN_CALLS "hessian(|jacobian(|jacfwd(|jacrev("
+
 const char *xp_remedy_for_stack(const xp_advice_context *self, const xp_stack_time *stack);
 const char *xp_remedy_for_op(const xp_advice_context *self, const xp_site_time *op);
 /* NULL unless the line calls something that is known to be costly. */

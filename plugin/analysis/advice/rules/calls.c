@@ -33,8 +33,9 @@ static xp_text own_frame(const xp_advice_context *self, const xp_site_time *top)
 
 /* Training often has two passes by design, and a rule for those that need no gradient. */
 static bool finds_second_call(const xp_advice_context *self, xp_finding *out) {
+    if (self->trains || self->run->framework != XP_PYTORCH) return false;
     const xp_site_time *top = xp_sum_ops(self, has_callers, NULL).top;
-    if (!top || self->trains || self->run->framework != XP_PYTORCH) return false;
+    if (!top) return false;
     call own = {top->site->callers, own_frame(self, top)};
     if (!own.last.size) return false;
     xp_sum time = xp_sum_ops(self, is_in_call, &own).time;
@@ -74,8 +75,8 @@ static bool is_mostly_in_loops(const xp_advice_context *self) {
  * ops too, so the saving is all that is not another op's. */
 static bool finds_mapping(const xp_advice_context *self, xp_finding *out) {
     out->source = xp_find_setting(self, "map_fn(|lax.map(", xp_user_location(NULL));
-    xp_sum others = xp_sum_ops(self, is_outside_loops, NULL).time;
     if (!out->source.line || !is_mostly_in_loops(self)) return false;
+    xp_sum others = xp_sum_ops(self, is_outside_loops, NULL).time;
     xp_sampled compiled = xp_sum_samples(self->loop, (xp_sample_filter){.activities = XP_ACTIVITY(XP_RUNNING_OPS)});
     out->saving = xp_sampled_saving(self, &compiled) - xp_op_percent(self, others);
     xp_append_subject(&out->title, NULL, out->source);
@@ -102,9 +103,10 @@ static bool is_in_jacobian(const xp_site_time *op, const void *context) {
 }
 
 static bool finds_jacobian(const xp_advice_context *self, xp_finding *out) {
-    out->source = xp_find_setting(self, "hessian(|jacobian(|jacfwd(|jacrev(", xp_user_location(NULL));
+    out->source = xp_find_setting(self, XP_JACOBIAN_CALLS, xp_user_location(NULL));
+    if (!out->source.line) return false;
     xp_op_sum found = xp_sum_ops(self, is_in_jacobian, NULL);
-    if (!out->source.line || !found.top) return false;
+    if (!found.top) return false;
     out->saving = xp_op_percent(self, found.time);
     xp_append_subject(&out->title, NULL, out->source);
     xp_buffer_puts(&out->title, " builds a whole matrix of derivatives");

@@ -85,8 +85,8 @@ static xp_location line_with_loop(const xp_advice_context *self, const survey *f
 static void describe(const xp_advice_context *self, xp_finding *out, const survey *found, const xp_sampled *lines) {
     const xp_stack_time *top = lines->top;
     bool is_optimizers = top->doings & XP_STACK_UPDATES;
-    xp_location line = line_with_loop(self, found, top);
-    bool calls_model = line.line != top->line.line && xp_text_ends(top->line.function, "forward");
+    xp_location line = xp_text_ends(top->line.function, "forward") ? line_with_loop(self, found, top) : top->line;
+    bool calls_model = line.line != top->line.line;
     if (!calls_model) line = top->line;
     const char *code = xp_code_at(self->run, line);
     bool is_over_weights = is_optimizers || xp_has_any(code, ".grad|param|.data|p.|lerp|state_dict");
