@@ -19,7 +19,7 @@ void xp_series_add(xp_series *series, const xp_system_reading *reading) {
  * reading is slow, as with hundreds of cores or threads, it is held to a tenth of one core. */
 int64_t xp_series_pause_ns(const xp_series *series, int64_t cost_ns) {
     int64_t elapsed_ns = series->readings[series->count - 1].of[XP_TIME_NS] - series->started_ns;
-    int64_t pause_ns = XP_MIN(XP_MAX(elapsed_ns / 32, MS(2)), MS(100) << series->halvings);
+    int64_t pause_ns = XP_MIN(XP_MAX(elapsed_ns / 32, MS(2)), MS(250) << series->halvings);
     return XP_MAX(pause_ns, 9 * cost_ns);
 }
 
