@@ -9,6 +9,7 @@ import os
 import shutil
 import signal
 import subprocess
+import sys
 import threading
 import time
 from collections.abc import Sequence
@@ -89,6 +90,7 @@ def run(program: Path, scratch: Path, pair_count: int, seconds: float) -> bool:
         pairs, size = [], 0
         for index in range(pair_count):
             pairs.append(take_turns(plain, captured) if index % 2 else take_turns(captured, plain)[::-1])
+            print(f"{framework}: {pairs[-1][0]:.2f} s plain, {pairs[-1][1]:.2f} s captured", file=sys.stderr)
             size = max(size, sum(file.stat().st_size for file in logdir.glob("plugins/profile/*/*")))
             shutil.rmtree(logdir)
         middle, low, high = slowdown(pairs)

@@ -22,6 +22,7 @@ def train_pytorch():
     import torch
     from torch import nn
 
+    torch.manual_seed(0)
     model = nn.Sequential(nn.Flatten())
     model.extend([nn.Linear(784, 1024), nn.ReLU(), nn.Linear(1024, 1024), nn.ReLU(), nn.Linear(1024, 10)])
     optimizer = torch.optim.Adam(model.parameters())
@@ -38,6 +39,7 @@ def train_tensorflow():
     import keras
     import tensorflow as tf
 
+    keras.utils.set_random_seed(0)
     model = keras.Sequential([keras.Input((28, 28, 1))])
     for filters in 16, 32:
         model.add(keras.layers.Conv2D(filters, 3, activation="relu"))
@@ -46,6 +48,10 @@ def train_tensorflow():
     model.add(keras.layers.Dense(10))
     model.compile("adam", keras.losses.SparseCategoricalCrossentropy(from_logits=True))
     data = tf.data.Dataset.from_tensor_slices((images, labels)).repeat().batch(BATCH).prefetch(2)
+    # At the end, `fit` can wait for the autotuner's next round, which may be a minute away.
+    options = tf.data.Options()
+    options.autotune.enabled = False
+    data = data.with_options(options)
     clock = keras.callbacks.LambdaCallback(on_train_batch_end=lambda batch, logs: ends.append(time.perf_counter()))
     model.fit(data, steps_per_epoch=steps, callbacks=[clock], verbose=0, shuffle=False)
 
