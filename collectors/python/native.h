@@ -29,6 +29,7 @@ bool py_add_xspace(PyObject *module);
 bool py_add_user_code(PyObject *module);
 bool py_add_op_lines(PyObject *module);
 bool py_add_loops(PyObject *module);
+bool py_add_turns(PyObject *module);
 bool py_add_notes(PyObject *module);
 
 /* Whether Python is told of captures, for which the GIL is taken. Any thread may clear it. */
@@ -45,6 +46,12 @@ void py_record_argument(xp_event event, PyObject *key, PyObject *value);
 
 /* safe_points.c: whether some frame of this thread is in a file whose path holds one of the strings in the tuple. */
 bool py_is_under(PyObject *files);
+
+/* spans.c */
+
+/* How many steps the program has marked. */
+uint64_t py_steps_begun(void);
+void py_record_past_step(int64_t number, int64_t start_ns, int64_t end_ns);
 
 /* samples.c */
 

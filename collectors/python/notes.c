@@ -17,16 +17,6 @@ static PyObject *record_note(PyObject *module, PyObject *args) {
     return py_none();
 }
 
-static PyObject *record_turn(PyObject *module, PyObject *args) {
-    (void)module;
-    PyObject *name;
-    long long start_ns, end_ns;
-    if (!PyArg_ParseTuple(args, "ULL", &name, &start_ns, &end_ns)) return NULL;
-    py_name_thread();
-    xp_source_span(XP_SOURCE_STACKS, XP_OWN_THREAD, py_text(name), start_ns, end_ns);
-    return py_none();
-}
-
 /* No Python runs while the list of all objects exists: another thread could not resize a tuple that it was building. */
 static PyObject *instances_of(PyObject *module, PyObject *type) {
     (void)module;
@@ -45,7 +35,6 @@ static PyObject *instances_of(PyObject *module, PyObject *type) {
 bool py_add_notes(PyObject *module) {
     static PyMethodDef functions[] = {
         {"record_note", record_note, METH_VARARGS, NULL},
-        {"record_turn", record_turn, METH_VARARGS, NULL},
         {"instances_of", instances_of, METH_O, NULL},
         {0},
     };

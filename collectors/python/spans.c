@@ -256,18 +256,24 @@ static PyObject *listen_to_steps(PyObject *module, PyObject *listener) {
     return py_none();
 }
 
+uint64_t py_steps_begun(void) { return steps.begun; }
+
 static PyObject *count_steps(PyObject *module, PyObject *unused) {
     (void)module, (void)unused;
     return Py_BuildValue("KK", (unsigned long long)steps.begun, (unsigned long long)steps.open);
+}
+
+void py_record_past_step(int64_t number, int64_t start_ns, int64_t end_ns) {
+    if (!xp_source_is_enabled(XP_SOURCE_USER)) return;
+    py_name_thread();
+    xp_source_past_step(py_text(default_step_name), number, start_ns, end_ns);
 }
 
 static PyObject *record_past_step(PyObject *module, PyObject *args) {
     (void)module;
     long long number, start_ns, end_ns;
     if (!PyArg_ParseTuple(args, "LLL", &number, &start_ns, &end_ns)) return NULL;
-    if (!xp_source_is_enabled(XP_SOURCE_USER)) return py_none();
-    py_name_thread();
-    xp_source_past_step(py_text(default_step_name), number, start_ns, end_ns);
+    py_record_past_step(number, start_ns, end_ns);
     return py_none();
 }
 

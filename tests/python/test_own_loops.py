@@ -47,6 +47,24 @@ def test_the_loop_with_the_steps_is_chosen(xplainer, tmp_path, nest, env):
     assert (run.summary["step_count"], facts["steps are the turns of"]) == (24, *run.marked("# LOOP"))
 
 
+@pytest.mark.parametrize(
+    "loop",
+    [
+        "for i in range(600):\n    turn(i)",
+        "for i in range(600):\n    turn(i)\n    if i % 7 == 0:\n        continue\n    work(0)",
+        "for epoch in range(12):\n    for i in range(50):\n        turn(50 * epoch + i)",
+        "def fit(count):\n    for i in range(count):\n        turn(i)\nfit(600)\nfit(30)",
+    ],
+    ids=["flat", "continue", "epochs", "called again"],
+)
+def test_a_long_loop_keeps_each_turn_and_its_time(xplainer, tmp_path, loop):
+    script = f"{PRELUDE}def turn(i): work(50 if i in (130, 530) else 0.5)\n{loop}"
+    run = capture(xplainer, tmp_path, script)
+    lengths = [row["duration_us"] for row in run.table("steps")]
+    assert len(lengths) == (630 if "fit(" in loop else 600)
+    assert lengths[130] >= 50e3 <= lengths[530]
+
+
 def test_a_profiler_finds_the_loop_of_a_frame_that_runs_already(jobs, xplainer):
     script = """
         import time, xplainer

@@ -49,3 +49,49 @@ def test_what_follows_the_update_is_in_its_step(xplainer, tmp_path, name):
 )
 def test_a_turn_whose_end_is_not_seen_keeps_its_steps(xplainer, tmp_path, loop):
     assert slow_and_all(xplainer, tmp_path, loop)[1] == list(range(8))
+
+
+# Each makes 600 updates, most of them after the window, where the extension records the steps by itself.
+LONG_LOOPS = {
+    "for": "for i in range(600):\n update()\n after(i)",
+    "accumulation": "for i in range(1800):\n if i % 3: continue\n update()\n after(i // 3)",
+    "two loops": "for i in range(300):\n update()\n after(i)\nfor i in range(300, 600):\n update()\n after(i)",
+    "break": "for ep in range(4):\n for i in range(999):\n  update()\n  if i == 149: break\n  after(150 * ep + i)",
+    "two updates": "for i in range(599):\n update()\n if i == 500: update()\n after(i)",
+    "a rival": "for i in range(600):\n update()\n for _ in range(3 * (i > 50)): rival.step()\n after(i)",
+}
+
+
+def test_a_long_loop_keeps_each_step_and_its_time(jobs, xplainer):
+    job = f"""
+        import time, torch, xplainer
+        weight = torch.ones(4, requires_grad=True)
+        def update(): time.sleep(2e-4); optimizer.step()
+        def after(number): time.sleep(0.1 * (number in (100, 400)))
+        for name, loop in {LONG_LOOPS}.items():
+            optimizer, rival = torch.optim.SGD([weight], 0.1), torch.optim.SGD([weight], 0.1)
+            open(f"{{name}}.py", "w").write(loop)
+            with xplainer.Profiler(name, steps=2):
+                exec(compile(loop, f"{{name}}.py", "exec"))
+    """
+    jobs.run(job, envs=("pytorch",))
+    for name in LONG_LOOPS:
+        steps = xplainer.table(jobs.folder / name, "steps")
+        assert [row["step"] - steps[0]["step"] for row in steps] == list(range(600)), name
+        assert steps[100]["duration_us"] >= 100e3 <= steps[400]["duration_us"], name
+
+
+def test_a_capture_that_begins_in_a_long_loop_gets_its_ops(jobs, xplainer):
+    job = """
+        import torch, xplainer
+        weight = torch.ones(4, requires_grad=True)
+        optimizer, later = torch.optim.SGD([weight], 0.1), xplainer.Profiler("later", skip=2, steps=3)
+        with xplainer.Profiler("first", steps=2):
+            for i in range(100):
+                torch.ones(2).exp2_()
+                optimizer.step()
+                if i == 50: later.start()
+            later.stop()
+    """
+    jobs.run(job, envs=("pytorch",))
+    assert xplainer.tuples(jobs.folder / "later", "select count(*) from events where name = 'aten::exp2_'") == [(3,)]

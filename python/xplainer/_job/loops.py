@@ -7,6 +7,7 @@ chooses.
 
 from __future__ import annotations
 
+import functools
 import sys
 import threading
 import time
@@ -100,7 +101,7 @@ def _start_monitoring() -> None:
         gate = _native.for_user_code(
             listener, monitoring.DISABLE, _FRAMEWORK_FILES, model_code, library_listeners, _COMPILER_FILES
         )
-        monitoring.register_callback(_tool, event, gate)
+        monitoring.register_callback(_tool, event, _native.unless_settled(gate) if event == events.JUMP else gate)
     monitoring.set_events(_tool, events.PY_START)
     for frame in libraries.user_frames(threads.frame_of(threads.main())):
         _on_start(frame.f_code, 0)
@@ -116,6 +117,7 @@ def give_way() -> None:
 
 def _stop() -> None:
     global _tool, _leader
+    _native.take_back_loop()
     if _leader and _leader.is_dismissed and _leader.has_steps:
         message = f"the loop at {_leader.source} turns too quickly to follow; it has steps for {_leader.count} turns"
         _native.warn(_native.XP_SOURCE_STACKS, message)
@@ -167,7 +169,33 @@ def _on_jump(code: CodeType, offset: int, target: int) -> object:
     if not (loop := _loop_of_jump.get(key)) or loop.is_dismissed:
         return _disable()
     end_turn(loop, "turn", now)
-    return None
+    return _hand_over(loop)
+
+
+def _hand_over(loop: Loop) -> object:
+    """To the extension, once all that is left to do for its turns is to record them."""
+    is_slow_enough = loop.total_ns >= loop.count * _TOO_QUICK[-1][1]
+    is_settled = loop.has_steps and is_slow_enough and loop.has_had_window and not windows.wants_turns(loop)
+    if not is_settled or loop.thread != threading.get_ident():
+        return None
+    return functools.partial(_catch_up, loop), _event_name("turn", loop)
+
+
+def _catch_up(loop: Loop, count: int, began_ns: int, updated_ns: int) -> None:
+    if count and loop.began_ns:
+        loop.count += count
+        loop.total_ns += began_ns - loop.began_ns
+        _credit_outer_loops(loop, began_ns - loop.began_ns)
+        loop.began_ns = loop.ended_ns = began_ns
+
+
+def _event_name(kind: str, loop: Loop) -> str:
+    return f"xplainer::{kind} {loop.source}"
+
+
+def _credit_outer_loops(loop: Loop, length: int) -> None:
+    for outer in list(_loops.values()):
+        outer.inner_ns += length * outer.encloses(loop)
 
 
 def _loops_around(frame: FrameType | None) -> list[Header]:
@@ -231,6 +259,7 @@ def first_turn_began_ns() -> int | None:
 
 
 def end_turn(loop: Loop, name: str, now: int) -> None:
+    _native.take_back_loop()
     if _native.count_steps()[0] != _marked_before:
         give_way()
     if _has_given_way or not _is_wanted or loop.is_dismissed or loop.thread != threading.get_ident():
@@ -257,9 +286,8 @@ def _count_turn(loop: Loop, name: str, began: int, now: int, others: list[Loop])
             inner.is_dismissed, inner.has_steps = True, False
     if loop.has_steps:
         for kind, start, end in loop.unrecorded:
-            _native.record_turn(f"xplainer::{kind} {loop.source}", start, end)
-            for outer in others:
-                outer.inner_ns += (end - start) * outer.encloses(loop)
+            _native.record_turn(_event_name(kind, loop), start, end)
+            _credit_outer_loops(loop, end - start)
     if loop.has_steps or len(loop.unrecorded) > _TOO_QUICK[0][0]:
         loop.unrecorded.clear()
     for count, length in _TOO_QUICK:

@@ -21,6 +21,7 @@ class _Loop:
         self._number = first_number
         self._start_ns: int | None = None
         self._marked = 0
+        self.has_rival = False  # another optimizer, whose updates must be counted
 
     def _program_marks_steps(self) -> bool:
         begun, still_open = _native.count_steps()
@@ -52,8 +53,15 @@ class _Loop:
         self.begin_step(past_ns)
 
     def next_step_with_turn(self) -> None:
-        if not (self._is_unmarked() and turn_ends.wait(self.next_step)):
+        if not (self._is_unmarked() and turn_ends.wait(self)):
             self.next_step()
+
+    def settled_number(self) -> int | None:
+        return None if self._start_ns is None or self.has_rival or windows.wants_turns(None) else self._number - 1
+
+    def catch_up(self, count: int, start_ns: int) -> None:
+        self._number += count
+        self._start_ns = start_ns
 
 
 def _follow_keras(keras: Any) -> None:
@@ -131,8 +139,12 @@ def _follow_torch(torch: Any) -> None:
         if torch.compiler.is_compiling():
             return
         is_new = not leader or leader() is not optimizer
+        if not is_new and _native.note_update():
+            return
+        _native.take_back_loop()
         updates_by_others += is_new
-        if is_new and leader and leader() is not None and updates_by_others < _PATIENCE:
+        loop.has_rival = bool(leader and leader() is not None and updates_by_others)
+        if is_new and loop.has_rival and updates_by_others < _PATIENCE:
             return
         turn_ends.give_up()
         if is_new:

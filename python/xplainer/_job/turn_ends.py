@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
+import functools
 import sys
 import threading
 import time
-from collections.abc import Callable
 from types import CodeType, FrameType
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 from xplainer import _native
 from xplainer._job import loops
@@ -20,8 +20,17 @@ if TYPE_CHECKING:
 _THIN_LIBRARIES = "/torch/", "/accelerate/", "/lightning/fabric/", "/xplainer/"
 
 
+class Steps(Protocol):
+    def next_step(self, past_ns: int | None = None) -> None: ...
+
+    def settled_number(self) -> int | None:
+        """Of the step under way, if all that is left to do for further ones is to record them."""
+
+    def catch_up(self, count: int, start_ns: int) -> None: ...
+
+
 class _Waiter(NamedTuple):
-    end_step: Callable[[int | None], None]
+    steps: Steps
     thread: int
     updated_ns: int
 
@@ -30,6 +39,7 @@ _is_wanted = False
 _tool: int | None = None
 _watched: tuple[CodeType, Header] | None = None
 _targets: set[int] = set()  # of the jumps that end its turns
+_site = 0  # of the last update that was in that loop
 _waiter: _Waiter | None = None
 _credit = 0  # turns that ended as awaited, less twice those that did not
 
@@ -48,28 +58,40 @@ def watch(wanted: bool) -> None:
 def forked() -> None:
     """The step is the parent's."""
     global _waiter
+    _native.take_back_loop()
     _waiter = None
 
 
 def give_up() -> None:
     """A turn that left its loop by `break`, or that has a second update, ends its step at the update."""
     global _waiter, _credit
+    _native.take_back_loop()
     waiter, _waiter = _waiter, None
     if waiter and waiter.thread == threading.get_ident():
         _credit -= 2
-        waiter.end_step(waiter.updated_ns)
+        waiter.steps.next_step(waiter.updated_ns)
 
 
-def wait(end_step: Callable[[int | None], None]) -> bool:
-    """Call in an update. False if the turn's end cannot be seen, and then `end_step` is not called."""
-    global _waiter
+def wait(steps: Steps) -> bool:
+    """Call in an update. False if the turn's end cannot be seen, and then the step is not ended."""
+    global _waiter, _site
     if not _is_wanted or _credit < -2:
         return False
+    site = _native.call_site()
+    if not site or site != _site:
+        if not _follow_own_loop():
+            return False
+        _site = site
+    _waiter = _Waiter(steps, threading.get_ident(), time.monotonic_ns())
+    return True
+
+
+def _follow_own_loop() -> bool:
     with warning("find the program's loop"):
         if (loop := _loop_around(sys._getframe())) and _has_tool():
             _follow(loop)
-            _waiter = _Waiter(end_step, threading.get_ident(), time.monotonic_ns())
-    return _waiter is not None
+            return True
+    return False
 
 
 def _loop_around(frame: FrameType | None) -> tuple[CodeType, Header] | None:
@@ -96,18 +118,18 @@ def _has_tool() -> bool:
         _tool = loops.claim_tool()
         if _tool is not None:
             monitoring = vars(sys)["monitoring"]
-            monitoring.register_callback(_tool, monitoring.events.JUMP, _on_jump)
+            monitoring.register_callback(_tool, monitoring.events.JUMP, _native.unless_settled(_on_jump))
     return _tool is not None
 
 
 def _follow(loop: tuple[CodeType, Header] | None) -> None:
-    global _watched
+    global _watched, _site
     if loop == _watched:
         return
     monitoring = vars(sys)["monitoring"]
     if _watched:
         monitoring.set_local_events(_tool, _watched[0], 0)
-    _watched = loop
+    _watched, _site = loop, 0
     _targets.clear()
     if loop:
         monitoring.set_local_events(_tool, loop[0], monitoring.events.JUMP)
@@ -116,7 +138,7 @@ def _follow(loop: tuple[CodeType, Header] | None) -> None:
 def _ends_turn(code: CodeType, target: int) -> bool:
     from xplainer._job.loop_syntax import nest_of_jump
 
-    if _watched and target not in _targets:
+    if _watched:
         with warning("find the program's loop"):
             if nest_of_jump(code, target)[-1:] == _watched[1:]:
                 _targets.add(target)
@@ -125,9 +147,21 @@ def _ends_turn(code: CodeType, target: int) -> bool:
 
 def _on_jump(code: CodeType, offset: int, target: int) -> object:
     global _waiter, _credit
-    if target >= offset or not _ends_turn(code, target):
+    if target >= offset or not (target in _targets or _ends_turn(code, target)):
         return vars(sys)["monitoring"].DISABLE
-    if (waiter := _waiter) and waiter.thread == threading.get_ident():
-        _waiter, _credit = None, _credit + 1
-        waiter.end_step(None)
-    return None
+    _native.take_back_loop()
+    if not (waiter := _waiter) or waiter.thread != threading.get_ident():
+        return None
+    _waiter, _credit = None, _credit + 1
+    waiter.steps.next_step()
+    number = waiter.steps.settled_number()
+    return None if number is None else (functools.partial(_catch_up, waiter.steps), number)
+
+
+def _catch_up(steps: Steps, count: int, began_ns: int, updated_ns: int) -> None:
+    global _waiter, _credit
+    _credit += count
+    if count:
+        steps.catch_up(count, began_ns)
+    if updated_ns:
+        _waiter = _Waiter(steps, threading.get_ident(), updated_ns)

@@ -50,6 +50,7 @@ def serve(captures: dict[int, Capture], is_safe_point: bool) -> None:
             _explain_missing_ops(schedule)
         for key in captures.keys() - _schedules.keys():
             _schedules[key] = Schedule(captures[key], waits_for_steps=_is_bystander(captures[key]))
+        _native.take_back_loop()  # a new schedule must hear of its turns
         _update(is_safe_point)
     if gone and not _await_sessions(_PATIENCE_SECONDS if is_safe_point else _CLOSING_SECONDS, gone):
         warn("some ops are not saved yet; the thread that records them does so when it next runs Python")
@@ -57,14 +58,21 @@ def serve(captures: dict[int, Capture], is_safe_point: bool) -> None:
 
 def step_begins(is_nested: bool = False, is_marked: bool = True) -> None:
     """A step inside another does not count, here as in the readers."""
-    if _schedules or _sessions:
+    if wants_turns(None):
         with warning("run the frameworks' profilers"):
             _begin_step(is_nested, Turn(None, 0, is_marked))
 
 
+def wants_turns(loop: object) -> bool:
+    """None is the framework's or the program's steps."""
+    if _sessions:
+        return True
+    return any(not schedule.is_over or schedule.loop is not loop for schedule in list(_schedules.values()))
+
+
 def turn_begins(loop: object, turns_before: int) -> None:
-    """The same for a loop of the user's, which may yet prove not to be the one that matters."""
-    if _sessions or any(not schedule.is_over or schedule.loop is not loop for schedule in _schedules.values()):
+    """As `step_begins`, for a loop of the user's, which may yet prove not to be the one that matters."""
+    if wants_turns(loop):
         with warning("run the frameworks' profilers"):
             _begin_step(False, Turn(loop, turns_before, is_marked=False))
 
@@ -179,8 +187,7 @@ def _prepare_for_step() -> bool:
 
 
 def _listen_to_steps() -> None:
-    is_wanted = _sessions or any(not schedule.is_over or schedule.loop for schedule in _schedules.values())
-    _native.listen_to_steps(step_begins if is_wanted else None)
+    _native.listen_to_steps(step_begins if wants_turns(None) else None)
 
 
 def _wanted_frameworks() -> list[Framework]:
