@@ -235,7 +235,9 @@ static void find_runtime(void) {
 }
 
 bool py_find_layout(void) {
-    if (python.at) return true;
+    static bool has_looked;
+    if (has_looked) return python.at;
+    has_looked = true;
     long minor = strtol(Py_GetVersion() + strlen("3."), NULL, 10);
     const char *state = (const char *)PyThreadState_Get();
     python.interpreter = PyInterpreterState_Get();

@@ -21,6 +21,7 @@ typedef struct {
 
 static settled_loop settled;
 static uint64_t last_update_site;
+static pthread_t last_to_take_back;
 
 /* Stands for the instruction of each of this thread's frames. 0 if they cannot be read. */
 static uint64_t call_site(void) {
@@ -41,7 +42,8 @@ static void record(PyObject *name, int64_t start_ns, int64_t end_ns) {
 
 static void settle(PyObject *catch_up, PyObject *name_or_number) {
     enum { LEASE_NS = 500 * XP_NS_PER_MS };
-    if (settled.catch_up) return;
+    /* A listener first takes any loop back. Another thread that has done so since has overtaken its choice. */
+    if (settled.catch_up || !pthread_equal(last_to_take_back, pthread_self())) return;
     bool has_steps = PyLong_Check(name_or_number);
     int64_t now_ns = xp_clock_ns(CLOCK_MONOTONIC);
     settled = (settled_loop){.catch_up = Py_NewRef(catch_up),
@@ -98,17 +100,23 @@ static PyObject *note_update(PyObject *module, PyObject *unused) {
     return PyBool_FromLong(is_routine);
 }
 
-/* Another thread only has it stop, so that a loop's counts are never touched by two. */
-static PyObject *take_back_loop(PyObject *module, PyObject *unused) {
-    (void)module, (void)unused;
+/* Unless it forces this, another thread only has it stop, so that a loop's counts are not touched by two. */
+static PyObject *take_back_loop(PyObject *module, PyObject *const *args, Py_ssize_t count) {
+    (void)module;
+    bool is_forced = count && args[0] == Py_True;
     settled.jump_site = 0;
-    if (!settled.catch_up || !pthread_equal(settled.thread, pthread_self())) return py_none();
-    PyObject *catch_up = settled.catch_up;
-    settled.catch_up = NULL;
-    Py_CLEAR(settled.name);
-    PyObject *result = PyObject_CallFunction(catch_up, "iLL", settled.count, (long long)settled.began_ns,
-                                             (long long)settled.updated_ns);
-    Py_DECREF(catch_up);
+    last_to_take_back = pthread_self();
+    if (!settled.catch_up || !(is_forced || pthread_equal(settled.thread, pthread_self()))) return py_none();
+    settled_loop taken = settled;
+    settled = (settled_loop){0};
+    PyObject *result = PyObject_CallFunction(taken.catch_up, "iLLk", taken.count, (long long)taken.began_ns,
+                                             (long long)taken.updated_ns, (unsigned long)taken.thread);
+    if (!result && !settled.catch_up) {
+        settled = taken; /* the job may go on after its Ctrl-C */
+        return NULL;
+    }
+    Py_DECREF(taken.catch_up);
+    Py_XDECREF(taken.name);
     return result;
 }
 
@@ -128,9 +136,12 @@ static PyObject *get_call_site(PyObject *module, PyObject *unused) {
 
 bool py_add_turns(PyObject *module) {
     static PyMethodDef functions[] = {
-        {"record_turn", record_turn, METH_VARARGS, NULL}, {"unless_settled", unless_settled, METH_O, NULL},
-        {"note_update", note_update, METH_NOARGS, NULL},  {"take_back_loop", take_back_loop, METH_NOARGS, NULL},
-        {"call_site", get_call_site, METH_NOARGS, NULL},  {0},
+        {"record_turn", record_turn, METH_VARARGS, NULL},
+        {"unless_settled", unless_settled, METH_O, NULL},
+        {"note_update", note_update, METH_NOARGS, NULL},
+        {"take_back_loop", PY_FUNCTION(take_back_loop), METH_FASTCALL, NULL},
+        {"call_site", get_call_site, METH_NOARGS, NULL},
+        {0},
     };
     return PyModule_AddFunctions(module, functions) == 0;
 }

@@ -58,13 +58,15 @@ LONG_LOOPS = {
     "two loops": "for i in range(300):\n update()\n after(i)\nfor i in range(300, 600):\n update()\n after(i)",
     "break": "for ep in range(4):\n for i in range(999):\n  update()\n  if i == 149: break\n  after(150 * ep + i)",
     "two updates": "for i in range(599):\n update()\n if i == 500: update()\n after(i)",
+    "threads": "def fit(first):\n for i in range(first, first + 200):\n  update()\n  after(i)\n"
+    "fit(0)\nworker = threading.Thread(target=fit, args=[200])\nworker.start()\nworker.join()\nfit(400)",
     "a rival": "for i in range(600):\n update()\n for _ in range(3 * (i > 50)): rival.step()\n after(i)",
 }
 
 
 def test_a_long_loop_keeps_each_step_and_its_time(jobs, xplainer):
     job = f"""
-        import time, torch, xplainer
+        import threading, time, torch, xplainer
         weight = torch.ones(4, requires_grad=True)
         def update(): time.sleep(2e-4); optimizer.step()
         def after(number): time.sleep(0.1 * (number in (100, 400)))
@@ -79,6 +81,8 @@ def test_a_long_loop_keeps_each_step_and_its_time(jobs, xplainer):
         steps = xplainer.table(jobs.folder / name, "steps")
         assert [row["step"] - steps[0]["step"] for row in steps] == list(range(600)), name
         assert steps[100]["duration_us"] >= 100e3 <= steps[400]["duration_us"], name
+        marks = "select count(distinct name), count(*) from steps"
+        assert xplainer.tuples(jobs.folder / name, marks) == [(600, 600)], name
 
 
 def test_a_capture_that_begins_in_a_long_loop_gets_its_ops(jobs, xplainer):

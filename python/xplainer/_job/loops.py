@@ -117,7 +117,7 @@ def give_way() -> None:
 
 def _stop() -> None:
     global _tool, _leader
-    _native.take_back_loop()
+    _native.take_back_loop(True)
     if _leader and _leader.is_dismissed and _leader.has_steps:
         message = f"the loop at {_leader.source} turns too quickly to follow; it has steps for {_leader.count} turns"
         _native.warn(_native.XP_SOURCE_STACKS, message)
@@ -181,12 +181,13 @@ def _hand_over(loop: Loop) -> object:
     return functools.partial(_catch_up, loop), _event_name("turn", loop)
 
 
-def _catch_up(loop: Loop, count: int, began_ns: int, updated_ns: int) -> None:
-    if count and loop.began_ns:
+def _catch_up(loop: Loop, count: int, began_ns: int, updated_ns: int, thread: int) -> None:
+    length = began_ns - (loop.began_ns or began_ns)
+    if count and length > 0:
         loop.count += count
-        loop.total_ns += began_ns - loop.began_ns
-        _credit_outer_loops(loop, began_ns - loop.began_ns)
+        loop.total_ns += length
         loop.began_ns = loop.ended_ns = began_ns
+        _credit_outer_loops(loop, length)
 
 
 def _event_name(kind: str, loop: Loop) -> str:

@@ -60,8 +60,9 @@ class _Loop:
         return None if self._start_ns is None or self.has_rival or windows.wants_turns(None) else self._number - 1
 
     def catch_up(self, count: int, start_ns: int) -> None:
-        self._number += count
-        self._start_ns = start_ns
+        if start_ns != self._start_ns:
+            self._number += count
+            self._start_ns = start_ns
 
 
 def _follow_keras(keras: Any) -> None:

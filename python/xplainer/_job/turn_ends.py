@@ -58,14 +58,14 @@ def watch(wanted: bool) -> None:
 def forked() -> None:
     """The step is the parent's."""
     global _waiter
-    _native.take_back_loop()
+    _native.take_back_loop(True)
     _waiter = None
 
 
 def give_up() -> None:
     """A turn that left its loop by `break`, or that has a second update, ends its step at the update."""
     global _waiter, _credit
-    _native.take_back_loop()
+    _native.take_back_loop(True)
     waiter, _waiter = _waiter, None
     if waiter and waiter.thread == threading.get_ident():
         _credit -= 2
@@ -158,10 +158,10 @@ def _on_jump(code: CodeType, offset: int, target: int) -> object:
     return None if number is None else (functools.partial(_catch_up, waiter.steps), number)
 
 
-def _catch_up(steps: Steps, count: int, began_ns: int, updated_ns: int) -> None:
+def _catch_up(steps: Steps, count: int, began_ns: int, updated_ns: int, thread: int) -> None:
     global _waiter, _credit
     _credit += count
     if count:
         steps.catch_up(count, began_ns)
     if updated_ns:
-        _waiter = _Waiter(steps, threading.get_ident(), updated_ns)
+        _waiter = _Waiter(steps, thread, updated_ns)

@@ -58,9 +58,12 @@ def serve(captures: dict[int, Capture], is_safe_point: bool) -> None:
 
 def step_begins(is_nested: bool = False, is_marked: bool = True) -> None:
     """A step inside another does not count, here as in the readers."""
+    global _stepped_at
     if wants_turns(None):
         with warning("run the frameworks' profilers"):
             _begin_step(is_nested, Turn(None, 0, is_marked))
+    elif _schedules:
+        _stepped_at = time.monotonic()  # a later capture then waits for a step's boundary
 
 
 def wants_turns(loop: object) -> bool:
