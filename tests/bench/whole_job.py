@@ -1,7 +1,7 @@
 """What a default capture costs a minute-long job, from its start to its exit.
 
 A shared machine's speed drifts by more than that cost. So the plain job and the captured one take short turns, and
-each is timed only while it runs.
+each is timed only while it runs. Both are held to one core: on several, two plain runs differ by more than that cost too.
 """
 
 import contextlib
@@ -13,6 +13,7 @@ import sys
 import threading
 import time
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from bench.collector import JOBS, slowdown
@@ -73,26 +74,40 @@ def take_turns(*commands: Sequence[object]) -> list[float]:
     return [job.seconds for job in jobs]
 
 
+def on_core(core: int, command: Sequence[object]) -> list[object]:
+    return ["taskset", "--cpu-list", core, *command]
+
+
+def measure_pair(
+    program: Path, plain: Sequence[object], logdir: Path, core: int, index: int
+) -> tuple[list[float], int]:
+    """The plain and the captured time, and the bytes written."""
+    commands = [on_core(core, plain), on_core(core, [program, "capture", "--logdir", logdir, "--", *plain])]
+    times = take_turns(*commands) if index % 2 else take_turns(*commands[::-1])[::-1]
+    size = sum(file.stat().st_size for file in logdir.glob("plugins/profile/*/*"))
+    shutil.rmtree(logdir)
+    print(f"{plain[-2]}: {times[0]:.2f} s plain, {times[1]:.2f} s captured", file=sys.stderr)
+    return times, size
+
+
 def run(program: Path, scratch: Path, pair_count: int, seconds: float) -> bool:
     print("## A default capture of a whole job\n")
     print("| Framework | Steps | Plain, s | Slower, % | 95% confidence | Written, MB | Target |")
     print("|---|--:|--:|--:|--:|--:|---|")
-    all_met, logdir = True, scratch / "whole_job"
+    all_met, cores = True, sorted(os.sched_getaffinity(0))
     for framework in "pytorch", "tensorflow", "jax":
         script = [env_python(framework), JOBS / "minute.py", framework]
-        steps = int(
-            subprocess.run(
-                [*script, "--seconds", str(seconds)], env=os.environ | STEADY_MALLOC, capture_output=True, check=True
-            ).stdout
-        )
-        plain = [*script, steps]
-        captured = [program, "capture", "--logdir", logdir, "--", *plain]
-        pairs, size = [], 0
-        for index in range(pair_count):
-            pairs.append(take_turns(plain, captured) if index % 2 else take_turns(captured, plain)[::-1])
-            print(f"{framework}: {pairs[-1][0]:.2f} s plain, {pairs[-1][1]:.2f} s captured", file=sys.stderr)
-            size = max(size, sum(file.stat().st_size for file in logdir.glob("plugins/profile/*/*")))
-            shutil.rmtree(logdir)
+        calibrate = list(map(str, on_core(cores[0], [*script, "--seconds", seconds])))
+        steps = int(subprocess.run(calibrate, env=os.environ | STEADY_MALLOC, capture_output=True, check=True).stdout)
+        results = []
+        with ThreadPoolExecutor(len(cores)) as pool:
+            for first in range(0, pair_count, len(cores)):
+                running = [
+                    pool.submit(measure_pair, program, [*script, steps], scratch / f"whole_job{index}", core, index)
+                    for core, index in zip(cores, range(first, pair_count), strict=False)
+                ]
+                results += [pair.result() for pair in running]
+        pairs, size = [times for times, _ in results], max(size for _, size in results)
         middle, low, high = slowdown(pairs)
         met = high < MAX_PERCENT and size < MAX_BYTES
         all_met &= met
