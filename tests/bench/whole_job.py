@@ -1,7 +1,7 @@
 """What a default capture costs a minute-long job, from its start to its exit.
 
 A shared machine's speed drifts by more than that cost. So the plain job and the captured one take short turns, and
-each is timed only while it runs. Both are held to one core: on several, two plain runs differ by more than that cost too.
+each is timed only while it runs. Both are held to one core, since on several the first to begin is quicker.
 """
 
 import contextlib
