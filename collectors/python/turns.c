@@ -94,6 +94,7 @@ static PyObject *unless_settled(PyObject *module, PyObject *listener) {
 
 static PyObject *note_update(PyObject *module, PyObject *unused) {
     (void)module, (void)unused;
+    if (!xp_source_is_enabled(XP_SOURCE_STACKS)) return PyBool_FromLong(false); /* the hook outlives the captures */
     last_update_site = call_site();
     bool is_routine = is_settled() && !settled.name && !settled.updated_ns && last_update_site == settled.update_site;
     if (is_routine) settled.updated_ns = xp_clock_ns(CLOCK_MONOTONIC);
